@@ -1,0 +1,40 @@
+"""What all settings share."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+Precision = Literal["float32", "bfloat16", "float16"]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, validate_by_name=True, serialize_by_alias=True, allow_inf_nan=False
+    )
+
+
+class Weights(Settings):
+    """Where a model's files come from. A bare string stands for `source`."""
+
+    source: str
+    """A hub id, a local file or folder, or a download address."""
+    revision: str | None = None
+    files: list[str] = ["*.json", "*.txt", "*.jinja", "*.model", "*.safetensors"]
+    """Which files of a hub repository are needed."""
+    repo_type: Literal["model", "space"] = "model"
+    advice: str = ""
+    """Added to the message when the files cannot be had."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_string(cls, value: Any) -> Any:
+        return {"source": str(value)} if isinstance(value, str | Path) else value
+
+    @property
+    def is_url(self) -> bool:
+        return self.source.startswith(("https://", "http://"))
+
+    @property
+    def is_local(self) -> bool:
+        return self.source.startswith((".", "/", "~")) or Path(self.source).exists()

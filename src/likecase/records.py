@@ -1,0 +1,51 @@
+"""What stages hand each other for one case: its evidence, and a system's draft."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from likecase.files import FORMAT_VERSION, aside
+
+
+class Neighbour(BaseModel):
+    case_id: str
+    score: float
+    text: str
+    leaked: bool = False
+    """It shares the query's patient, study, figure or image, which only `exclude: image` lets through."""
+
+
+class Evidence(BaseModel):
+    case_id: str
+    group_id: str
+    """Cases that are not independent share it. Intervals resample whole groups."""
+    image: str
+    image_hash: str
+    reference: str
+    concepts: list[str] = []
+    neighbours: list[Neighbour] = []
+
+
+class Draft(Evidence):
+    """`concepts` and `neighbours` hold what the system was really given."""
+
+    text: str
+    system: str = ""
+    protocol: str = ""
+    prompt: str = ""
+    cut_off: bool = False
+    """The generator reached its limit of new tokens before it ended the report."""
+    neighbour_words_cut: int = 0
+    """Words of neighbours' reports that were left out to fit the model's length limit."""
+    format_version: int = FORMAT_VERSION
+
+
+def write_drafts(path: Path, drafts: Iterable[Draft]) -> None:
+    with aside(path) as temporary, temporary.open("w", encoding="utf-8") as file:
+        file.writelines(draft.model_dump_json() + "\n" for draft in drafts)
+
+
+def read_drafts(path: Path) -> list[Draft]:
+    with path.open("rb") as file:
+        return [Draft.model_validate_json(line) for line in file]
