@@ -1,0 +1,1 @@
+"""The rule-based labeler of chest findings, which needs no weights."""
