@@ -1,0 +1,36 @@
+"""One fixed mapping from the MeSH codes of IU X-ray's indexers to the observations."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from likecase.findings.observations import OBSERVATIONS
+
+# Each pattern is matched at the start of one code, such as "Cardiac Shadow/enlarged/mild".
+CODES = {
+    "Enlarged Cardiomediastinum": r"Mediastinum/(?!.*lymph).*(prominent|enlarged|large)",
+    "Cardiomegaly": r"Cardiomegaly|(Cardiac Shadow|Heart).*/(enlarged|borderline|large)",
+    "Lung Opacity": r"Opacity|Airspace Disease|Infiltrate|Density|Markings|Cicatrix(?!/pleura)|Lung Diseases, Interst",
+    "Lung Lesion": r"Nodule|Mass|Cavitation",
+    "Edema": r"Pulmonary Edema|Pulmonary Congestion|Heart Failure",
+    "Consolidation": r"Consolidation",
+    "Pneumonia": r"Pneumonia",
+    "Atelectasis": r"Pulmonary Atelectasis",
+    "Pneumothorax": r"Pneumothorax|Hydropneumothorax|Hemopneumothorax",
+    "Pleural Effusion": r"Pleural Effusion|Hemothorax",
+    "Pleural Other": r"(Thickening|Cicatrix)/pleura",
+    "Fracture": r"Fractures, Bone",
+    "Support Devices": r"Catheters, Indwelling|Tube, Inserted|Implanted Medical Device|Medical Device|Stents",
+}
+NOT_INDEXED = "No Indexing"
+
+
+def mesh_labels(studies: Iterable[str]) -> np.ndarray:
+    """Booleans for the 13 observations other than No Finding, from each study's codes joined by semicolons."""
+    return np.array(
+        [
+            [any(re.match(CODES[name], code.strip()) for code in codes.split(";")) for name in OBSERVATIONS[:-1]]
+            for codes in studies
+        ]
+    )
