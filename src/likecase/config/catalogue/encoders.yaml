@@ -1,0 +1,134 @@
+# The built-in encoders. docs/encoders.md explains the keys, and says which entries have met real weights.
+
+dinov2-small:
+  kind: transformers
+  weights: facebook/dinov2-small
+
+dinov2-base:
+  kind: transformers
+  weights: facebook/dinov2-base
+
+dinov2-minilm:
+  kind: paired
+  vision: dinov2-small
+  text: &minilm
+    source: sentence-transformers/all-MiniLM-L6-v2
+    files: [config.json, model.safetensors, tokenizer.json, tokenizer_config.json, special_tokens_map.json, vocab.txt]
+
+dinov2-base-minilm:
+  kind: paired
+  vision: dinov2-base
+  text: *minilm
+
+cxr-clip:
+  kind: cxr-clip
+  weights:
+    source: https://twg.kakaocdn.net/brainrepo/models/cxr-clip/a21ef120894e072ae77434daf6b98b72/swint_m.tar
+    advice: The README of github.com/Soombit-ai/cxr-clip links swint_m.tar. Do not unpack it.
+  text:
+    source: emilyalsentzer/Bio_ClinicalBERT
+    files: &bert-text [config.json, vocab.txt, tokenizer.json, tokenizer_config.json, special_tokens_map.json]
+
+biomedclip:
+  kind: open-clip
+  weights:
+    source: microsoft/BiomedCLIP-PubMedBERT_256-vit_base_patch16_224
+    files: [open_clip_config.json, open_clip_pytorch_model.bin]
+  text:
+    source: microsoft/BiomedNLP-BiomedBERT-base-uncased-abstract
+    files: *bert-text
+
+clip-vit-large-336:
+  kind: clip
+  weights:
+    source: openai/clip-vit-large-patch14-336
+    files: ["*.json", "*.txt", pytorch_model.bin]
+
+siglip:
+  kind: clip
+  weights: google/siglip2-base-patch16-224
+
+uni:
+  kind: timm
+  weights:
+    source: MahmoodLab/UNI
+    files: [pytorch_model.bin]
+    advice: &approval Its makers approve each request for access, so ask early.
+  architecture: vit_large_patch16_224
+  arguments: {img_size: 224, patch_size: 16, init_values: 1.0e-5, dynamic_img_size: true}
+  pooling: cls
+
+uni2-h:
+  kind: timm
+  weights:
+    source: MahmoodLab/UNI2-h
+    files: [pytorch_model.bin]
+    advice: *approval
+  architecture: vit_giant_patch14_224
+  arguments:
+    img_size: 224
+    patch_size: 14
+    depth: 24
+    num_heads: 24
+    embed_dim: 1536
+    mlp_ratio: 5.33334
+    init_values: 1.0e-5
+    no_embed_class: true
+    reg_tokens: 8
+    dynamic_img_size: true
+  swiglu: true
+  pooling: cls
+  precision: bfloat16
+
+virchow:
+  kind: timm
+  weights:
+    source: paige-ai/Virchow
+    files: [pytorch_model.bin]
+    advice: *approval
+  architecture: vit_huge_patch14_224
+  arguments: {img_size: 224, init_values: 1.0e-5, mlp_ratio: 5.3375, global_pool: "", dynamic_img_size: true}
+  swiglu: true
+  pooling: cls+mean
+  preprocessing: {interpolation: bicubic}
+
+virchow2:
+  kind: timm
+  weights:
+    source: paige-ai/Virchow2
+    files: [pytorch_model.bin]
+    advice: *approval
+  architecture: vit_huge_patch14_224
+  arguments:
+    {img_size: 224, init_values: 1.0e-5, mlp_ratio: 5.3375, global_pool: "", reg_tokens: 4, dynamic_img_size: true}
+  swiglu: true
+  pooling: cls+mean
+  preprocessing: {interpolation: bicubic}
+
+pathdino:
+  kind: timm
+  weights:
+    source: Saghir/PathDino
+    repo_type: space
+    files: ["*PathDino512.pth"]
+    advice: The file is PathDino512.pth, in the Hugging Face Space Saghir/PathDino.
+  architecture: vit_small_patch16_224
+  arguments: {img_size: 512, depth: 5}
+  strip_prefix: backbone.
+  pooling: cls
+  preprocessing: {resize: 512}
+
+kimianet:
+  kind: kimianet
+  weights:
+    source: ./models/KimiaNetPyTorchWeights.pth
+    advice: >-
+      KimiaNet is under a research-only agreement. Read it at github.com/KimiaLabMayo/KimiaNet, then save that
+      repository's KimiaNet_Weights/weights/KimiaNetPyTorchWeights.pth at this path.
+
+conch:
+  kind: conch
+  weights:
+    source: MahmoodLab/CONCH
+    files: [pytorch_model.bin]
+    advice: *approval

@@ -1,0 +1,64 @@
+"""Running a tower over the images that it has not yet met."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from likecase.features import FeatureCache
+from likecase.progress import Progress
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from likecase.encoders.base import Encoder
+
+SECONDS_BETWEEN_CHUNKS = 30
+BATCHES_AHEAD = 2
+
+
+def extract_features(
+    cases: pd.DataFrame, load: Callable[[], "Encoder"], cache: FeatureCache, *, batch_size: int, workers: int
+) -> None:
+    """Adds the missing images' embeddings, not normalised, to `cache`. A stopped job keeps what it had done."""
+    hashes = cache.missing(cases["image_hash"])
+    if not hashes:
+        return
+    encoder = load()
+    paths = dict(zip(cases["image_hash"], cases["image"], strict=True))
+    progress = Progress("embedding images", len(hashes))
+    waiting: list[np.ndarray] = []
+    stored, flushed = 0, time.monotonic()
+    try:
+        for pixels in read_batches(encoder, [paths[value] for value in hashes], batch_size, workers):
+            waiting.extend(encoder.embed_pixels(pixels).detach().cpu().numpy())
+            progress.advance(len(pixels))
+            if time.monotonic() - flushed >= SECONDS_BETWEEN_CHUNKS:
+                chunk, waiting = waiting, []
+                cache.put(hashes[stored : stored + len(chunk)], np.stack(chunk))
+                stored, flushed = stored + len(chunk), time.monotonic()
+    finally:
+        if waiting:
+            cache.put(hashes[stored : stored + len(waiting)], np.stack(waiting))
+
+
+def read_batches(encoder: "Encoder", paths: Sequence[str], batch_size: int, workers: int) -> Iterator["Tensor"]:
+    """Batches of pixels, in order. Threads decode a bounded way ahead of whoever consumes them."""
+    # Here, so that a job whose images are all cached never pays for the import.
+    import torch
+
+    ahead = max(BATCHES_AHEAD * batch_size, workers)
+    pool = ThreadPoolExecutor(max(workers, 1))
+    pending: deque[Future[Tensor]] = deque()
+    try:
+        for start in range(0, len(paths), batch_size):
+            pending.extend(
+                pool.submit(encoder.read, path) for path in paths[start + len(pending) : start + batch_size + ahead]
+            )
+            yield torch.stack([pending.popleft().result() for _ in paths[start : start + batch_size]])
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,46 @@
+"""The embeddings file: one unit row of float32 for each case."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from likecase.errors import UserError
+from likecase.files import FORMAT_VERSION, aside
+
+EMBEDDINGS = "embeddings.h5"
+
+
+def unit_rows(array: np.ndarray) -> np.ndarray:
+    lengths = np.sqrt(np.einsum("ij,ij->i", array, array, dtype=np.float64))
+    if faulty := np.count_nonzero(~np.isfinite(lengths) | (lengths == 0)):
+        raise UserError(
+            f"{faulty:,} of {len(array):,} embeddings are zero or not finite. Check the encoder's weights and precision."
+        )
+    return np.divide(array, lengths[:, None], out=np.empty(array.shape, np.float32))
+
+
+def write_embeddings(folder: Path, case_ids: Iterable[str], array: np.ndarray) -> None:
+    """Rows are scaled to unit length on the way."""
+    ids = list(case_ids)
+    if len(ids) != len(array) or len(set(ids)) != len(ids):
+        raise ValueError(f"{len(array)} embeddings need as many distinct case ids, not {len(set(ids))} of {len(ids)}")
+    with aside(folder / EMBEDDINGS) as temporary, h5py.File(temporary, "w", locking=False) as file:
+        file.attrs["format_version"] = FORMAT_VERSION
+        file.create_dataset("case_id", data=np.array(ids, dtype=object), dtype=h5py.string_dtype())
+        file.create_dataset("embedding", data=unit_rows(array))
+
+
+def read_embeddings(folder: Path, case_ids: Iterable[str] | None = None) -> np.ndarray:
+    """The rows of `case_ids` in that order, or all of them as written."""
+    # The file never changes once it has its name, and many cluster file systems refuse HDF5's locks.
+    with h5py.File(folder / EMBEDDINGS, locking=False) as file:
+        array: np.ndarray = file["embedding"][:]
+        if case_ids is None:
+            return array
+        rows = {case_id: row for row, case_id in enumerate(file["case_id"].asstr()[:])}
+    try:
+        return array[[rows[case_id] for case_id in case_ids]]
+    except KeyError as error:
+        raise UserError(f"{folder} has no embedding of case {error}. It was made from another cohort.") from error

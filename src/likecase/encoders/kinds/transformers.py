@@ -1,0 +1,41 @@
+"""A vision tower that transformers' AutoModel loads, such as DINOv2."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import AutoModel
+
+from likecase.config.encoders import Preprocessing, TransformersEncoder
+from likecase.encoders.base import Encoder, as_tokens
+from likecase.encoders.processor import read_preprocessing
+from likecase.errors import UserError
+from likecase.strict import load_pretrained
+from likecase.weights import locate
+
+
+class VisionTower(Encoder):
+    def __init__(self, model: Any, preprocessing: Preprocessing, spec: TransformersEncoder) -> None:
+        super().__init__(model, preprocessing, spec.precision)
+        self.pooling = spec.pooling
+
+    def image_tokens(self, pixels: Tensor) -> Tensor:
+        return as_tokens(self.vision(pixel_values=pixels).last_hidden_state)
+
+    def image_features(self, pixels: Tensor) -> Tensor:
+        if self.pooling != "pooler":
+            tokens = self.image_tokens(pixels)
+            return tokens[:, 0] if self.pooling == "cls" else tokens.mean(1)
+        pooled = self.vision(pixel_values=pixels).get("pooler_output")
+        if pooled is None:
+            raise UserError("This vision tower has no pooled output. Set its `pooling` to cls or mean.")
+        return pooled.flatten(1)
+
+
+def load(spec: TransformersEncoder) -> Encoder:
+    folder = locate(spec.weights)
+    unused = [r"classifier\."] if spec.pooling == "pooler" else [r"classifier\.", r"pooler\."]
+    model = load_pretrained(AutoModel, folder, unused=unused, dtype=torch.float32)
+    if model.main_input_name != "pixel_values":
+        raise UserError(f"{spec.weights.source} is not a vision tower. For CLIP or SigLIP, use `kind: clip`.")
+    return VisionTower(model, spec.preprocessing or read_preprocessing(folder), spec)
