@@ -1,0 +1,36 @@
+# Built-in generators. docs/generators.md explains the kinds and says which have met real weights.
+smolvlm:
+  kind: image-text
+  weights: HuggingFaceTB/SmolVLM-256M-Instruct
+smollm2:
+  kind: chat
+  weights: HuggingFaceTB/SmolLM2-135M-Instruct
+dinov2-smollm2:
+  kind: composed
+  tower: dinov2-small
+  grid: 4
+  weights: HuggingFaceTB/SmolLM2-135M-Instruct
+dinov2-qwen:
+  kind: composed
+  tower: dinov2-small
+  grid: 8
+  weights: Qwen/Qwen2.5-1.5B-Instruct
+llava-med:
+  kind: llava-med
+  weights: microsoft/llava-med-v1.5-mistral-7b
+cxr-clip-mistral:
+  kind: composed
+  tower: cxr-clip
+  weights:
+    source: mistralai/Mistral-7B-Instruct-v0.3
+    # The repository holds the weights a second time, as consolidated.safetensors.
+    files: ["*.json", "*.jinja", "*.model", "model*.safetensors"]
+medgemma:
+  kind: image-text
+  weights: google/medgemma-4b-it
+phi-4:
+  kind: chat
+  weights: microsoft/phi-4
+qwen:
+  kind: chat
+  weights: Qwen/Qwen3-8B
