@@ -1,0 +1,44 @@
+"""One label per observation and report, from the report's mentions."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from likecase.findings.clauses import AFFIRMED, DENIED, UNCERTAIN
+from likecase.findings.mentions import sentence_mentions
+from likecase.findings.observations import NO_FINDING, OBSERVATIONS
+from likecase.sentences import split_sentences
+
+_STRENGTH = {DENIED: 0, UNCERTAIN: 1, AFFIRMED: 2}
+
+
+def label_findings(texts: Iterable[str]) -> pd.DataFrame:
+    """One row per text and one column per observation: 1 affirmed, 0 denied, -1 uncertain, NaN not mentioned.
+
+    No Finding is 1 where nothing but a device is affirmed or uncertain. A blank or missing text has no label at all.
+    One string is one text, and a Series keeps its index.
+    """
+    listed = [texts] if isinstance(texts, str) else list(texts)
+    rows = {text: _label(text) for text in set(listed) if not pd.isna(text)}
+    blank = _label("")
+    values = np.array([rows.get(text, blank) for text in listed], dtype=float).reshape(-1, len(OBSERVATIONS))
+    return pd.DataFrame(values, columns=list(OBSERVATIONS), index=texts.index if isinstance(texts, pd.Series) else None)
+
+
+def present(texts: Iterable[str]) -> np.ndarray:
+    """The labels as booleans, with uncertain counted as present."""
+    return label_findings(texts).isin([AFFIRMED, UNCERTAIN]).to_numpy()
+
+
+def _label(text: str) -> list[float]:
+    sentences = split_sentences(text)
+    labels: dict[str, int] = {}
+    for sentence in sentences:
+        for mention in sentence_mentions(sentence):
+            if mention.observation:
+                known = labels.get(mention.observation, DENIED)
+                labels[mention.observation] = max(known, mention.polarity, key=_STRENGTH.__getitem__)
+    if sentences and all(label == DENIED for name, label in labels.items() if name != "Support Devices"):
+        labels[NO_FINDING] = AFFIRMED
+    return [labels.get(name, np.nan) for name in OBSERVATIONS]

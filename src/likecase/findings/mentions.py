@@ -1,0 +1,121 @@
+"""Each place where a report affirms, doubts or denies a finding."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from likecase.findings import phrases
+from likecase.findings.clauses import AFFIRMED, DENIED, UNCERTAIN, Clause, clauses
+from likecase.sentences import sentence_spans
+
+_WORD = re.compile(r"\S+")
+_ADJACENT = re.compile(r" (?:(?:of|in|the|size|sized|appearing|appearance|superior|upper|overall|pulmonary) )*")
+_ENDS_PREDICATE = re.compile(r"\s*(?:$|\W|(?:in|for|and|as|to|on|since|from|compared)\b)")
+_NEW_PHRASE = re.compile(r",|\band\b")
+
+
+class Mention(NamedTuple):
+    finding: str
+    """A name from `phrases.yaml`, which is finer than the observations and goes beyond them."""
+    observation: str | None
+    polarity: int
+    """1 affirmed, 0 denied, -1 uncertain."""
+    side: str | None
+    """left, right or both."""
+    start: int
+    end: int
+    sentence: int = 0
+    covers: tuple[str, ...] = ()
+    """Other findings that this one denies, as "the lungs are clear" denies a consolidation."""
+
+
+def find_mentions(text: str) -> list[Mention]:
+    """In the order of the text, with spans into it. Sentences are numbered as `split_sentences` gives them."""
+    found = []
+    for number, (start, end) in enumerate(sentence_spans(text)):
+        words = list(_WORD.finditer(text, start, end))
+        places = [place for word in words for place in range(word.start(), word.end() + 1)]
+        for mention in sentence_mentions(" ".join(word[0] for word in words)):
+            found.append(mention._replace(start=places[mention.start], end=places[mention.end], sentence=number))
+    return found
+
+
+@lru_cache(maxsize=2**16)
+def sentence_mentions(sentence: str) -> tuple[Mention, ...]:
+    """The mentions of one sentence as `split_sentences` gives it."""
+    found = []
+    for clause in clauses(sentence):
+        named = list(phrases.FINDINGS.find(clause.text))
+        for mention in (*_named(clause, named), *_described(clause, named)):
+            found.append(mention._replace(start=clause.start + mention.start, end=clause.start + mention.end))
+    return tuple(sorted(found, key=lambda mention: mention.start))
+
+
+def _named(clause: Clause, named: list[tuple[str, int, int]]) -> Iterator[Mention]:
+    sides = list(phrases.SIDES.find(clause.text)) if named else []
+    for finding, start, end in named:
+        if finding != phrases.IGNORED:
+            side = _side(clause.text, sides, start, end) if finding != "cardiomegaly" else None
+            yield Mention(finding, phrases.OBSERVATION_OF.get(finding), clause.polarity(start, end), side, start, end)
+
+
+def _side(text: str, sides: list[tuple[str, int, int]], start: int, end: int) -> str | None:
+    """The sides named in the finding's own phrase: before it if there are any, or else after it."""
+    before = {side for side, at, to in sides if at < end and not _NEW_PHRASE.search(text[to:start])}
+    after = [side for side, at, _ in sides if at >= end and not _NEW_PHRASE.search(text[end:at])]
+    if len(before) > 1:
+        return "both"
+    return before.pop() if before else next(iter(after), None)
+
+
+def _described(clause: Clause, named: list[tuple[str, int, int]]) -> Iterator[Mention]:
+    """Structures that the clause calls normal or enlarged."""
+    structures = [
+        (kind, start, end)
+        for kind, start, end in phrases.STRUCTURES.find(clause.text)
+        if not any(at <= start < to for _, at, to in named)
+    ]
+    states = list(phrases.STATES.find(clause.text)) if structures else []
+    for kind, start, end in structures:
+        state = _state(clause.text, states, start, end)
+        if state is None:
+            continue
+        finding, covers = phrases.STRUCTURE_FINDINGS[kind]
+        observation = phrases.OBSERVATION_OF.get(finding)
+        polarity = _polarity(clause, state, start, end, has_size=observation is not None)
+        if polarity is not None:
+            span = min(start, state[1]), max(end, state[2])
+            yield Mention(finding, observation, polarity, None, *span, covers=covers if polarity == DENIED else ())
+
+
+def _state(text: str, states: list[tuple[str, int, int]], start: int, end: int) -> tuple[str, int, int] | None:
+    before = [state for state in states if state[2] <= start]
+    if before and _ADJACENT.fullmatch(text[before[-1][2] : start]):
+        return before[-1]
+    for state in states:
+        between = text[end : state[1]]
+        verb = phrases.VERB.search(between)
+        if state[1] < end or (verb and phrases.VERB.search(between, verb.end() + 5)):
+            continue
+        # In "stable heart and enlarged arteries" the word belongs to the noun after it.
+        if state[0] != "enlarged" or (verb and "," not in between) or _ENDS_PREDICATE.match(text, state[2]):
+            return state
+    return before[-1] if before and text[before[-1][1] : before[-1][2]] in ("normal", "unremarkable") else None
+
+
+def _polarity(clause: Clause, state: tuple[str, int, int], start: int, end: int, *, has_size: bool) -> int | None:
+    kind, state_start, state_end = state
+    polarity = clause.polarity(state_start, state_end)
+    between = clause.text[end:state_start]
+    if phrases.VERB.search(between) and polarity == DENIED and clause.polarity(start, end) == DENIED:
+        # In "no effusion, heart is enlarged" the verb starts a statement that the denial does not reach.
+        polarity = DENIED if re.search(r"\bnot\b", between) else AFFIRMED
+    if kind == "normal":
+        says_abnormal = clause.text.startswith("abnormal", state_start)
+        if says_abnormal:
+            return DENIED if polarity == DENIED and not has_size else None
+        return None if clause.text.endswith("not ", 0, state_start) else DENIED
+    if not has_size:
+        return None
+    return UNCERTAIN if kind == "borderline" and polarity == AFFIRMED else polarity

@@ -1,0 +1,298 @@
+# Every phrase is a regular expression that is matched against whole words, whatever their case.
+# Where two phrases start at the same word, the one that comes first in this file wins.
+
+# Phrases that hold a finding's word but mean something else.
+ignore:
+  - mass effect
+  - (?:bone|bony|osseous|mineral|fat|metal|metallic|calcific|breast) densit(?:y|ies)
+  - (?:joint|shoulder|knee) effusions?
+  - soft tissue (?:o?edema|swelling)
+  - (?:pleural|fat|fascial|mid|paraspinal|paratracheal|axillary|suture|staple) lines?
+  - cystic fibrosis
+  - (?:vascular|bronchovascular|lung|pulmonary|interstitial) markings (?:are|appear) (?:within )?normal
+  - normal (?:\w+ )?markings
+  - heart borders?
+
+# A finding with no observation earns no label. It lets sentences about it be compared.
+findings:
+  pericardial effusion:
+    phrases: ['pericardial (?:effusions?|fluid)']
+  granuloma:
+    phrases:
+      - (?<!non-)(?<!non )calcified (?:[\w-]+ ){0,4}?(?:nodules?|nodular (?:opacit|densit)(?:y|ies)|granulom\w+|nodes?)
+      - granulom\w+
+  calcification:
+    phrases: ['calcifications?', calcific, '(?<!non-)calcified', 'atheroscler\w+', atheromatous]
+  cardiomegaly:
+    observation: Cardiomegaly
+    phrases: [cardiomegaly, '(?:cardiac|ventricular|atrial) (?:enlargement|dilatation|dilation)']
+  wide mediastinum:
+    observation: Enlarged Cardiomediastinum
+    phrases: ['mediastinal (?:widening|enlargement|fullness|prominence)']
+  pleural thickening:
+    observation: Pleural Other
+    phrases:
+      - (?:pleuro-?parenchymal|pleural[- /]parenchymal|pleural|fissural) (?:thickening|scar\w*|plaques?|calcifications?|reaction)
+      - thicken(?:ing|ed) (?:(?:of|in|along) the )?(?:\w+ ){0,2}?(?:pleura|fissures?)
+      - apical (?:cap|caps|capping|thickening)
+      - fibrothorax
+  pleural effusion:
+    observation: Pleural Effusion
+    phrases:
+      - (?:pleural )?effusions?
+      - (?:pleural|subpulmonic|fissural) (?:fluid|collections?)
+      - fluid (?:in|within|along) the (?:\w+ ){0,2}?(?:fissures?|pleural spaces?)
+      - (?:hydro|ha?emo|chylo)thorax
+      - empyema
+  pneumothorax:
+    observation: Pneumothorax
+    phrases: ['(?:hydro|ha?emo)?pneumothora(?:x|xes|ces)', 'pleural (?:air|gas)', ptx]
+  oedema:
+    observation: Edema
+    phrases:
+      - o?edema
+      - congestion
+      - congested
+      - (?:heart|cardiac|congestive) failure
+      - chf
+      - (?:fluid|volume) overload
+      - cephali[sz]ation
+      - (?:vascular|venous) (?:engorgement|redistribution|prominence|hypertension)
+      - kerley
+  consolidation:
+    observation: Consolidation
+    phrases: ['consolidat\w+']
+  pneumonia:
+    observation: Pneumonia
+    phrases: ['(?:broncho)?pneumonias?', pneumonic, pneumonitis, 'infections?', infectious]
+  atelectasis:
+    observation: Atelectasis
+    phrases: ['atelecta\w+', '(?:lobe|lobar|lung|segmental|partial) collapse', 'collapsed? (?:of the )?(?:\w+ ){0,2}?(?:lobe|lung)']
+  nodule:
+    observation: Lung Lesion
+    phrases:
+      - nodules?
+      - nodularity
+      - nodular(?= (?:opacit|densit|lesion|focus|foci))
+      - mass(?:es|like)?
+      - (?:lung|pulmonary|cavitary|cavitating|spiculated) lesions?
+      - (?:neoplasm|tumou?r|carcinoma|cancer)s?
+      - malignancy
+      - metasta(?:sis|ses|tic)
+  scarring:
+    observation: Lung Opacity
+    phrases: ['scar(?:s|ring|red)?']
+  opacity:
+    observation: Lung Opacity
+    phrases:
+      - opacit(?:y|ies)
+      - opacifi(?:ed|cations?)
+      - infiltrat(?:es?|ion)
+      - densit(?:y|ies)
+      - (?:air[- ]?space|alveolar|parenchymal) (?:disease|process)
+      - haziness
+      - ground[- ]glass
+  interstitial change:
+    observation: Lung Opacity
+    phrases:
+      - interstitial (?:lung )?(?:disease|pattern|prominence|thickening|changes?|abnormalit(?:y|ies))
+      - markings
+      - reticulation
+      - reticular (?:pattern|changes?)
+  fracture:
+    observation: Fracture
+    phrases: ['fracture[sd]?']
+  pacemaker:
+    observation: Support Devices
+    phrases: ['pace ?makers?', 'pacers?', 'defibrillators?', 'a?icd', '(?:pacing|atrial|ventricular) (?:leads?|wires?)']
+  catheter:
+    observation: Support Devices
+    phrases:
+      - catheters?
+      - picc
+      - (?:central|venous|jugular|subclavian|ij|arterial|dialysis) lines?
+      - (?:medi|porta|chest |infusion )?port(?:-a-cath)?
+      - swan[- ]ganz
+  tube:
+    observation: Support Devices
+    phrases: ['tub(?:es?|ing)', 'ett', 'tracheostomy', 'drains?', 'cannulas?']
+  implant:
+    observation: Support Devices
+    phrases:
+      - stents?
+      - devices?
+      - (?:neuro)?stimulators?
+      - prosthetic (?:\w+ )?valves?
+      - valve (?:prosthesis|replacement)
+      - balloon pump
+      - loop recorder
+      - hardware
+  surgery:
+    phrases:
+      - sternotomy
+      - cabg
+      - bypass
+      - (?:post-? ?)?(?:surgical|operative)
+      - clips?
+      - sutures?
+      - \w+ectomy
+  fibrosis:
+    phrases: [fibrosis, fibrotic, honeycombing]
+  subcutaneous air:
+    phrases: ['subcutaneous (?:emphysema|air|gas)']
+  hyperinflation:
+    phrases:
+      - (?:hyper|over)-?(?:inflat|expan|aerat|lucen)\w+
+      - emphysema\w*
+      - copd
+      - obstructive (?:lung|pulmonary) disease
+      - bull(?:a|ae|ous)
+      - flatten(?:ed|ing)
+  low volumes:
+    phrases:
+      - (?:low|lower|small|diminished|decreased|reduced) (?:lung )?volumes?
+      - volumes (?:are|remain|appear) (?:\w+ )?(?:low|diminished|decreased|reduced)
+      - (?:hypo|under)-?(?:inflat|ventilat|aerat|expan)\w+
+      - (?:poor|shallow|low) inspirat\w+
+      - crowding
+  blunting:
+    phrases: ['blunt(?:ed|ing)']
+  raised diaphragm:
+    phrases: ['elevat(?:ed|ion)', eventration]
+  tortuous aorta:
+    phrases: ['tortu\w+', 'unfold(?:ed|ing)', 'ecta(?:tic|sia)', 'aneurysm(?:al)?']
+  hernia:
+    phrases: ['hernias?']
+  adenopathy:
+    phrases: ['(?:lymph)?adenopathy']
+  free air:
+    phrases: ['free (?:\w+ )?(?:air|gas)', pneumoperitoneum, pneumomediastinum]
+  tuberculosis:
+    phrases: ['tubercul\w+']
+  degenerative change:
+    phrases: ['degenerat\w+', 'spondyl\w+', 'osteophyt\w+', '(?:osteo)?arthrit\w+', spurring, djd]
+  spinal curvature:
+    phrases: ['\w*(?:scolio|kypho)(?:sis|tic)', '(?:dextro|levo)?curvature']
+  bone deformity:
+    phrases: ['deformit(?:y|ies)', 'wedg(?:e|ed|ing)', pectus]
+  bone loss:
+    phrases: ['osteopeni\w+', 'osteoporo\w+', 'deminerali\w+']
+
+# A structure says nothing until it is called normal or enlarged. Calling it normal also denies what it `covers`.
+structures:
+  - names: ['cardio-? ?mediastinal', 'cardiomediastinum']
+    finding: wide mediastinum
+    covers: [cardiomegaly]
+  - names: [heart, cardiac, cardiothoracic ratio, cardiopericardial]
+    finding: cardiomegaly
+  - names: [mediastinum, 'mediastinal(?! (?:lymph|node|calcif|clip|surgical|fat|mass|shift))']
+    finding: wide mediastinum
+  - names: ['vascula(?:ture|rity)', 'pulmonary vessels']
+    finding: abnormal vessels
+    covers: [oedema]
+  - names: [lungs, lung fields, 'lung(?= (?:is|remains|appears))', lung parenchyma]
+    finding: abnormal lungs
+    covers: [opacity, consolidation, pneumonia, atelectasis, oedema, nodule, interstitial change, scarring, fibrosis]
+  - names: ['pleural spaces?', pleura, pleural surfaces, costophrenic]
+    finding: abnormal pleura
+    covers: [pleural effusion, pneumothorax, pleural thickening, blunting]
+  - names: ['bones?', bony, osseous, skeletal, skeleton, musculoskeletal]
+    finding: abnormal bones
+    covers: [fracture]
+
+states:
+  borderline: [borderline, 'normal to (?:\w+ )?enlarged', 'normal or (?:\w+ )?enlarged']
+  enlarged: [enlarged, enlargement, large, big, widened, widening, wide, prominent, prominence, increased, dilated]
+  normal:
+    - normal
+    - unremarkable
+    - clear(?! cell)
+    - intact
+    - sharp
+    - wnl
+    - abnormalit(?:y|ies)
+
+cues:
+  # These read like denials but leave the finding standing.
+  neutral:
+    - (?:no|not|without) (?:\w+ ){0,3}?(?:changed?|changes(?= in| of| from| since)|increased?(?= in| of)|decreased?|improve\w+|worsen\w+|progress\w+)(?! in the (?:spine|bones))
+    - (?:not|nearly|almost|partially|partly|largely|mostly|incompletely) (?:\w+ )?(?:resolved|cleared|removed)
+    - (?:partial|incomplete|near|near[- ]complete|nearly complete) (?:interval )?(?:resolution|clearing)
+    - not only
+    - (?:placement|insertion|development) of
+  # These hold whatever was denied earlier in the clause.
+  open_before:
+    - (?:cannot|can not|can't|could not|difficult to|unable to|does not|do not) (?:\w+ )?(?:exclude|rule out)
+  doubt_after:
+    - (?:cannot|can not|can't|could not|not|difficult to) (?:\w+ ){0,2}?(?:excluded?|ruled out)
+    - (?:is|are|remains?) (?:also )?(?:possible|suspected|questioned|likely|a possibility|a consideration|favou?red|suggested)
+    - (?:may|might|could) (?:also )?be (?:present|considered)
+  deny_after:
+    - (?:not|no longer) (?:\w+ ){0,2}?(?:seen|identified|present|visible|visuali[sz]ed|evident|apparent|appreciated|demonstrated|detected|noted|observed|found|suspected)
+    - (?:has|have|had|is|are|was|were) (?:\w+ ){0,2}?(?:resolved|cleared|removed|withdrawn|disappeared|absent|excluded|ruled out)
+    - (?:resolved|removed|removal|absent)(?=\W*$)
+    - '(?<=: )(?:none|no|negative|absent)(?=\W*$)'
+  deny_before:
+    - "no"
+    - not
+    - neither
+    - nor
+    - without
+    - (?:free|clear|clearing|absence|lack|resolution|removal) of
+    - negative for
+    - resolved
+    - rather than
+  doubt_before:
+    - possibl[ey]
+    - probabl[ey]
+    - likely
+    - may
+    - might
+    - could
+    - perhaps
+    - question(?:able|ably|ed)?
+    - suspect(?:ed)?
+    - (?:suspicious|suspicion|concerning|concern|worrisome) (?:for|of)
+    - suggest(?:s|ing|ive|ion)?
+    - presum(?:ed|ably)
+    - equivocal
+    - differential
+    - favou?r(?:s|ed|ing)?
+    - rule out
+    - (?:evaluate|evaluation|assess|correlate) (?:\w+ )?for
+  doubt_around: [versus, vs, and/or]
+
+# No cue reaches across one of these.
+clause_starts:
+  - but
+  - however
+  - although
+  - though
+  - whereas
+  - while
+  - except
+  - besides
+  - otherwise(?=,)
+  - (?:aside|apart) from
+  - other than
+  - there (?:is|are|has|have|remains?)
+  - (?<=and )the(?= \w+(?: \w+)? (?:is|are))
+  - (?<!consistent )(?<!compatible )(?<!keeping )(?<!associated )with
+  - after
+  - following
+  - status post
+  - despite
+
+# After a comma or "and", one of these starts a new statement, unless an "or" shows that a list goes on.
+new_statements: [a, an, the, small, tiny, trace, mild, mildly, moderate, severe, minimal, stable, unchanged, persistent, chronic, old, low, normal]
+
+verbs: [is, are, was, were, 'remains?', 'appears?', 'persists?', has, have, 'seems?', 'looks?']
+
+sides:
+  both:
+    - bilateral(?:ly)?
+    - bi-?(?:basilar|basal|apical)
+    - both
+    - (?:left|right),? (?:and|or|greater than|more than|worse than) (?:the )?(?:left|right)
+  left: [left, 'lingular?']
+  right: [right]
