@@ -276,7 +276,7 @@ clause_starts:
   - (?:aside|apart) from
   - other than
   - there (?:is|are|has|have|remains?)
-  - (?<=and )the(?= \w+(?: \w+)? (?:is|are))
+  - '(?<=and )the(?= \w+(?: \w+)? (?:is|are))'
   - (?<!consistent )(?<!compatible )(?<!keeping )(?<!associated )with
   - after
   - following
