@@ -9,6 +9,8 @@ from likecase.findings import phrases
 from likecase.findings.clauses import AFFIRMED, DENIED, UNCERTAIN, Clause, clauses
 from likecase.sentences import sentence_spans
 
+SIZE_NOT_GIVEN = "unchanged size"
+
 _WORD = re.compile(r"\S+")
 _ADJACENT = re.compile(r" (?:(?:of|in|the|size|sized|appearing|appearance|superior|upper|overall|pulmonary) )*")
 _ENDS_PREDICATE = re.compile(r"\s*(?:$|\W|(?:in|for|and|as|to|on|since|from|compared)\b)")
@@ -79,10 +81,13 @@ def _described(clause: Clause, named: list[tuple[str, int, int]]) -> Iterator[Me
     states = list(phrases.STATES.find(clause.text)) if structures else []
     for kind, start, end in structures:
         state = _state(clause.text, states, start, end)
-        if state is None:
-            continue
         finding, covers = phrases.STRUCTURE_FINDINGS[kind]
         observation = phrases.OBSERVATION_OF.get(finding)
+        if state is None:
+            unchanged = phrases.UNCHANGED.search(clause.text)
+            if observation and unchanged and (not named or unchanged.end() + 1 == start):
+                yield Mention(SIZE_NOT_GIVEN, observation, UNCERTAIN, None, start, end)
+            continue
         polarity = _polarity(clause, state, start, end, has_size=observation is not None)
         if polarity is not None:
             span = min(start, state[1]), max(end, state[2])

@@ -12,6 +12,7 @@ ignore:
   - (?:vascular|bronchovascular|lung|pulmonary|interstitial) markings (?:are|appear) (?:within )?normal
   - normal (?:\w+ )?markings
   - heart borders?
+  - (?:vascular|hilar) markings
 
 # A finding with no observation earns no label. It lets sentences about it be compared.
 findings:
@@ -32,7 +33,8 @@ findings:
   pleural thickening:
     observation: Pleural Other
     phrases:
-      - (?:pleuro-?parenchymal|pleural[- /]parenchymal|pleural|fissural) (?:thickening|scar\w*|plaques?|calcifications?|reaction)
+      - (?:pleural|fissural) (?:thickening|scar\w*|plaques?|calcifications?|reaction)
+      - pleur(?:o-?|al[- /])parenchymal(?= (?:thickening|scar))
       - thicken(?:ing|ed) (?:(?:of|in|along) the )?(?:\w+ ){0,2}?(?:pleura|fissures?)
       - apical (?:cap|caps|capping|thickening)
       - fibrothorax
@@ -57,7 +59,7 @@ findings:
       - chf
       - (?:fluid|volume) overload
       - cephali[sz]ation
-      - (?:vascular|venous) (?:engorgement|redistribution|prominence|hypertension)
+      - (?:vascular|venous) (?:engorgement|redistribution|prominence|hypertension)(?! (?:is|are|appears?) (?:within|normal))
       - kerley
   consolidation:
     observation: Consolidation
@@ -88,8 +90,9 @@ findings:
       - opacit(?:y|ies)
       - opacifi(?:ed|cations?)
       - infiltrat(?:es?|ion)
-      - densit(?:y|ies)
+      - (?:patchy|hazy|streaky|linear|airspace|alveolar|parenchymal|pulmonary|lung|basilar|bibasilar) densit(?:y|ies)
       - (?:air[- ]?space|alveolar|parenchymal) (?:disease|process)
+      - (?<=nodular )densit(?:y|ies)
       - haziness
       - ground[- ]glass
   interstitial change:
@@ -119,7 +122,6 @@ findings:
   implant:
     observation: Support Devices
     phrases:
-      - stents?
       - devices?
       - (?:neuro)?stimulators?
       - prosthetic (?:\w+ )?valves?
@@ -136,6 +138,10 @@ findings:
       - clips?
       - sutures?
       - \w+ectomy
+  density:
+    phrases: ['densit(?:y|ies)']
+  stent:
+    phrases: ['stents?']
   fibrosis:
     phrases: [fibrosis, fibrotic, honeycombing]
   subcutaneous air:
@@ -183,9 +189,9 @@ structures:
   - names: ['cardio-? ?mediastinal', 'cardiomediastinum']
     finding: wide mediastinum
     covers: [cardiomegaly]
-  - names: [heart, cardiac, cardiothoracic ratio, cardiopericardial]
+  - names: ['heart(?! (?:valve|failure))', 'cardiac(?! (?:pace|device|monitor|lead|surg|valve|generator|apex))', cardiothoracic ratio, cardiopericardial]
     finding: cardiomegaly
-  - names: [mediastinum, 'mediastinal(?! (?:lymph|node|calcif|clip|surgical|fat|mass|shift))']
+  - names: [mediastinum, 'mediastinal(?! (?:and hilar )?(?:lymph|node|calcif|clip|surgical|fat|mass|shift))']
     finding: wide mediastinum
   - names: ['vascula(?:ture|rity)', 'pulmonary vessels']
     finding: abnormal vessels
@@ -212,11 +218,14 @@ states:
     - wnl
     - abnormalit(?:y|ies)
 
+# As in CheXpert's scheme, a heart or mediastinum that is only called unchanged is uncertain: its size is not given.
+unchanged: [stable, unchanged, similar]
+
 cues:
   # These read like denials but leave the finding standing.
   neutral:
     - (?:no|not|without) (?:\w+ ){0,3}?(?:changed?|changes(?= in| of| from| since)|increased?(?= in| of)|decreased?|improve\w+|worsen\w+|progress\w+)(?! in the (?:spine|bones))
-    - (?:not|nearly|almost|partially|partly|largely|mostly|incompletely) (?:\w+ )?(?:resolved|cleared|removed)
+    - (?:not|nearly|almost|partially|partly|largely|mostly|incompletely) (?:\w+ ){0,2}?(?:resolved|cleared|removed)
     - (?:partial|incomplete|near|near[- ]complete|nearly complete) (?:interval )?(?:resolution|clearing)
     - not only
     - (?:placement|insertion|development) of
@@ -229,7 +238,7 @@ cues:
     - (?:may|might|could) (?:also )?be (?:present|considered)
   deny_after:
     - (?:not|no longer) (?:\w+ ){0,2}?(?:seen|identified|present|visible|visuali[sz]ed|evident|apparent|appreciated|demonstrated|detected|noted|observed|found|suspected)
-    - (?:has|have|had|is|are|was|were) (?:\w+ ){0,2}?(?:resolved|cleared|removed|withdrawn|disappeared|absent|excluded|ruled out)
+    - (?:has|have|had|is|are|was|were) (?:(?:been|since|now|completely|entirely|fully|also) ){0,3}(?:resolved|cleared|removed|withdrawn|disappeared|absent|excluded|ruled out)
     - (?:resolved|removed|removal|absent)(?=\W*$)
     - '(?<=: )(?:none|no|negative|absent)(?=\W*$)'
   deny_before:
@@ -284,7 +293,7 @@ clause_starts:
   - despite
 
 # After a comma or "and", one of these starts a new statement, unless an "or" shows that a list goes on.
-new_statements: [a, an, the, small, tiny, trace, mild, mildly, moderate, severe, minimal, stable, unchanged, persistent, chronic, old, low, normal]
+new_statements: [a, an, the, small, tiny, trace, mild, mildly, moderate, severe, minimal, stable, unchanged, persistent, chronic, old, low]
 
 verbs: [is, are, was, were, 'remains?', 'appears?', 'persists?', has, have, 'seems?', 'looks?']
 

@@ -1,0 +1,109 @@
+import time
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from likecase.findings.labeler import label_findings
+from likecase.findings.mentions import find_mentions
+from likecase.findings.negation import blank_negated
+from likecase.findings.observations import OBSERVATIONS
+from likecase.sentences import split_sentences
+
+EFFUSION, HEART, MEDIASTINUM = "Pleural Effusion", "Cardiomegaly", "Enlarged Cardiomediastinum"
+
+
+def labels(text):
+    return label_findings([text]).iloc[0].drop("No Finding").dropna().to_dict()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("An effusion is not seen.", {EFFUSION: 0}),
+        ("The effusion has resolved.", {EFFUSION: 0}),
+        ("The effusion has not resolved.", {EFFUSION: 1}),
+        ("The effusion has nearly resolved.", {EFFUSION: 1}),
+        ("Partial resolution of the effusion.", {EFFUSION: 1}),
+        ("Cannot exclude an effusion.", {EFFUSION: -1}),
+        ("An effusion cannot be entirely excluded.", {EFFUSION: -1}),
+        ("An effusion is not excluded.", {EFFUSION: -1}),
+        ("No change in the effusion.", {EFFUSION: 1}),
+        ("No significant interval change in the effusion.", {EFFUSION: 1}),
+        ("The effusion has not changed.", {EFFUSION: 1}),
+        ("Effusion: none.", {EFFUSION: 0}),
+        ("NO\r\n   PLEURAL\n EFFUSION", {EFFUSION: 0}),
+        ("No edema, large effusion, or fracture.", {"Edema": 0, EFFUSION: 0, "Fracture": 0}),
+        ("Edema, effusion and fracture are not seen.", {"Edema": 0, EFFUSION: 0, "Fracture": 0}),
+        ("No edema, small left effusion.", {"Edema": 0, EFFUSION: 1}),
+        ("No edema but an effusion.", {"Edema": 0, EFFUSION: 1}),
+        ("Edema persists and effusion has resolved.", {"Edema": 1, EFFUSION: 0}),
+        ("Edema without effusion.", {"Edema": 1, EFFUSION: 0}),
+        ("No pneumothorax with a drain in place.", {"Pneumothorax": 0, "Support Devices": 1}),
+        ("The drain has been removed.", {"Support Devices": 0}),
+        ("No opacity to suggest pneumonia.", {"Lung Opacity": 0, "Pneumonia": 0}),
+        ("Opacity, atelectasis versus pneumonia.", {"Lung Opacity": 1, "Atelectasis": -1, "Pneumonia": -1}),
+        ("No left effusion. Large right effusion.", {EFFUSION: 1}),
+        ("A pericardial effusion with mass effect.", {}),
+        ("A calcified nodule.", {}),
+        ("A non-calcified nodule.", {"Lung Lesion": 1}),
+        ("The heart is not enlarged.", {HEART: 0}),
+        ("No cardiac enlargement.", {HEART: 0}),
+        ("No edema, heart is enlarged.", {"Edema": 0, HEART: 1}),
+        ("Enlargement of the cardiac silhouette.", {HEART: 1}),
+        ("Normal heart, enlarged arteries.", {HEART: 0}),
+        ("The heart is enlarged and the mediastinum is normal.", {HEART: 1, MEDIASTINUM: 0}),
+        ("Heart size is borderline.", {HEART: -1}),
+        ("The mediastinum is unchanged.", {MEDIASTINUM: -1}),
+        ("The mediastinum is unchanged and normal.", {MEDIASTINUM: 0}),
+    ],
+)
+def test_labels(text, expected):
+    assert labels(text) == expected
+
+
+def test_no_finding_allows_a_device_but_not_a_doubt_or_a_blank():
+    frame = label_findings(["A catheter is in place.", "Possible edema.", " ", None])
+    assert list(frame.columns) == list(OBSERVATIONS)
+    assert frame["No Finding"].fillna(0).tolist() == [1, 0, 0, 0]
+
+
+def test_one_string_a_series_and_nothing():
+    assert len(label_findings("Mild edema.")) == 1
+    assert label_findings(pd.Series(["Mild edema."], index=["a"])).loc["a", "Edema"] == 1
+    assert label_findings([]).shape == (0, 14)
+
+
+def test_mentions_carry_side_span_and_sentence():
+    text = "1. İ saw a left\n   effusion and edema on the right. 2. No fracture."
+    found = [(text[m.start : m.end], m.polarity, m.side, m.sentence) for m in find_mentions(text)]
+    assert found == [("effusion", 1, "left", 0), ("edema", 1, "right", 0), ("fracture", 0, None, 1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("Edema  without\n effusion. Big heart.", "Edema . Big heart."),
+        ("Big heart; an effusion is not seen.", "Big heart; ."),
+        ("No change in the effusion.", "No change in the effusion."),
+    ],
+)
+def test_blank_negated(text, left):
+    assert " ".join(blank_negated(text).split()) == left
+
+
+WORDS = ["no", "not", "seen", "left", "effusion", "heart", "is", "enlarged", "normal", "but", ",", ".", "\n", "İ", "1."]
+
+
+@given(st.lists(st.sampled_from(WORDS), max_size=25).map(" ".join))
+def test_spans_lie_in_their_sentences_and_blanking_keeps_places(text):
+    for mention in find_mentions(text):
+        assert " ".join(text[mention.start : mention.end].split()) in split_sentences(text)[mention.sentence]
+    assert all(new in (old, " ") for old, new in zip(text, blank_negated(text), strict=True))
+
+
+def test_a_text_without_punctuation_takes_linear_time():
+    started = time.process_time()
+    assert labels("no left effusion heart is normal " * 3000)[HEART] == 0
+    assert time.process_time() - started < 3
