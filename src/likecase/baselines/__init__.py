@@ -1,0 +1,1 @@
+"""Systems that draft a report with no language model."""

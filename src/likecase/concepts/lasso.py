@@ -1,0 +1,107 @@
+"""CEMRAG's Eq. 1 for many images at once: minimise |C'w - v|^2 + 2 lambda |w|_1 over w >= 0.
+
+With G = CC' and b = Cv - lambda, w is optimal exactly where the pull b - Gw is zero on the concepts in use and at
+most zero on the others. Once those concepts are known, w is one small linear solve. So a few ADMM steps guess
+them, block pivoting mends the guess, and Lawson and Hanson's slower but certain descent takes any image that is left.
+"""
+
+import torch
+from torch import Tensor
+
+TOLERANCE = 1e-9
+# Keeps the systems solvable where concepts coincide or outnumber the dimensions.
+RIDGE = 1e-10
+ADMM_STEPS = 10
+ADMM_PENALTY = 1.0
+ADMM_RELAXATION = 1.8
+PIVOTS = 20
+DESCENTS_PER_CONCEPT = 20
+SYSTEM_ENTRIES = 2**18
+
+
+class NonNegativeLasso:
+    def __init__(self, dictionary: Tensor) -> None:
+        """`dictionary` has one row per concept. Work is done on its device."""
+        self.dictionary = dictionary.double()
+        identity = torch.eye(len(dictionary), dtype=torch.float64, device=dictionary.device)
+        self.gram = self.dictionary @ self.dictionary.T + RIDGE * identity
+        self.padded_gram = torch.nn.functional.pad(self.gram, (0, 1, 0, 1))
+        shifted = (self.gram + ADMM_PENALTY * identity).float()
+        self.smoother = ADMM_PENALTY * torch.cholesky_inverse(torch.linalg.cholesky(shifted))
+
+    def solve(self, targets: Tensor, lambda_: float) -> Tensor:
+        """Float64 coefficients, a row for each row of `targets`. Each meets the optimality conditions, or it raises."""
+        b = targets.to(self.dictionary) @ self.dictionary.T - lambda_
+        solution = torch.zeros_like(b)
+        left = self._pivot(b, self._guess(b), solution)
+        if len(left):
+            solution[left] = self._descend(b[left])
+        return solution
+
+    def _guess(self, b: Tensor) -> Tensor:
+        """Over-relaxed ADMM in its one-variable form: the state's positive part is w, its negative part the dual."""
+        start = b.float() @ self.smoother / ADMM_PENALTY
+        state = ADMM_RELAXATION * start
+        for _ in range(ADMM_STEPS):
+            step = torch.addmm(start, state.abs(), self.smoother).sub_(state.clamp(min=0))
+            state.add_(step, alpha=ADMM_RELAXATION)
+        return state > 0
+
+    def _pivot(self, b: Tensor, used: Tensor, solution: Tensor) -> Tensor:
+        """Swaps every wrong concept at once, which is quick but can cycle. Returns the rows that it left unsolved."""
+        rows = torch.arange(len(b), device=b.device)
+        for _ in range(PIVOTS):
+            w = self._solve_on(used, b)
+            pull = torch.addmm(b, w, self.gram, alpha=-1)
+            done = _optimal(w, pull)
+            solution[rows[done]] = w[done]
+            used = (w > 0) | (pull > TOLERANCE)
+            rows, b, used = rows[~done], b[~done], used[~done]
+            if not len(rows):
+                break
+        return rows
+
+    def _descend(self, b: Tensor) -> Tensor:
+        """Adds or drops one concept a step and never raises the objective, so it cannot cycle."""
+        solution, w = torch.zeros_like(b), torch.zeros_like(b)
+        used = torch.zeros_like(b, dtype=torch.bool)
+        rows = torch.arange(len(b), device=b.device)
+        for _ in range(DESCENTS_PER_CONCEPT * b.shape[1]):
+            goal = self._solve_on(used, b)
+            room = torch.where(goal < 0, w / (w - goal), torch.inf)
+            step = room.amin(1, keepdim=True).clamp(max=1)
+            w = torch.lerp(w, goal, step).clamp(min=0).masked_fill(room <= step, 0)
+            pull = torch.addmm(b, w, self.gram, alpha=-1)
+            done = _optimal(w, pull)
+            solution[rows[done]] = w[done]
+            used = w > 0
+            arrived = (step[:, 0] == 1).nonzero()[:, 0]
+            used[arrived, pull[arrived].argmax(1)] = True
+            rows, b, w, used = rows[~done], b[~done], w[~done], used[~done]
+            if not len(rows):
+                return solution
+        raise ArithmeticError(f"SpLiCE did not reach the optimum for {len(rows)} images")
+
+    def _solve_on(self, used: Tensor, b: Tensor) -> Tensor:
+        """Solves Gw = b on each row's used concepts. Rows of like size go together, padded with a spare concept."""
+        spare = b.shape[1]
+        b = torch.nn.functional.pad(b, (0, 1))
+        w = torch.zeros_like(b)
+        sizes, order = used.sum(1, dtype=torch.int32).sort(descending=True)
+        start = 0
+        while start < len(b) and (width := int(sizes[start])):
+            part = slice(start, start + max(1, SYSTEM_ENTRIES // width**2))
+            rows = order[part]
+            filled = torch.arange(width, device=b.device) < sizes[part, None]
+            columns = torch.full(filled.shape, spare, device=b.device)
+            columns.masked_scatter_(filled, used[rows].nonzero()[:, 1])
+            systems = self.padded_gram[columns[:, :, None], columns[:, None, :]]
+            systems.diagonal(dim1=1, dim2=2).add_(~filled)
+            factors = torch.linalg.cholesky(systems)
+            w[rows[:, None], columns] = torch.cholesky_solve(b[rows[:, None], columns, None], factors)[..., 0]
+            start = part.stop
+        return w[:, :spare]
+
+
+def _optimal(w: Tensor, pull: Tensor) -> Tensor:
+    return (w.amin(1) >= 0) & (torch.minimum(w, -pull).abs_().amax(1) <= TOLERANCE)

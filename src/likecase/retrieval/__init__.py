@@ -1,0 +1,1 @@
+"""Retrieval: the most similar reported cases that a query may see."""

@@ -1,0 +1,125 @@
+"""Exact nearest neighbours under the leak rule.
+
+FAISS proposes candidates. Its float32 scores and its order among equals vary with the batch and the device, so the
+best candidates are scored again exactly, and a query is searched again, more widely, until no case that FAISS left
+out could belong among its k.
+"""
+
+from pathlib import Path
+
+import faiss
+import numpy as np
+import pandas as pd
+
+from likecase.config.evidence import Exclude
+from likecase.errors import UserError
+from likecase.progress import Progress
+from likecase.records import Neighbour
+from likecase.retrieval.index import ARCHIVE, INDEX, exact_dot, unit_rows
+from likecase.retrieval.leaks import LINKS, LeakRule
+
+SPARE_CANDIDATES = 29
+WIDENING = 8
+GPU_MAX_CANDIDATES = 2048
+CANDIDATES_AT_ONCE = 2**21
+PAIRS_AT_ONCE = 2**12
+
+
+def find_neighbours(
+    index_folder: Path, queries: pd.DataFrame, embeddings: np.ndarray, k: int, exclude: Exclude
+) -> list[list[Neighbour]]:
+    return Searcher(index_folder).search(queries, embeddings, k, exclude)
+
+
+class Searcher:
+    """An index, loaded once for any number of searches."""
+
+    def __init__(self, folder: Path, use_gpu: bool = True) -> None:
+        self.archive = pd.read_parquet(folder / ARCHIVE)
+        self._case_ids, self._texts = self.archive["case_id"].tolist(), self.archive["text"].tolist()
+        self._rule = LeakRule(self.archive)
+        self._index = faiss.read_index(str(folder / INDEX))
+        on_gpu = use_gpu and faiss.get_num_gpus() > 0
+        self._fast_index = faiss.index_cpu_to_all_gpus(self._index, ngpu=1) if on_gpu else self._index
+        # Twice the bound on the rounding error of a float32 dot product of unit vectors.
+        self._slack = self._index.d * float(np.finfo(np.float32).eps)
+
+    def search(
+        self, queries: pd.DataFrame, embeddings: np.ndarray, k: int, exclude: Exclude, batch_size: int = 4096
+    ) -> list[list[Neighbour]]:
+        """Exactly k neighbours for each query, by falling cosine and then by case id."""
+        if len(queries) != len(embeddings):
+            raise ValueError(f"{len(queries)} queries but {len(embeddings)} embeddings")
+        if embeddings.shape[1] != self._index.d:
+            raise UserError(
+                f"The queries have {embeddings.shape[1]} dimensions and the index has {self._index.d}. "
+                "Embed both with the same encoder."
+            )
+        if k > len(self.archive):
+            raise UserError(
+                f"retrieval.k is {k}, but the archive's size is {len(self.archive)}. Lower k or use a larger archive."
+            )
+        queries = queries[["case_id", *LINKS]]
+        progress = Progress("searching", len(queries))
+        neighbours: list[list[Neighbour]] = []
+        for start in range(0, len(queries), batch_size):
+            batch = queries.iloc[start : start + batch_size]
+            rows, scores = self._nearest(batch, unit_rows(embeddings[start : start + batch_size]), k, exclude)
+            leaks = self._rule.leaks(batch, rows)
+            for found in zip(rows.tolist(), scores.clip(-1, 1).tolist(), leaks.tolist(), strict=True):
+                neighbours.append([self._neighbour(*one) for one in zip(*found, strict=True)])
+            progress.advance(len(batch))
+        return neighbours
+
+    def search_image(self, embedding: np.ndarray, image_hash: str, k: int) -> list[Neighbour]:
+        """For an image of no known patient, where only copies of the image can be kept out."""
+        query = pd.DataFrame([{**dict.fromkeys(("case_id", *LINKS), ""), "image_hash": image_hash}])
+        return self.search(query, embedding.reshape(1, -1), k, "patient")[0]
+
+    def _neighbour(self, row: int, score: float, leaked: bool) -> Neighbour:
+        return Neighbour(case_id=self._case_ids[row], score=score, text=self._texts[row], leaked=leaked)
+
+    def _nearest(
+        self, queries: pd.DataFrame, vectors: np.ndarray, k: int, exclude: Exclude
+    ) -> tuple[np.ndarray, np.ndarray]:
+        best_rows, best_scores = np.full((len(queries), k), -1), np.zeros((len(queries), k))
+        width = k + SPARE_CANDIDATES
+        while len(waiting := np.flatnonzero(best_rows[:, 0] < 0)):
+            width = min(width, len(self.archive))
+            step = max(1, CANDIDATES_AT_ONCE // width)
+            for part in np.split(waiting, range(step, len(waiting), step)):
+                owners, rows = self._shortlist(queries.iloc[part], vectors[part], k, exclude, width)
+                scores = self._exact_scores(vectors, part[owners], rows)
+                settled, first = np.unique(owners, return_index=True)
+                best = np.lexsort((rows, -scores, owners))[first[:, None] + np.arange(k)]
+                best_rows[part[settled]], best_scores[part[settled]] = rows[best], scores[best]
+            width *= WIDENING
+        return best_rows, best_scores
+
+    def _shortlist(
+        self, queries: pd.DataFrame, vectors: np.ndarray, k: int, exclude: Exclude, width: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(query, archive row) pairs sure to hold a query's k best, for those queries that `width` is enough for."""
+        index = self._fast_index if width <= GPU_MAX_CANDIDATES else self._index
+        rough, rows = index.search(vectors, width)
+        allowed = ~self._rule.excludes(queries, rows, exclude)
+        seen = allowed.cumsum(axis=1)
+        enough = seen[:, -1] >= k
+        whole_archive = width == len(self.archive)
+        if whole_archive and not enough.all():
+            short = int(enough.argmin())
+            raise UserError(
+                f"retrieval.k is {k}, but the leak rule leaves case {queries['case_id'].iloc[short]!r} only "
+                f"{seen[short, -1]} of the archive's {width} cases. Lower k or use a larger archive."
+            )
+        floor = rough[np.arange(len(rough)), (seen >= k).argmax(axis=1)] - self._slack
+        settled = enough & (whole_archive | (rough[:, -1] < floor))
+        owners, places = np.nonzero(allowed & (rough >= floor[:, None]) & settled[:, None])
+        return owners, rows[owners, places]
+
+    def _exact_scores(self, vectors: np.ndarray, owners: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        scores = np.empty(len(rows))
+        for start in range(0, len(rows), PAIRS_AT_ONCE):
+            part = slice(start, start + PAIRS_AT_ONCE)
+            scores[part] = exact_dot(vectors[owners[part]], self._index.reconstruct_batch(rows[part]))
+        return scores
