@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import model_validator
 
 from likecase.config.base import Settings, Weights
 
@@ -30,14 +30,6 @@ def _bert(source: str, key: str) -> Weights:
     return Weights(source=source, files=files, advice=advice)
 
 
-def _radgraph_weights(fields: dict[str, Any]) -> Weights:
-    return _scorer(f"{fields['model_type']}.tar.gz", "radgraph")
-
-
-def _radgraph_bert(fields: dict[str, Any]) -> Weights:
-    return _bert(RADGRAPH_ENCODERS[fields["model_type"]], "radgraph")
-
-
 class Chexbert(Settings):
     weights: Weights = _scorer("chexbert.pth", "chexbert")
     """chexbert.pth, or a folder that holds it."""
@@ -48,7 +40,15 @@ class Chexbert(Settings):
 class Radgraph(Settings):
     model_type: Literal["radgraph", "radgraph-xl"] = "radgraph-xl"
     """`radgraph` is the model of the 2022 metric; `radgraph-xl` is the package's default."""
-    weights: Weights = Field(default_factory=_radgraph_weights)
+    weights: Weights = _scorer("radgraph-xl.tar.gz", "radgraph")
     """MODEL_TYPE.tar.gz, a folder that holds it, or the folder it unpacks to."""
-    bert: Weights = Field(default_factory=_radgraph_bert)
+    bert: Weights = _bert(RADGRAPH_ENCODERS["radgraph-xl"], "radgraph")
     """The config and tokenizer of the BERT that the model's config.json names."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _follow_model_type(cls, value: Any) -> Any:
+        if not isinstance(value, dict) or value.get("model_type") != "radgraph":
+            return value
+        bert = _bert(RADGRAPH_ENCODERS["radgraph"], "radgraph")
+        return {"weights": _scorer("radgraph.tar.gz", "radgraph"), "bert": bert, **value}

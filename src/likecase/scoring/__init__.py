@@ -1,0 +1,1 @@
+"""Scores for drafted reports, each with its interval, and the tables that show them."""

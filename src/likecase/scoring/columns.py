@@ -1,0 +1,29 @@
+"""Each metric's title and direction. Tables show the titled ones, in this order; the CSV file holds all."""
+
+# RGG's Table 1 and CEMRAG's Table 2, with the rule-based labeler's scores under their own name.
+SCORES = {
+    "cosine": "Cosine",
+    "cosine-floor": "Floor",
+    "chexbert-micro-f1-14": "CheXbert micro-F1 14",
+    "chexbert-micro-f1-5": "CheXbert micro-F1 5",
+    "chexbert-macro-f1-14": "CheXbert macro-F1 14",
+    "chexbert-macro-f1-5": "CheXbert macro-F1 5",
+    "findings-micro-f1-14": "Findings micro-F1 14",
+    "findings-micro-f1-5": "Findings micro-F1 5",
+    "findings-macro-f1-14": "Findings macro-F1 14",
+    "findings-macro-f1-5": "Findings macro-F1 5",
+    "findings-micro-f1-13": "Findings micro-F1 13",
+    "radgraph-f1-partial": "F1-RG",
+    "bleu-1": "B-1",
+    "bleu-4": "B-4",
+    "rouge-l": "R-L",
+}
+SHARES = {"distinct-share": "Distinct", "empty-share": "Empty", "cut-off-share": "Cut off"}
+TITLES = {**SCORES, **SHARES, "leaked-share": "Sibling retrieved"}
+
+DESCRIPTIVE = frozenset({"cosine-floor", "distinct-share", "empty-share", "cut-off-share", "leaked-share"})
+"""These describe a system and do not rank it, so they enter no contrast."""
+LOWER_IS_BETTER: frozenset[str] = frozenset()
+
+PUBLISHED = "unknown"
+"""The protocol of other people's figures."""

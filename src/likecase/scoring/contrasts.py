@@ -1,0 +1,45 @@
+"""Which systems are compared, and Holm's correction for comparing many."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from likecase.config.scoring import Contrast
+from likecase.errors import UserError
+from likecase.scoring.systems import parse_system
+
+LADDER = ["image-only", "concepts", "rag", "cemrag"]
+
+
+def plan_contrasts(names: Sequence[str], declared: Sequence[Contrast] | None) -> list[Contrast]:
+    if declared is None:
+        pairs = [(name, baseline) for name in names for baseline in _default_baselines(name, names)]
+        return [Contrast(system=name, baseline=baseline) for name, baseline in pairs]
+    for contrast in declared:
+        for name in (contrast.system, contrast.baseline):
+            if name not in names:
+                raise UserError(f"`contrasts` names the system {name!r}, but the systems are: {', '.join(names)}.")
+        if contrast.system == contrast.baseline:
+            raise UserError(f"`contrasts` compares {contrast.system!r} with itself. Name another baseline.")
+    return list(dict.fromkeys(declared))
+
+
+def _default_baselines(name: str, names: Sequence[str]) -> list[str]:
+    system = parse_system(name)
+    others = {other: parse_system(other) for other in names if other != name}
+    # A system that uses an encoder is compared within that encoder; one that uses none, with all.
+    peers = {key: other for key, other in others.items() if not system.encoder or other.encoder in ("", system.encoder)}
+    rungs = {other.method: key for key, other in peers.items() if other[:2] == system[:2]}
+    below = LADDER[: LADDER.index(system.method)] if system.method in LADDER else []
+    baselines = [rungs[method] for method in below if method in rungs][-1:]
+    if system.method != "caption":
+        baselines += [key for key, other in peers.items() if other.method == "copy"]
+        baselines += [key for key, other in peers.items() if other.method == "caption"]
+    return baselines
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)))
+    return adjusted

@@ -1,0 +1,72 @@
+"""Scores as files, and as a table for the terminal."""
+
+from pathlib import Path
+
+import pandas as pd
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from likecase import NOTICE
+from likecase.scoring.columns import TITLES
+from likecase.scoring.layout import format_cell, grids, notes
+from likecase.scoring.markup import latex, markdown
+from likecase.scoring.score import Scores
+
+MARKS = "A superscript names the rows that a score beats in a declared contrast (paired, Holm-corrected, p < 0.05)."
+# One of each family, then spares while the table still fits a terminal.
+HEADLINE = ["bleu-4", "rouge-l", "findings-micro-f1-14", "chexbert-micro-f1-14", "radgraph-f1-partial", "cosine"]
+HEADLINE_SPARES = ["findings-micro-f1-13", "chexbert-macro-f1-14", "bleu-1"]
+NUMBER_COLUMNS = ["value", "ci_low", "ci_high", "n", "groups"]
+
+
+def write_tables(scores: Scores, out: Path) -> None:
+    tables = {"metrics": scores.metrics, "contrasts": scores.contrasts}
+    for name, table in (tables if scores.labels.empty else {**tables, "labels": scores.labels}).items():
+        table.map(_inert).to_csv(out / f"{name}.csv", index=False, lineterminator="\n")
+    laid_out = grids(scores.metrics, scores.contrasts)
+    caption = [*notes(scores.metrics), *([MARKS] if len(scores.contrasts) else []), NOTICE]
+    (out / "metrics.md").write_text(markdown(laid_out, caption), encoding="utf-8")
+    (out / "metrics.tex").write_text(latex(laid_out, caption), encoding="utf-8")
+
+
+def read_metrics(path: Path) -> pd.DataFrame:
+    """A metrics.csv, in which a system called `007` or `NA` keeps its name."""
+    missing = {column: [""] for column in NUMBER_COLUMNS}
+    return pd.read_csv(path, dtype={"system": str, "protocol": str}, keep_default_na=False, na_values=missing)
+
+
+def terminal_table(metrics: pd.DataFrame) -> Table:
+    scored = set(metrics["metric"])
+    shown = [metric for metric in [*HEADLINE, "cosine-floor"] if metric in scored]
+    shown += [metric for metric in HEADLINE_SPARES if metric in scored][: max(0, 4 - len(shown))]
+    shown.sort(key=list(TITLES).index)
+    caption = _plain(" ".join(notes(metrics)))
+    table = Table(box=box.SIMPLE_HEAD, caption=caption, caption_justify="left", pad_edge=False, min_width=70)
+    table.add_column("System", overflow="fold")
+    for metric in shown:
+        table.add_column(TITLES[metric].replace(" ", "\n", 1), justify="right", overflow="fold")
+    for protocol, systems in metrics.groupby("protocol", sort=False):
+        if metrics["protocol"].nunique() > 1:
+            table.add_section()
+            table.add_row(_plain(f"protocol: {protocol}"), style="bold")
+        for system, rows in systems.groupby("system", sort=False):
+            cells = {row["metric"]: format_cell(row) for row in rows.to_dict("records")}
+            texts = [
+                Text.assemble(cells[metric].value, (f"\n{cells[metric].interval}".rstrip(), "dim"))
+                if metric in cells
+                else Text("-")
+                for metric in shown
+            ]
+            table.add_row(_plain(str(system)), *texts)
+    return table
+
+
+def _plain(text: str) -> Text:
+    """Neither rich's markup nor a terminal's escape codes."""
+    return Text("".join(character if character.isprintable() else " " for character in text))
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
