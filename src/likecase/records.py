@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -27,6 +28,26 @@ class Evidence(BaseModel):
     neighbours: list[Neighbour] = []
 
 
+class Source(BaseModel):
+    case_id: str
+    sentence: str
+
+
+class Support(BaseModel):
+    """What the evidence says of one sentence of a draft."""
+
+    sentence: str
+    status: Literal["supported", "disputed", "unsupported", "contradicted"]
+    """`disputed` has a source, but more neighbours say the opposite. `contradicted` has only opponents."""
+    sources: list[Source] = []
+    against: list[Source] = []
+    concepts: list[str] = []
+
+    @property
+    def flagged(self) -> bool:
+        return self.status in ("unsupported", "contradicted")
+
+
 class Draft(Evidence):
     """`concepts` and `neighbours` hold what the system was really given."""
 
@@ -38,6 +59,12 @@ class Draft(Evidence):
     """The generator reached its limit of new tokens before it ended the report."""
     neighbour_words_cut: int = 0
     """Words of neighbours' reports that were left out to fit the model's length limit."""
+    support: list[Support] | None = None
+    """One entry for each sentence that says something of the image; None until the draft is checked."""
+    confidence: float | None = None
+    """The score that a draft in this much agreement with its neighbours earned on validation cases."""
+    unlike_archive: bool | None = None
+    """The image lies further from the archive than nearly all validation images do. Its confidence is 0."""
     format_version: int = FORMAT_VERSION
 
 
