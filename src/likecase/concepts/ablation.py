@@ -1,0 +1,121 @@
+"""CEMRAG's Appendix A.1: concept precision, reconstruction and sparsity over vocabulary size, lambda and tau."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from likecase.concepts.bigrams import text_bigrams
+from likecase.concepts.figures import draw_figure_2, draw_figure_3
+from likecase.concepts.splice import Splice, training_mean
+from likecase.config.evidence import Ablation
+from likecase.errors import UserError
+from likecase.progress import Progress
+
+log = logging.getLogger(__name__)
+RESAMPLES = 1000
+COLUMNS = ["vocabulary_size", "lambda", "top", "metric", "value", "ci_low", "ci_high", "n"]
+# A metric is a ratio of two sums over cases: its `top`, its name, and each case's numerator and denominator.
+Ratio = tuple[str, str, np.ndarray, np.ndarray]
+
+
+def run_ablation(
+    cases: pd.DataFrame,
+    embeddings: np.ndarray,
+    vocabulary: Sequence[str],
+    text_embeddings: np.ndarray,
+    settings: Ablation,
+    seed: int,
+    out: Path,
+) -> None:
+    """Writes `ablation.csv`, `figure2.png` and `figure3.png`. `vocabulary` runs from the most frequent concept."""
+    table = ablation_table(cases, embeddings, vocabulary, text_embeddings, settings, seed)
+    table.to_csv(out / "ablation.csv", index=False)
+    draw_figure_2(table, out / "figure2.png")
+    draw_figure_3(table, out / "figure3.png")
+
+
+def ablation_table(
+    cases: pd.DataFrame,
+    embeddings: np.ndarray,
+    vocabulary: Sequence[str],
+    text_embeddings: np.ndarray,
+    settings: Ablation,
+    seed: int,
+) -> pd.DataFrame:
+    """Scored on validation cases, because its purpose is to choose settings."""
+    mean = training_mean(cases, embeddings)
+    scored = (cases["split"] == "val").to_numpy()
+    cases, embeddings = cases[scored], embeddings[scored]
+    groups, names = pd.factorize(cases["group_id"], sort=True)
+    if len(names) < 2:
+        raise UserError("The concept ablation needs validation cases of at least two patients. Add some.")
+    rng = np.random.default_rng(seed)
+    resamples = np.empty((RESAMPLES, len(names)))
+    for resample in resamples:
+        resample[:] = np.bincount(rng.integers(len(names), size=len(names)), minlength=len(names))
+
+    sizes = sorted({min(size, len(vocabulary)) for size in settings.vocabulary_sizes})
+    if max(settings.vocabulary_sizes) > len(vocabulary):
+        log.warning("The vocabulary has only %d concepts, so the ablation stops at that size.", len(vocabulary))
+    mentioned = _mentions(cases["text"].tolist(), vocabulary)
+    progress = Progress("ablation settings", len(sizes) * len(settings.lambdas))
+    rows = []
+    for size in sizes:
+        splice = Splice.from_texts(text_embeddings[:size], mean)
+        for lambda_ in settings.lambdas:
+            coefficients = splice.coefficients(embeddings, lambda_)
+            active, ones = np.count_nonzero(coefficients, axis=1), np.ones(len(cases))
+            ratios: list[Ratio] = [
+                ("all", "cosine", splice.reconstruction_cosine(embeddings, coefficients), ones),
+                ("all", "active-concepts", active, ones),
+                ("all", "all-zero-share", active == 0, ones),
+                *_precisions(coefficients, mentioned[:, :size], groups, settings.tops),
+            ]
+            for top, metric, above, below in ratios:
+                estimate = _estimate(np.bincount(groups, above), np.bincount(groups, below), resamples)
+                rows.append((size, lambda_, top, metric, *estimate, len(cases)))
+            rows.append((size, lambda_, "all", "all-zero-count", np.sum(active == 0), np.nan, np.nan, len(cases)))
+            progress.advance()
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _mentions(texts: Sequence[str], vocabulary: Sequence[str]) -> np.ndarray:
+    column_of = {concept: column for column, concept in enumerate(vocabulary)}
+    mentioned = np.zeros((len(texts), len(vocabulary)), dtype=bool)
+    for row, text in enumerate(texts):
+        mentioned[row, [column_of[bigram] for bigram in text_bigrams(text) if bigram in column_of]] = True
+    return mentioned
+
+
+def _precisions(
+    coefficients: np.ndarray, mentioned: np.ndarray, groups: np.ndarray, tops: Sequence[int]
+) -> Iterator[Ratio]:
+    """SpLiCE's precision, and that of two ways to name concepts without seeing the report's own image."""
+    cases, size = coefficients.shape
+    ranks = np.argsort(np.argsort(-coefficients, axis=1, kind="stable"), axis=1)
+    outsiders = cases - np.bincount(groups)[groups]
+    for top in [None, *tops]:
+        label = str(top or "all")
+        named = (coefficients > 0) & (ranks < (top or size))
+        yield label, "precision", (named & mentioned).sum(axis=1), named.sum(axis=1)
+
+        counts = np.full(cases, min(top, size)) if top else named.sum(axis=1)
+        yield label, "precision-commonest", ((np.arange(size) < counts[:, None]) & mentioned).sum(axis=1), counts
+
+        # The mean over every image of another group: what shuffling tends to, without a shuffle's noise.
+        by_group = pd.DataFrame(named).groupby(groups).sum().to_numpy()
+        chance = (by_group.sum(axis=0) - by_group[groups]) / outsiders[:, None]
+        yield label, "precision-shuffled", (chance * mentioned).sum(axis=1), chance.sum(axis=1)
+
+
+def _estimate(above: np.ndarray, below: np.ndarray, resamples: np.ndarray) -> tuple[float, float, float]:
+    """The ratio of two sums over groups and its 95% percentile interval. Undefined where nothing was named."""
+    if not below.any():
+        return np.nan, np.nan, np.nan
+    numerators, denominators = resamples @ above, resamples @ below
+    defined = denominators > 0
+    low, high = np.percentile(numerators[defined] / denominators[defined], [2.5, 97.5])
+    return above.sum() / below.sum(), low, high
