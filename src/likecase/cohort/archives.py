@@ -1,0 +1,38 @@
+"""Archives are unpacked into the cache, because raw data is never written to."""
+
+import gzip
+import logging
+import shutil
+import tarfile
+import zlib
+from pathlib import Path
+
+from filelock import FileLock
+
+from likecase.errors import UserError
+from likecase.hashing import hash_files
+
+log = logging.getLogger(__name__)
+
+
+def unpack(archive: Path, cache: Path) -> Path:
+    """The folder with the archive's plain files. It is named by the archive's content, and made once."""
+    home = cache / "unpacked"
+    home.mkdir(parents=True, exist_ok=True)
+    with FileLock(home / "lock"):
+        content = hash_files([archive], home / "hashes.json")[archive] or "unreadable"
+        folder = home / f"{archive.name.partition('.')[0]}-{content[:12]}"
+        if folder.is_dir():
+            return folder
+        log.info("unpacking %s", archive)
+        part = folder.with_suffix(".part")
+        shutil.rmtree(part, ignore_errors=True)
+        part.mkdir()
+        try:
+            with tarfile.open(archive) as tar:
+                tar.extractall(part, (member for member in tar if member.isfile()), filter="data")
+        except (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+            shutil.rmtree(part)
+            cause = str(error).splitlines()[0]
+            raise UserError(f"Cannot unpack {archive} ({cause}). Delete it and download it again.") from error
+        return part.rename(folder)

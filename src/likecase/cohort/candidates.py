@@ -1,0 +1,86 @@
+"""What a format's reader hands over: every case that it found, and why some are left out."""
+
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from likecase.config.datasets import Section
+from likecase.errors import UserError
+
+COLUMNS = ("case_id", "patient_id", "study_id", "image", "text", "split", "view", "view_inferred", "reason", "detail")
+SPLITS = ("train", "val", "test")
+SPLIT_NAMES = {
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validate": "val",
+    "validation": "val",
+    "dev": "val",
+    "test": "test",
+    "testing": "test",
+}
+
+
+@dataclass
+class Candidates:
+    frame: pd.DataFrame
+    """Some of `COLUMNS`; the others start blank. A case is still in while its `reason` is blank."""
+    source: str
+    """Which layout was found, in words."""
+    published: dict[str, int] = field(default_factory=dict)
+    """The papers' counts, to show beside ours."""
+
+    def __post_init__(self) -> None:
+        self.frame = self.frame.reindex(columns=list(COLUMNS)).reset_index(drop=True).fillna("").astype(str)
+        self.frame["text"] = pd.Series([tidy(text) for text in self.frame["text"]], dtype=str)
+
+    @property
+    def kept(self) -> pd.DataFrame:
+        return self.frame[self.frame["reason"] == ""]
+
+    def leave_out(self, which: pd.Series, reason: str, detail: pd.Series | None = None) -> None:
+        """A case keeps the first reason that it is given. `which` may cover only some of the rows."""
+        rows = which.reindex(self.frame.index, fill_value=False).astype(bool) & (self.frame["reason"] == "")
+        if rows.any():
+            self.frame.loc[rows, "reason"] = reason
+            if detail is not None:
+                self.frame.loc[rows, "detail"] = detail
+
+    def keep_views(self, views: Iterable[str]) -> None:
+        view = self.frame["view"]
+        self.leave_out(view == "", "no view")
+        self.leave_out(~view.str.upper().isin([name.strip().upper() for name in views]), "other view", view)
+
+    def keep_texts(self, section: Section | None) -> None:
+        what = {None: "text", "both": "findings or impression"}.get(section, section)
+        self.leave_out(pd.Series([not any(map(str.isalnum, text)) for text in self.frame["text"]]), f"no {what}")
+
+
+def tidy(text: str) -> str:
+    """One line, whatever system wrapped it or composed its accents."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\xad", "").split())
+
+
+def choose_section(findings: str, impression: str, section: Section) -> str:
+    return {"findings": findings, "impression": impression, "both": f"{findings} {impression}"}[section]
+
+
+def name_splits(given: pd.Series, case_ids: pd.Series, source: object) -> pd.Series:
+    splits = given.str.lower().map(SPLIT_NAMES)
+    if splits.isna().any():
+        raise UserError(
+            f"{source}: the split is blank or unknown for {some(case_ids[splits.isna()])}. "
+            "Use train, val or test in every row."
+        )
+    return splits
+
+
+def some(names: Iterable[Any]) -> str:
+    """A few ids for a message."""
+    distinct = list(dict.fromkeys(names))
+    shown = ", ".join(str(name)[:80] for name in distinct[:3])
+    return shown if len(distinct) <= 3 else f"{shown} and {len(distinct) - 3:,} more"

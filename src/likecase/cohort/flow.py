@@ -1,0 +1,36 @@
+"""The account of a cohort: what was found, left out and kept."""
+
+import logging
+from pathlib import Path
+
+import pandas as pd
+
+from likecase.cohort.candidates import SPLITS, Candidates
+
+log = logging.getLogger(__name__)
+FLOW, LEFT_OUT = "flow.csv", "left_out.csv"
+
+
+def flow_table(candidates: Candidates) -> pd.DataFrame:
+    frame, kept = candidates.frame, candidates.kept
+    parts = [("found", candidates.source, frame)]
+    parts += [("left out", str(reason), cases) for reason, cases in frame.groupby("reason") if reason]
+    parts += [("kept", split, kept[kept["split"] == split]) for split in SPLITS] + [("kept", "all", kept)]
+    rows = [
+        (step, what, len(cases), *(cases[ids][cases[ids] != ""].nunique() for ids in ("study_id", "patient_id")))
+        for step, what, cases in parts
+    ]
+    rows += [("published", paper, count, None, None) for paper, count in candidates.published.items()]
+    table = pd.DataFrame(rows, columns=["step", "what", "cases", "studies", "patients"])
+    return table.astype({"studies": "Int64", "patients": "Int64"})
+
+
+def write_flow(candidates: Candidates, out: Path) -> None:
+    flow = flow_table(candidates)
+    flow.to_csv(out / FLOW, index=False)
+    for row in flow.itertuples():
+        log.info("%s, %s: %s", row.step, row.what, f"{row.cases:,}")
+    left_out = candidates.frame.loc[candidates.frame["reason"] != "", ["case_id", "reason", "detail"]]
+    # A spreadsheet would run such a cell as a formula.
+    inert = left_out.sort_values(["reason", "case_id"]).replace(r"^([=+\-@])", r"'\1", regex=True)
+    inert.to_csv(out / LEFT_OUT, index=False)

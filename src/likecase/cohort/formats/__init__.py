@@ -1,0 +1,1 @@
+"""One module per `format`. Each has `raw_files` and `read`, as `likecase.cohort.sources` calls them."""

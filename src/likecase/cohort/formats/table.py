@@ -1,0 +1,116 @@
+"""A user's own archive: one row for each image."""
+
+import logging
+from pathlib import Path, PurePosixPath
+from typing import get_args
+
+import pandas as pd
+
+from likecase.cohort.candidates import Candidates, name_splits, some
+from likecase.cohort.sections import extract_section
+from likecase.config.datasets import Column, Dataset
+from likecase.errors import UserError
+from likecase.images.limits import ImageError
+from likecase.images.load import is_dicom, load_image
+from likecase.user_tables import read_table
+
+log = logging.getLogger(__name__)
+DICOM_TAGS = {"patient_id": "PatientID", "study_id": "StudyInstanceUID", "view": "ViewPosition"}
+# What R, pandas, databases and spreadsheets write for an empty cell.
+BLANKS = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", "\\N"]
+
+
+def raw_files(dataset: Dataset, root: Path, cache: Path) -> list[Path]:
+    return [root, *(Path(image) for image in _rows(dataset, root)["image"] if image)]
+
+
+def read(dataset: Dataset, root: Path, cache: Path, workers: int) -> Candidates:
+    rows = _rows(dataset, root)
+    if dataset.section:
+        rows["text"] = [extract_section(text, dataset.section) for text in rows["text"]]
+    _fill_from_dicom(rows)
+    candidates = Candidates(rows, "table")
+    candidates.leave_out(rows["image"] == "", "no image named")
+    if dataset.views:
+        if (rows["view"] == "").all():
+            raise UserError(f"`views` is set, but {root} gives no view. Add a `view` column, or map one in `columns`.")
+        candidates.keep_views(dataset.views)
+    candidates.keep_texts(dataset.section)
+    kept = candidates.kept
+    if (kept["split"] != "").any():
+        candidates.frame["split"] = name_splits(kept["split"], kept["case_id"], root)
+    if not dataset.independent_cases:
+        _require_patients(kept, root)
+    _complete_ids(candidates.frame)
+    return candidates
+
+
+def _rows(dataset: Dataset, root: Path) -> pd.DataFrame:
+    if root.is_dir():
+        raise UserError(f"{root} is a folder. Set the `path` of a `table` data set to the table's file.")
+    columns = list(get_args(Column))
+    rename = {str(ours): theirs for ours, theirs in dataset.columns.items()}
+    rows = read_table(root, ["image", "text"], rename, columns).reindex(columns=columns, fill_value="")
+    rows = rows.mask(rows.isin(BLANKS), "")
+    for column in "case_id", "patient_id", "study_id":
+        rounded = rows[column][rows[column].str.fullmatch(r"\d([.,]\d+)?[Ee]\+\d+")]
+        if len(rounded):
+            raise UserError(
+                f"{root}: a spreadsheet has rounded ids in `{column}` ({some(rounded)}). "
+                "Export the table again with that column as text."
+            )
+    names = [str(PurePosixPath(name.replace("\\", "/"))) if name else "" for name in rows["image"]]
+    rows["image"] = pd.Series([str(root.parent / name) if name else "" for name in names], dtype=str)
+    ids = zip(rows["case_id"], names, strict=True)
+    rows["case_id"] = pd.Series([given or name or f"entry {n}" for n, (given, name) in enumerate(ids, 1)], dtype=str)
+    return rows
+
+
+def _fill_from_dicom(rows: pd.DataFrame) -> None:
+    lacking = rows["image"][(rows[list(DICOM_TAGS)] == "").any(axis=1) & (rows["image"] != "")]
+    tags = pd.DataFrame([_dicom_tags(Path(image)) for image in lacking], lacking.index, list(DICOM_TAGS))
+    for column in DICOM_TAGS:
+        rows[column] = rows[column].where(rows[column] != "", tags[column].reindex(rows.index).fillna("").astype(str))
+
+
+def _dicom_tags(path: Path) -> dict[str, str]:
+    try:
+        if not is_dicom(path):
+            return {}
+        from likecase.images.dicom import read_header  # pydicom is slow to import, and few data sets need it
+
+        header = read_header(path)
+        return {column: str(header.get(tag) or "").strip() for column, tag in DICOM_TAGS.items()}
+    except Exception:  # the image check meets the same fault, and lists it
+        return {}
+
+
+def _require_patients(cases: pd.DataFrame, root: Path) -> None:
+    """An unreadable DICOM file has no id either, but that case is left out later."""
+    unknown = cases[cases["patient_id"] == ""]
+    if any(map(_is_readable, unknown["image"])):
+        raise UserError(
+            f"{root} gives no patient id for {some(unknown['case_id'])}, so a patient could be both in training and "
+            "in the test. Fill a `patient_id` column (or map one in `columns`). If every case comes from another "
+            "patient, say `independent_cases: true`."
+        )
+
+
+def _is_readable(image: str) -> bool:
+    try:
+        load_image(image, at_least=1)
+    except ImageError:
+        return False
+    return True
+
+
+def _complete_ids(frame: pd.DataFrame) -> None:
+    studies, patients = frame["study_id"], frame["patient_id"]
+    known = (studies != "") & (patients != "")
+    owners = patients[known].groupby(studies[known])
+    shared = known & (studies.map(owners.nunique()) > 1)
+    if shared.any():
+        log.info("Some study ids occur under several patients, and are read as numbered within each patient.")
+    frame["study_id"] = studies.mask(shared, patients + "/" + studies).mask(studies == "", frame["case_id"])
+    of_study = studies.map(owners.first()).fillna(frame["study_id"])
+    frame["patient_id"] = patients.mask(patients == "", of_study)

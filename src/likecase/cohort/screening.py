@@ -1,0 +1,88 @@
+"""Every image is decoded once here, so that no later stage meets one that it cannot read."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import pandas as pd
+from PIL import Image
+
+from likecase.cohort.candidates import Candidates
+from likecase.errors import UserError
+from likecase.hashing import hash_files
+from likecase.images.limits import ImageError, ImageTooLarge
+from likecase.images.load import load_image
+from likecase.progress import Progress
+
+T = TypeVar("T")
+SIDE = 224
+# A pool holds a future for all that it is given, which at MIMIC's size takes hundreds of megabytes.
+CHUNK = 1024
+
+
+def map_images(
+    function: Callable[[Image.Image], T], paths: Sequence[str], what: str, workers: int
+) -> Iterator[T | ImageError]:
+    def apply(path: str) -> T | ImageError:
+        try:
+            return function(load_image(path, at_least=SIDE))
+        except ImageError as error:
+            return type(error)(error.path, error.cause)  # the original's traceback would keep the pixels alive
+
+    progress = Progress(what, len(paths))
+    with ThreadPoolExecutor(workers) as pool:
+        for start in range(0, len(paths), CHUNK):
+            for result in pool.map(apply, paths[start : start + CHUNK]):
+                progress.advance()
+                yield result
+
+
+def screen_images(candidates: Candidates, max_bad: float, memo: Path, workers: int) -> None:
+    """Leaves out bad images. Adds `image_hash` of the file, and `pixel_hash`, which copies share despite their tags."""
+    images = candidates.kept["image"]
+    missing = pd.Series([not _exists(image) for image in images], images.index, dtype=bool)
+    candidates.leave_out(missing, "image missing", images)
+    _check_share(candidates, images.index, max_bad)
+
+    present = images[~missing]
+    results = pd.Series(
+        list(map_images(_hash_pixels, list(present), "checking images", workers)), present.index, object
+    )
+    for kind, reason in (ImageTooLarge, "image too large"), (ImageError, "image unreadable"):
+        which = pd.Series([isinstance(result, kind) for result in results], results.index, dtype=bool)
+        candidates.leave_out(which, reason, results[which].map(str))
+    _check_share(candidates, images.index, max_bad)
+
+    good = candidates.kept["image"]
+    paths = [Path(image) for image in good]
+    hashes = hash_files(paths, memo, workers)
+    candidates.frame["image_hash"] = pd.Series([hashes[path] for path in paths], good.index, dtype=str)
+    candidates.frame["pixel_hash"] = results[good.index].astype(str)
+
+
+def _exists(image: str) -> bool:
+    try:
+        return Path(image).is_file()
+    except OSError:
+        return False
+
+
+def _hash_pixels(image: Image.Image) -> str:
+    return hashlib.sha256(f"{image.mode}{image.size}".encode() + image.tobytes()).hexdigest()
+
+
+def _check_share(candidates: Candidates, rows: pd.Index, max_bad: float) -> None:
+    screened = candidates.frame.loc[rows]
+    bad = screened[screened["reason"] != ""]
+    if len(bad) and len(bad) / len(rows) > max_bad:
+        causes = "".join(
+            f"\n  {reason}: {len(group):,}, such as: {group['detail'].iloc[0]}"
+            for reason, group in bad.groupby("reason")
+        )
+        raise UserError(
+            f"{len(bad):,} of {len(rows):,} images ({len(bad) / len(rows):.1%}) cannot be used, "
+            f"and the limit is {max_bad * 100:g}%.{causes}\n"
+            "Mend the paths or the files, or raise the data set's `max_bad_images` to go on without them."
+        )

@@ -1,0 +1,36 @@
+"""A cohort's cases on disk."""
+
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from likecase.errors import UserError
+from likecase.files import FORMAT_VERSION
+from likecase.hashing import draw
+
+CASES = "cases.parquet"
+
+
+def write_cases(folder: Path, cases: pd.DataFrame) -> None:
+    table = pa.Table.from_pandas(cases.sort_values("case_id"), preserve_index=False)
+    pq.write_table(table.replace_schema_metadata({"format_version": str(FORMAT_VERSION)}), folder / CASES)
+
+
+def read_cases(folder: str | Path) -> pd.DataFrame:
+    return pd.read_parquet(Path(folder) / CASES)
+
+
+def select_cases(cases: pd.DataFrame, split: str, limit: int | None = None, seed: int = 0) -> pd.DataFrame:
+    """The cases of one split, or of "all". A `limit` takes a seeded sample, which any larger limit contains."""
+    chosen = cases if split == "all" else cases[cases["split"] == split]
+    if limit is not None and limit < len(chosen):
+        order = sorted(chosen["case_id"], key=lambda case_id: draw(seed, "pilot", case_id))
+        chosen = chosen[chosen["case_id"].isin(order[:limit])]
+    if chosen.empty:
+        raise UserError(
+            f"No case is in the split `{split}`, of {len(cases):,} in the cohort. "
+            "Add patients, change the data set's `seed`, or give a table a `split` column."
+        )
+    return chosen.sort_values("case_id", ignore_index=True)

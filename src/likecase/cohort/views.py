@@ -1,0 +1,52 @@
+"""Frontal or lateral, from the pixels of chest films that come without a view.
+
+A frontal film is nearly its own mirror image. That gives first labels, and a linear discriminant that is trained on
+its own labels then mends most of their mistakes. No labelled film is needed.
+"""
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from likecase.cohort.screening import map_images
+
+SIDE = 24
+MIRROR_CORRELATION = 0.5
+ROUNDS = 4
+# With fewer films of either view, the discriminant only learns its first labels by heart.
+LEAST_TO_TRAIN = 100
+
+
+def infer_views(images: pd.Series, workers: int) -> pd.Series:
+    """`Frontal` or `Lateral` for each path, and a blank where the image cannot be read."""
+    named = images[images != ""]
+    results = zip(named.index, map_images(_thumbnail, list(named), "inferring views", workers), strict=True)
+    thumbnails = {row: result for row, result in results if isinstance(result, np.ndarray)}
+    views = pd.Series("", images.index, dtype=str)
+    if thumbnails:
+        views.loc[list(thumbnails)] = np.where(is_frontal(np.stack(list(thumbnails.values()))), "Frontal", "Lateral")
+    return views
+
+
+def is_frontal(thumbnails: np.ndarray) -> np.ndarray:
+    frontal = (thumbnails * thumbnails[:, :, ::-1]).mean(axis=(1, 2)) > MIRROR_CORRELATION
+    pixels = thumbnails.reshape(len(thumbnails), -1)
+    for _ in range(ROUNDS):
+        if min(frontal.sum(), (~frontal).sum()) < LEAST_TO_TRAIN:
+            break
+        frontal = _discriminate(pixels, frontal)
+    return frontal
+
+
+def _thumbnail(image: Image.Image) -> np.ndarray:
+    pixels = np.asarray(image.convert("L").resize((SIDE, SIDE), Image.Resampling.BOX), dtype=np.float64)
+    return (pixels - pixels.mean()) / (pixels.std() or 1)
+
+
+def _discriminate(pixels: np.ndarray, labels: np.ndarray, shrinkage: float = 0.5) -> np.ndarray:
+    one, other = pixels[labels].mean(axis=0), pixels[~labels].mean(axis=0)
+    within = pixels - np.where(labels[:, None], one, other)
+    covariance = within.T @ within / len(pixels)
+    ridge = np.eye(len(covariance)) * covariance.diagonal().mean()
+    direction = np.linalg.solve((1 - shrinkage) * covariance + shrinkage * ridge, one - other)
+    return (pixels - (one + other) / 2) @ direction > 0

@@ -1,0 +1,1 @@
+"""One image reader for every stage."""

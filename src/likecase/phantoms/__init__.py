@@ -1,0 +1,1 @@
+"""Synthetic data sets with known content, in the layouts of the real ones."""
