@@ -1,0 +1,1 @@
+"""Language models that write drafts: loading them, and greedy decoding in batches."""

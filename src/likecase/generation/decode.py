@@ -1,0 +1,123 @@
+"""Greedy decoding of many prompts at once, with the tokens that each would get alone.
+
+Each prompt is read by itself, without padding and without the start that all prompts share. It then joins the running
+batch, and leaves it at its end token.
+"""
+
+import logging
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import DynamicCache
+
+from likecase.errors import UserError
+from likecase.generation.chat import IMAGE
+from likecase.generation.generator import Generator
+from likecase.generation.slots import Slots
+from likecase.generation.tower import IMAGES_PER_GPU_BATCH, TowerFeatures
+from likecase.prompts.build import Prompt
+
+log = logging.getLogger(__name__)
+
+
+def decode_greedily(
+    generator: Generator, prompts: Sequence[Prompt], tower: TowerFeatures | None, new_tokens: int, batch_size: int
+) -> Iterator[tuple[int, list[int]]]:
+    """Yields each prompt's index and new tokens, end token included, as it finishes."""
+    # Longest first: like lengths then run together, and a batch too large for the GPU shows at once.
+    waiting = dict.fromkeys(sorted(range(len(prompts)), key=lambda index: -len(prompts[index].ids)))
+    while waiting:
+        rows = min(batch_size, len(waiting))
+        try:
+            for index, tokens in _decode(generator, prompts, list(waiting), tower, new_tokens, rows):
+                del waiting[index]
+                yield index, tokens
+        except torch.OutOfMemoryError:
+            if rows == 1:
+                raise UserError(
+                    "The GPU has no room for even one prompt. Use a larger GPU or a smaller generator, or lower "
+                    "`max_prompt_tokens` and `max_new_tokens`."
+                ) from None
+            batch_size = rows // 2
+            log.warning("The GPU ran out of memory. Going on with %d prompts at a time.", batch_size)
+
+
+@torch.inference_mode()
+def _decode(
+    generator: Generator,
+    prompts: Sequence[Prompt],
+    order: list[int],
+    tower: TowerFeatures | None,
+    new_tokens: int,
+    rows: int,
+) -> Iterator[tuple[int, list[int]]]:
+    arrivals = _read_prompts(generator, [prompts[index] for index in order], tower)
+    waiting = deque(order)
+    running: list[tuple[int, list[int]]] = []
+    slots = None
+
+    def finished(tokens: list[int]) -> bool:
+        return tokens[-1] in generator.stop_tokens or len(tokens) == new_tokens
+
+    while waiting or running:
+        if waiting and len(running) < rows:
+            index, (token, filled) = waiting.popleft(), next(arrivals)
+            if finished([token]):
+                yield index, [token]
+                continue
+            slots = slots or Slots(filled, rows, len(prompts[index].ids), new_tokens)
+            slots.add(filled)
+            running.append((index, [token]))
+        elif slots:
+            last = torch.tensor([tokens[-1:] for _, tokens in running], device=generator.device)
+            chosen = _choose(generator(last, **slots.inputs()))
+            slots.advance()
+            for row in reversed(range(len(running))):
+                running[row][1].append(chosen[row])
+                if finished(running[row][1]):
+                    running[row], running[-1] = running[-1], running[row]
+                    slots.remove(row)
+                    yield running.pop()
+
+
+def _read_prompts(
+    generator: Generator, prompts: Sequence[Prompt], tower: TowerFeatures | None
+) -> Iterator[tuple[int, DynamicCache]]:
+    """Each prompt's first new token, and its attention cache."""
+
+    def as_row(ids: np.ndarray) -> Tensor:
+        return torch.tensor(ids, dtype=torch.long, device=generator.device).unsqueeze(0)
+
+    shared, start = DynamicCache(), _shared_start([prompt.ids for prompt in prompts])
+    if start:
+        generator(as_row(prompts[0].ids[:start]), cache=shared, logits_to_keep=1)
+    for first in range(0, len(prompts), IMAGES_PER_GPU_BATCH):
+        group = prompts[first : first + IMAGES_PER_GPU_BATCH]
+        images = tower.get([prompt.given for prompt in group]).split(1) if tower else [None] * len(group)
+        for prompt, features in zip(group, images, strict=True):
+            cache = DynamicCache()
+            for number, layer in enumerate(shared.layers):
+                cache.update(layer.keys, layer.values, number)
+            yield _choose(generator(as_row(prompt.ids[start:]), features, cache, logits_to_keep=1))[0], cache
+
+
+def _shared_start(prompts: Sequence[np.ndarray]) -> int:
+    """How many tokens all prompts begin with, short of the image and of any prompt's last token."""
+    length = min(map(len, prompts)) - 1
+    same = prompts[0][:length] != IMAGE
+    for ids in prompts:
+        same &= ids[:length] == prompts[0][:length]
+    return int(same.cumprod().sum())
+
+
+def _choose(logits: Tensor) -> list[int]:
+    best, tokens = logits[:, -1].max(dim=-1)
+    if not best.isfinite().all():
+        raise UserError(
+            "The generator gave numbers that are not finite. On a GPU, set its `precision` to bfloat16 or float32; "
+            "otherwise its weights are damaged."
+        )
+    return tokens.tolist()

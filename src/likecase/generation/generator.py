@@ -1,0 +1,97 @@
+"""Every kind of generator has one shape: a frozen tower, a projector, and a language model that reads embeddings."""
+
+import inspect
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from likecase.config.generators import NEEDS_IMAGE, TEXT_ONLY, Decoding, Strategy
+from likecase.errors import UserError
+from likecase.generation.chat import IMAGE, PROMPT, Chat, Template, read_template
+from likecase.prompts.build import Prompt, build_prompt
+from likecase.records import Evidence
+
+ATTENTION_LAYERS = {"full_attention", "sliding_attention"}
+
+
+@dataclass(frozen=True)
+class Vision:
+    read: Callable[[str], Tensor]
+    """An image file as the tower's pixels. Thread safe."""
+    tower: Callable[[Tensor], Tensor]
+    """All that is frozen: [B, 3, H, W] to [B, T, width]."""
+    projector: nn.Module
+    tokens: int
+    """Vectors that the projector gives for one image."""
+    template: Template
+    bidirectional: bool = False
+    """The image's tokens attend to each other in both directions, as in Gemma 3."""
+
+
+class Generator(nn.Module):
+    def __init__(
+        self, model: Any, tokenizer: Any, vision: Vision | None = None, template: Template | None = None
+    ) -> None:
+        super().__init__()
+        self.model, self.vision = model, vision
+        # Kept in float32, since it is trained: a step in reduced precision would be rounded away.
+        self.projector = vision.projector.to(model.device, torch.float32) if vision else nn.Identity()
+        self.text_chat = Chat(tokenizer, template or read_template(tokenizer, PROMPT))
+        self.image_chat = Chat(tokenizer, vision.template, vision.tokens) if vision else None
+        config = model.config.get_text_config()
+        self.context: int = getattr(config, "max_position_embeddings", None) or 2**31
+        configured = model.generation_config.eos_token_id
+        stops = configured if isinstance(configured, list) else [configured]
+        self.stop_tokens = {*stops, tokenizer.eos_token_id, self.text_chat.end_token} - {None}
+        accepted = inspect.signature(model.forward).parameters
+        # Transformers renamed this argument within the versions that we support.
+        self._cache_argument = "cache" if "cache" in accepted else "past_key_values"
+        layers = set(getattr(config, "layer_types", None) or [])
+        if layers - ATTENTION_LAYERS or not {"position_ids", "logits_to_keep"} <= accepted.keys():
+            raise UserError(
+                f"A {config.model_type} model cannot be a generator. Choose one whose layers all use plain or sliding "
+                "attention, such as Llama, Mistral, Qwen3, Phi or Gemma."
+            )
+        self.requires_grad_(False).eval()
+
+    @property
+    def device(self) -> torch.device:
+        device: torch.device = self.model.device
+        return device
+
+    def chat(self, strategy: Strategy) -> Chat:
+        if self.image_chat and strategy not in TEXT_ONLY:
+            return self.image_chat
+        if strategy in NEEDS_IMAGE:
+            raise UserError(f"The strategy {strategy} needs a generator that sees images. Choose another of either.")
+        return self.text_chat
+
+    def prompt(self, case: Evidence, strategy: Strategy, decoding: Decoding) -> Prompt:
+        limit = min(decoding.max_prompt_tokens, self.context - decoding.max_new_tokens)
+        return build_prompt(case, strategy, self.chat(strategy).encode_prompt, limit, decoding.wording.get(strategy))
+
+    def forward(self, ids: Tensor, features: Tensor | None = None, cache: Any = None, **arguments: Any) -> Tensor:
+        """Logits for `ids`, whose IMAGE places take the projected tower `features`."""
+        embeddings = self.model.get_input_embeddings()(ids.clamp(min=0))
+        if self.vision and features is not None:
+            places = ids == IMAGE
+            vectors = self.projector(features.to(self.device, torch.float32)).to(embeddings.dtype)
+            embeddings = embeddings.masked_scatter(places.unsqueeze(-1), vectors)
+            if self.vision.bidirectional:
+                seen = 0 if cache is None else cache.get_seq_length()
+                arguments["token_type_ids"] = nn.functional.pad(places.long(), (seen, 0))
+        arguments[self._cache_argument] = cache
+        logits: Tensor = self.model(inputs_embeds=embeddings, use_cache=cache is not None, **arguments).logits
+        return logits
+
+
+def pool_grid(tokens: Tensor, side: int) -> Tensor:
+    """Averages the square of patches that ends [B, T, width] down to `side` a side. Class tokens before it stay."""
+    patches = math.isqrt(tokens.shape[1])
+    leading, grid = tokens.split([tokens.shape[1] - patches**2, patches**2], dim=1)
+    pooled = nn.functional.adaptive_avg_pool2d(grid.mT.unflatten(2, (patches, patches)), min(side, patches))
+    return torch.cat([leading, pooled.flatten(2).mT], dim=1)

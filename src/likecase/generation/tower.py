@@ -1,0 +1,90 @@
+"""A generator's frozen tower features: from the cache where they fit on disk, and computed afresh where not."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+
+import numpy as np
+import torch
+from filelock import FileLock
+
+from likecase.features import FeatureCache
+from likecase.generation.generator import Vision
+from likecase.progress import Progress
+from likecase.records import Evidence
+
+log = logging.getLogger(__name__)
+DISK_BUDGET_BYTES = 64 * 10**9
+CHUNK_BYTES = 256 * 10**6
+CHUNK_SECONDS = 60
+IMAGES_PER_GPU_BATCH = 8
+
+
+class TowerFeatures:
+    def __init__(self, vision: Vision, device: torch.device, cache: FeatureCache | None, workers: int) -> None:
+        self.vision, self.device, self.cache, self.workers = vision, device, cache, max(workers, 1)
+
+    def store(self, cases: Sequence[Evidence], rank: int = 0, ranks: int = 1) -> None:
+        """Caches this rank's share of the images, if all of them fit the budget."""
+        images = _distinct(cases)
+        if self.cache is None or not self._missing(images):
+            return
+        self.cache.folder.mkdir(parents=True, exist_ok=True)
+        # The strategies' jobs start together. One computes, and the others find the work done.
+        with FileLock(self.cache.folder / f"{rank}-of-{ranks}.lock"):
+            self.cache = FeatureCache(self.cache.folder)
+            self._fill(self.cache, self._missing(images[rank::ranks]), len(images))
+
+    def refresh(self) -> None:
+        """Takes in what other ranks have stored."""
+        if self.cache is not None:
+            self.cache = FeatureCache(self.cache.folder)
+
+    def get(self, cases: Sequence[Evidence]) -> torch.Tensor:
+        missing = self._missing(cases)
+        rows = dict(zip((case.image_hash for case in missing), self._compute(missing), strict=True))
+        stored = [case.image_hash for case in cases if case.image_hash not in rows]
+        if self.cache is not None and stored:
+            rows.update(zip(stored, self.cache.get(stored), strict=True))
+        return torch.from_numpy(np.stack([rows[case.image_hash] for case in cases]))
+
+    def _missing(self, cases: Sequence[Evidence]) -> list[Evidence]:
+        return [case for case in _distinct(cases) if self.cache is None or self.cache.missing([case.image_hash])]
+
+    def _fill(self, cache: FeatureCache, cases: Sequence[Evidence], total: int) -> None:
+        progress = Progress("tower features", len(cases))
+        chunk: dict[str, np.ndarray] = {}
+        due = time.monotonic() + CHUNK_SECONDS
+        for case, row in zip(cases, self._compute(cases), strict=True):
+            if (size := row.nbytes * total) > DISK_BUDGET_BYTES:
+                log.info("Tower features would take %.0f GB of disk, so they are computed when needed.", size / 1e9)
+                return
+            chunk[case.image_hash] = row
+            progress.advance()
+            if case is cases[-1] or len(chunk) * row.nbytes >= CHUNK_BYTES or time.monotonic() >= due:
+                cache.put(list(chunk), np.stack(list(chunk.values())))
+                chunk, due = {}, time.monotonic() + CHUNK_SECONDS
+
+    def _compute(self, cases: Sequence[Evidence]) -> Iterator[np.ndarray]:
+        # A CPU gains little from batches, and singly a feature is the same to the last bit whichever job computes it.
+        on_gpu = self.device.type == "cuda"
+        pixels = self._read_ahead(cases)
+        while batch := list(islice(pixels, IMAGES_PER_GPU_BATCH if on_gpu else 1)):
+            with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
+                features = self.vision.tower(torch.stack(batch).to(self.device))
+            yield from features.to("cpu", torch.float16 if on_gpu else torch.float32).numpy()
+
+    def _read_ahead(self, cases: Sequence[Evidence]) -> Iterator[torch.Tensor]:
+        with ThreadPoolExecutor(self.workers) as pool:
+            pending = []
+            for case in cases:
+                pending.append(pool.submit(self.vision.read, case.image))
+                if len(pending) > IMAGES_PER_GPU_BATCH + self.workers:
+                    yield pending.pop(0).result()
+            yield from (future.result() for future in pending)
+
+
+def _distinct(cases: Sequence[Evidence]) -> list[Evidence]:
+    return list({case.image_hash: case for case in cases}.values())

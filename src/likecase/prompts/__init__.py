@@ -1,0 +1,1 @@
+"""The prompts of both papers, and fitting them to a length limit."""

@@ -1,0 +1,1 @@
+"""The trainings of CEMRAG's Appendix B, on one resumable loop."""
