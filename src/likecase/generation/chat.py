@@ -57,10 +57,15 @@ def around_image(template: Template, mark: str, before: str = "", after: str = "
 
 class Chat:
     def __init__(self, tokenizer: Any, template: Template, image_tokens: int = 0) -> None:
+        added = tokenizer.get_added_vocab()
+        # Without its files, transformers builds a tokenizer of control tokens alone, and says nothing.
+        if len(tokenizer) <= len(added):
+            raise UserError(
+                f"The tokenizer of {tokenizer.name_or_path} has no vocabulary. Copy the model's folder whole."
+            )
         self.tokenizer, self.template, self.image_tokens = tokenizer, template, image_tokens
         self.markers = _markers(tokenizer)
         self.end_token = self._tokenise([template.ending])[-1]
-        added = tokenizer.get_added_vocab()
         self.thoughts = [(added[begin], added[end]) for begin, end in THOUGHTS if begin in added and end in added]
 
     def encode_prompt(self, prompt: str) -> list[int]:

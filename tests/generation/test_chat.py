@@ -1,0 +1,65 @@
+from functools import cache
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from likecase.generation.chat import IMAGE
+from likecase.generation.load import build_generator
+from tests.support.generator_zoo import spec_of
+
+
+@cache
+def chat_of(name):
+    return build_generator(spec_of(name), "cpu").chat("rag")
+
+
+@pytest.mark.parametrize("name", ["qwen3", "smolvlm", "gemma3", "llava", "llava-med", "composed"])
+@given(data=st.data())
+def test_control_tokens_in_a_users_text_stay_text(name, data):
+    chat = chat_of(name)
+    controls = chat.tokenizer.get_added_vocab()
+    text = "".join(data.draw(st.lists(st.sampled_from([*sorted(controls), "<image>", "<", "|", "a", "{{ 1 }}"]))))
+
+    def reserved(ids):
+        return [token for token in ids if token == IMAGE or token in controls.values()]
+
+    assert reserved(chat.encode_prompt(text)) == reserved(chat.encode_prompt("plain"))
+    assert reserved(chat.encode_report(text)) == [chat.end_token]
+    # Sentencepiece starts each piece with a space.
+    assert chat.decode(chat.encode_report(text)[:-1]).replace(" ", "") == text.replace(" ", "")
+
+
+@pytest.mark.parametrize("name", ["llama", "phi3"])
+def test_prompt_and_report_together_are_the_templates_conversation(name):
+    chat = chat_of(name)
+    messages = [{"role": "user", "content": "Describe it."}, {"role": "assistant", "content": "The lungs are clear."}]
+    whole = chat.tokenizer.apply_chat_template(messages)["input_ids"]
+    assert chat.encode_prompt("Describe it.") + chat.encode_report("The lungs are clear.") == whole[:-1]
+    assert chat.tokenizer.decode(whole[-2:]) == "<|im_end|>\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "target"), [("smolvlm", " Clear.<end_of_utterance>"), ("gemma3", "Clear.<end_of_turn>")]
+)
+def test_a_report_ends_with_the_turn(name, target):
+    assert chat_of(name).tokenizer.decode(chat_of(name).encode_report("Clear.")) == target
+
+
+def test_qwen_is_told_not_to_think():
+    chat = chat_of("qwen3")
+    assert chat.tokenizer.decode(chat.encode_prompt("Go")).endswith("assistant\n<think>\n\n</think>\n\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "output", "answer"),
+    [
+        ("qwen3", "<think>perhaps</think>\n\nClear.", "Clear."),
+        ("qwen3", "perhaps</think>Clear.", "Clear."),
+        ("qwen3", "<think>perhaps, and on and on", ""),
+        ("gemma3", "<unused94>thought\nperhaps<unused95>Clear.", "Clear."),
+    ],
+)
+def test_thinking_never_reaches_the_draft(name, output, answer):
+    chat = chat_of(name)
+    assert chat.decode(chat.tokenizer.encode(output, add_special_tokens=False)) == answer

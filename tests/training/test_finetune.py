@@ -1,0 +1,196 @@
+import logging
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import torch
+import transformers as tf
+from peft import PeftModel
+from safetensors.torch import load_file, save_file
+
+from likecase.config.training import Alignment
+from likecase.errors import UserError
+from likecase.generation.load import build_generator, load_generator
+from likecase.generation.tower import TowerFeatures
+from likecase.training.align import align_projector
+from likecase.training.finetune import add_lora
+from likecase.training.reports import recompute_activations, report_examples
+from tests.support.finetune_job import DECODING, SETTINGS, describe, run
+from tests.support.generator_zoo import cases, drafts_of, spec_of
+
+SEEING = ["smolvlm", "gemma3", "llava", "llava-med", "composed"]
+
+
+def weights(out):
+    return load_file(out / "projector.safetensors") | load_file(out / "adapter_model.safetensors")
+
+
+def losses(out, split):
+    return pd.read_csv(out / "loss.csv").query("split == @split")["loss"].tolist()
+
+
+def examples_of(generator, evidence, strategy="cemrag"):
+    tower = TowerFeatures(generator.vision, generator.device, None, 1)
+    return report_examples(generator, evidence, strategy, DECODING, tower), tower
+
+
+def validation_loss(generator, strategy="cemrag"):
+    examples, _ = examples_of(generator, cases(12)[9:], strategy)
+    return examples.loss([0, 1, 2]).item() / sum(examples.terms)
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    return run(spec_of("composed"), cases(12), tmp_path_factory.mktemp("unbroken"))
+
+
+@pytest.mark.parametrize("recomputed", [False, True])
+@pytest.mark.parametrize("name", ["smolvlm", "gemma3", "llava"])
+def test_loss_and_gradients_equal_transformers_own_on_the_report_alone(name, recomputed):
+    spec, evidence = spec_of(name), cases(3)
+    generator = build_generator(spec, "cpu").requires_grad_(True).train()
+    if recomputed:
+        recompute_activations(generator.model)
+    examples, _ = examples_of(generator, evidence)
+    ours = examples.loss([0, 1, 2])
+    ours.backward()
+
+    model, expected = tf.AutoModelForImageTextToText.from_pretrained(spec.weights.source), 0
+    for case in evidence:
+        prompt = generator.prompt(case, "cemrag", DECODING).ids.tolist()
+        report = generator.image_chat.encode_report(case.reference)
+        ids, pixels = torch.tensor([prompt + report]), generator.vision.read(case.image)[None]
+        extra = {"token_type_ids": (ids < 0).long()} if name == "gemma3" else {}
+        expected += len(report) * model(
+            input_ids=ids.where(ids >= 0, model.config.image_token_id),
+            pixel_values=pixels[None] if name == "smolvlm" else pixels,
+            labels=torch.tensor([[-100] * len(prompt) + report]),
+            **extra,
+        ).loss  # fmt: skip
+    expected.backward()
+    torch.testing.assert_close(ours, expected)
+    for key, parameter in generator.model.named_parameters():
+        if "vision" in key:
+            assert parameter.grad is None
+        else:
+            torch.testing.assert_close(parameter.grad, model.get_parameter(key).grad, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", SEEING)
+def test_the_checkpoint_alone_gives_the_trained_generator(tmp_path, name):
+    out = run(spec_of(name), cases(12), tmp_path)
+    moved = shutil.move(out, tmp_path / "moved")
+    generator = load_generator(spec_of(name), moved, "cpu")
+    first, *_, last = losses(moved, "val")
+    assert last < first
+    assert validation_loss(generator) == pytest.approx(last, rel=1e-4)
+    assert len(drafts_of(generator, cases(3), "cemrag", DECODING)) == 3
+    adapter = load_file(moved / "adapter_model.safetensors")
+    assert len(adapter) == 2 * 2 * 7, "two matrices for each of the seven linear layers of two blocks, and no other"
+    assert all(tensor.any() for tensor in adapter.values())
+    if name != "composed":
+        published, trained = build_generator(spec_of(name), "cpu").projector, generator.projector
+        assert not any(map(torch.equal, published.parameters(), trained.parameters()))
+
+
+@pytest.mark.parametrize("name", ["smolvlm", "gemma3", "composed"])
+def test_the_adapter_loads_in_plain_peft(tmp_path, name):
+    spec = spec_of(name)
+    out, ids = run(spec, cases(12), tmp_path), torch.arange(30, 50)[None]
+    auto = tf.AutoModelForCausalLM if name == "composed" else tf.AutoModelForImageTextToText
+    base = auto.from_pretrained(spec.weights.source)
+    before = base(input_ids=ids).logits
+    after = PeftModel.from_pretrained(base, out)(input_ids=ids).logits
+    torch.testing.assert_close(load_generator(spec, out, "cpu")(ids), after, atol=1e-4, rtol=1e-4)
+    assert not torch.allclose(before, after, atol=1e-2)
+
+
+@pytest.mark.parametrize(("file", "key"), [("adapter_model", "1.mlp.up_proj.lora_B"), ("projector", "linear.bias")])
+def test_a_checkpoint_that_lacks_a_key_fails_by_name(tmp_path, unbroken, file, key):
+    shutil.copytree(unbroken, tmp_path, dirs_exist_ok=True)
+    state = load_file(unbroken / f"{file}.safetensors")
+    save_file({name: tensor for name, tensor in state.items() if key not in name}, tmp_path / f"{file}.safetensors")
+    with pytest.raises(UserError, match=f"missing .*{key}"):
+        load_generator(spec_of("composed"), tmp_path)
+    (tmp_path / f"{file}.safetensors").unlink()
+    with pytest.raises(UserError, match=file):
+        load_generator(spec_of("composed"), tmp_path)
+
+
+def test_fine_tuning_starts_where_alignment_ended(tmp_path):
+    spec, settings = spec_of("composed"), Alignment(epochs=4, batch_size=4, learning_rate=1e-2)
+    options = {"scratch": tmp_path / "scratch", "cache": None, "micro_batch": 4, "workers": 1}
+    align_projector(spec, cases(12)[:9], cases(12)[9:], settings, DECODING, tmp_path, **options)
+    first, *_, last = losses(tmp_path, "val")
+    assert last < first
+    assert validation_loss(load_generator(spec, tmp_path, "cpu"), "image-only") == pytest.approx(last, rel=1e-5)
+    tuned = run(spec, cases(12), tmp_path / "tuned", aligned=tmp_path, strategy="image-only")
+    assert losses(tuned, "val")[0] == pytest.approx(last, rel=1e-5)
+
+
+@pytest.mark.parametrize("name", SEEING)
+def test_trains_and_drafts_in_bfloat16_as_on_a_gpu(monkeypatch, name):
+    kind = {"composed": "chat", "llava-med": "llava_med"}.get(name, "image_text")
+    monkeypatch.setattr(f"likecase.generation.kinds.{kind}.dtype_on", lambda *_: torch.bfloat16)
+    generator = build_generator(spec_of(name), "cpu")
+    add_lora(generator.model, SETTINGS)
+    generator.projector.requires_grad_(True)
+    recompute_activations(generator.model)
+    examples_of(generator.train(), cases(3))[0].loss([0, 1, 2]).backward()
+    trained = [parameter for parameter in generator.parameters() if parameter.requires_grad]
+    assert generator.model.dtype == torch.bfloat16
+    assert all(parameter.dtype == torch.float32 and parameter.grad.isfinite().all() for parameter in trained)
+    assert len(drafts_of(generator.eval(), cases(3), "cemrag", DECODING)) == 3
+
+
+def test_a_report_past_the_context_is_cut_and_counted(caplog):
+    generator = build_generator(spec_of("smolvlm"), "cpu")
+    generator.context = 100
+    examples, _ = examples_of(generator, [cases(3)[0].model_copy(update={"reference": "Clear. " * 200})], "image-only")
+    assert examples.lengths == [100]
+    assert "1 reports lost their end" in caplog.text
+
+
+def test_what_cannot_be_trained_is_refused(tmp_path):
+    with pytest.raises(UserError, match="sees images"):
+        run(spec_of("llama"), cases(12), tmp_path)
+    with pytest.raises(UserError, match="no cases to train on"):
+        run(spec_of("composed"), [], tmp_path)
+
+
+@pytest.mark.slow
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(tmp_path, unbroken, caplog):
+    job = describe(spec_of("composed"), cases(12), tmp_path / "job")
+    threads = {"OMP_NUM_THREADS": str(torch.get_num_threads())}
+    assert subprocess.run([sys.executable, *job, "5"], env=os.environ | threads).returncode == -signal.SIGKILL
+    with caplog.at_level(logging.INFO, "likecase"):
+        resumed = run(spec_of("composed"), cases(12), tmp_path / "job")
+    assert "Resuming after step 4" in caplog.text
+    torch.testing.assert_close(weights(resumed), weights(unbroken), atol=0, rtol=0)
+
+
+@pytest.mark.slow
+def test_two_ranks_agree_with_one(tmp_path, unbroken):
+    job = describe(spec_of("composed"), cases(12), tmp_path / "job")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+    loopback = "lo0" if sys.platform == "darwin" else "lo"
+    shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "GLOO_SOCKET_IFNAME": loopback}
+    shared |= {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+    ranks = [
+        subprocess.Popen([sys.executable, *job], env=os.environ | shared | {"RANK": rank, "LOCAL_RANK": rank})
+        for rank in "01"
+    ]
+    try:
+        assert [rank.wait(timeout=300) for rank in ranks] == [0, 0]
+    finally:
+        for rank in ranks:
+            rank.kill()
+    assert len(list((tmp_path / "job/cache").glob("*.npy"))) == 2, "each rank stored its own share of the features"
+    torch.testing.assert_close(weights(tmp_path / "job/out"), weights(unbroken), atol=1e-4, rtol=0)
+    assert losses(tmp_path / "job/out", "train") == pytest.approx(losses(unbroken, "train"), rel=1e-5)
