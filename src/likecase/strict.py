@@ -2,7 +2,8 @@
 
 import pickle
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import zipfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,10 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from likecase.errors import UserError
+from likecase.torch_file import read_torch_file
 
 KEYS_SHOWN = 8
-DAMAGED = (OSError, EOFError, ValueError, RuntimeError, SafetensorError, pickle.UnpicklingError)
+DAMAGED = (OSError, EOFError, ValueError, RuntimeError, SafetensorError, pickle.UnpicklingError, zipfile.BadZipFile)
 
 
 def load_pretrained(cls: Any, folder: Path | None, *, unused: Sequence[str] = (), **kwargs: Any) -> Any:
@@ -28,13 +30,15 @@ def load_pretrained(cls: Any, folder: Path | None, *, unused: Sequence[str] = ()
         )
     except torch.OutOfMemoryError:
         raise
+    except pickle.UnpicklingError as error:
+        # Torch's own message advises turning its protection off.
+        raise UserError(
+            f"Cannot load the model {name}: torch cannot read its weights safely. Use a copy saved as safetensors."
+        ) from error
     except DAMAGED as error:
         raise unreadable(name, error) from error
-
-    def used(keys: Iterable[str]) -> list[str]:
-        return [key for key in keys if not any(re.match(pattern, key) for pattern in unused)]
-
-    _refuse_misfit(name, used(found["missing_keys"]), used(found["unexpected_keys"]), found["mismatched_keys"])
+    missing, unexpected = _used(found["missing_keys"], unused), _used(found["unexpected_keys"], unused)
+    _refuse_misfit(name, missing, unexpected, found["mismatched_keys"])
     return model
 
 
@@ -46,34 +50,44 @@ def load_part(cls: Any, folder: Path, **kwargs: Any) -> Any:
         raise unreadable(str(folder), error) from error
 
 
-def load_state(module: torch.nn.Module, state: Mapping[str, torch.Tensor], name: str) -> None:
-    wanted = module.state_dict()
+def load_state(
+    module: torch.nn.Module,
+    state: Mapping[str, torch.Tensor],
+    name: str,
+    *,
+    stored_as: Callable[[str], str] = str,
+    unused: Sequence[str] = (),
+) -> None:
+    """`stored_as` turns the module's keys into the checkpoint's, in whose terms `unused` and the message are."""
+    current = module.state_dict()
+    keys = {stored_as(key): key for key in current}
+    wanted = {stored: current[keys[stored]] for stored in _used(keys, unused)}
+    check_fit(wanted, {stored: state[stored] for stored in _used(state, unused)}, name)
+    module.load_state_dict(current | {keys[stored]: state[stored] for stored in wanted})
+
+
+def check_fit(wanted: Mapping[str, torch.Tensor], state: Mapping[str, torch.Tensor], name: str) -> None:
+    """Raises unless both have the same keys and shapes."""
     shapes = [(key, state[key].shape, wanted[key].shape) for key in wanted if key in state]
-    _refuse_misfit(
-        name, wanted.keys() - state.keys(), state.keys() - wanted.keys(), [s for s in shapes if s[1] != s[2]]
-    )
-    module.load_state_dict(state)
+    mismatched = [(key, found, needed) for key, found, needed in shapes if found != needed]
+    _refuse_misfit(name, wanted.keys() - state.keys(), state.keys() - wanted.keys(), mismatched)
 
 
-def read_state(path: Path) -> dict[str, torch.Tensor]:
-    """The tensors of a safetensors or `torch.save` file. No code in the file is run."""
+def read_state(path: Path, entry: str | None = None) -> dict[str, torch.Tensor]:
+    """The tensors of a safetensors or `torch.save` file, or those under its key `entry`. No code in the file is run."""
     try:
-        state = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
-    except pickle.UnpicklingError as error:
-        # Torch's own message advises turning the protection off.
-        raise UserError(
-            f"Cannot load the model {path}: it is not a file of plain tensors. Check that it is the right download."
-        ) from error
-    except DAMAGED as error:
+        return load_file(path) if path.suffix == ".safetensors" else read_torch_file(path, entry)
+    except (*DAMAGED, LookupError, TypeError, OverflowError, MemoryError) as error:
         raise unreadable(str(path), error) from error
-    if not isinstance(state, dict) or not all(isinstance(value, torch.Tensor) for value in state.values()):
-        raise UserError(f"Cannot load the model {path}: it does not map names to tensors. Save its state dict alone.")
-    return dict(state)
 
 
 def unreadable(name: str, error: Exception) -> UserError:
     cause = str(error).strip().partition("\n")[0] or type(error).__name__
     return UserError(f"Cannot load the model {name}: {cause}\nCheck that it is the right model and was copied whole.")
+
+
+def _used(keys: Iterable[str], unused: Sequence[str]) -> list[str]:
+    return [key for key in keys if not any(re.match(pattern, key) for pattern in unused)]
 
 
 def _refuse_misfit(

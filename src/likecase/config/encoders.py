@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, JsonValue, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from likecase.config.base import Precision, Settings, Weights
+from likecase.config.training import Training
 
 
 class Preprocessing(Settings):
@@ -68,7 +69,7 @@ class OpenClipEncoder(Pretrained):
 
     kind: Literal["open-clip"] = "open-clip"
     text: Weights | None = None
-    """The config and tokenizer of the text tower, where that is a transformers model."""
+    """The text tower's transformers config and tokenizer, where it has them and they lie in another folder."""
 
     @property
     def has_text(self) -> bool:
@@ -82,7 +83,7 @@ class CxrClipEncoder(Pretrained):
     text: Weights
     """The config and tokenizer of the BERT tower, whose weights are in the checkpoint."""
     tower: Literal["swin", "resnet50"] = "swin"
-    swin: dict[str, JsonValue] = {}
+    swin: dict[str, JsonValue] = Field(default_factory=dict)
     """Where the tower differs from Swin-T, as arguments of transformers' SwinConfig."""
     preprocessing: Preprocessing = Preprocessing(mean=(0.5, 0.5, 0.5), std=(0.5, 0.5, 0.5))
     max_tokens: PositiveInt = 256
@@ -97,7 +98,7 @@ class TimmEncoder(Pretrained):
 
     kind: Literal["timm"] = "timm"
     architecture: str
-    arguments: dict[str, JsonValue] = {}
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
     """For `timm.create_model`."""
     swiglu: bool = False
     """Packed SwiGLU blocks with SiLU, in place of the plain MLP."""
@@ -157,6 +158,33 @@ class PairedEncoder(Settings):
         return self
 
 
+class AdaptedEncoder(Training):
+    """An image-text encoder with LoRA on its last vision stage and text layer. Defaults: CEMRAG's Appendix B."""
+
+    kind: Literal["adapted"] = "adapted"
+    base: "EncoderSpec"
+    lora_rank: PositiveInt = 8
+    lora_alpha: PositiveInt = 16
+    lora_dropout: float = Field(0.1, ge=0, lt=1)
+    epochs: PositiveInt = 10
+    batch_size: int = Field(64, ge=2)
+    """Pairs that are contrasted with one another in a step."""
+    learning_rate: PositiveFloat = 5e-5
+    weight_decay: NonNegativeFloat = 0.01
+
+    @property
+    def has_text(self) -> bool:
+        return True
+
+    @model_validator(mode="after")
+    def _base_can_be_adapted(self) -> Self:
+        if isinstance(self.base, AdaptedEncoder):
+            raise ValueError("base is itself adapted; name the encoder that it started from")
+        if not self.base.has_text:
+            raise ValueError("base has no text tower; make it the vision of a paired encoder, and adapt that")
+        return self
+
+
 EncoderSpec = Annotated[
     TransformersEncoder
     | ClipEncoder
@@ -165,8 +193,10 @@ EncoderSpec = Annotated[
     | TimmEncoder
     | KimiaNetEncoder
     | ConchEncoder
-    | PairedEncoder,
+    | PairedEncoder
+    | AdaptedEncoder,
     Field(discriminator="kind"),
 ]
 
 PairedEncoder.model_rebuild()
+AdaptedEncoder.model_rebuild()

@@ -26,11 +26,20 @@ class Encoder(nn.Module):
     Nothing here turns gradients off. A loaded encoder is frozen, so it builds a graph only for pixels that ask for one.
     """
 
-    def __init__(self, vision: nn.Module, preprocessing: Preprocessing, precision: Precision) -> None:
+    vision: nn.Module
+    text: nn.Module
+    """The text tower, where there is one."""
+    temperature: float
+    """What cosines were divided by when the two towers were trained together."""
+
+    def __init__(self, preprocessing: Preprocessing, precision: Precision) -> None:
         super().__init__()
-        self.vision = vision
         self.preprocessing = preprocessing
         self.precision = precision
+
+    def point_to(self, **towers: nn.Module) -> None:
+        """Names towers that lie inside a model held here, without registering their weights under a second name."""
+        vars(self).update(towers)
 
     @property
     def device(self) -> torch.device:

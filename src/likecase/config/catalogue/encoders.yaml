@@ -121,10 +121,8 @@ pathdino:
 kimianet:
   kind: kimianet
   weights:
-    source: ./models/KimiaNetPyTorchWeights.pth
-    advice: >-
-      KimiaNet is under a research-only agreement. Read it at github.com/KimiaLabMayo/KimiaNet, then save that
-      repository's KimiaNet_Weights/weights/KimiaNetPyTorchWeights.pth at this path.
+    source: https://raw.githubusercontent.com/KimiaLabMayo/KimiaNet/8a2f120999e04e4e18e0057bacbd1b47c27a56be/KimiaNet_Weights/weights/KimiaNetPyTorchWeights.pth
+    advice: KimiaNetPyTorchWeights.pth is at github.com/KimiaLabMayo/KimiaNet, under a research-only agreement.
 
 conch:
   kind: conch
@@ -132,3 +130,14 @@ conch:
     source: MahmoodLab/CONCH
     files: [pytorch_model.bin]
     advice: *approval
+
+# The paper gives no batch size or warm-up; these are its authors' code's.
+cxr-clip-adapted:
+  kind: adapted
+  base: cxr-clip
+  batch_size: 256
+  warmup_ratio: 0.1
+
+dinov2-minilm-adapted:
+  kind: adapted
+  base: dinov2-minilm

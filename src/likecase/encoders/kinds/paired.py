@@ -20,19 +20,19 @@ UNUSED = [r"(\w+\.)?pooler\.", r"cls\.", r"lm_head\.", r"vocab_(transform|layer_
 
 
 class Paired(Encoder):
-    def __init__(self, tower: Encoder, text: TextTower, heads: nn.ModuleDict) -> None:
-        super().__init__(tower.vision, tower.preprocessing, tower.precision)
+    def __init__(self, tower: Encoder, text: TextTower, heads: nn.ModuleDict, temperature: float) -> None:
+        super().__init__(tower.preprocessing, tower.precision)
+        self.point_to(vision=tower.vision)
         self.text = text
+        self.tower = tower
         self.heads = heads
-        # Methods, not the tower itself: its weights are then registered once, under `vision`.
-        self._features, self._tokens = tower.image_features, tower.image_tokens
-        self.rest = nn.ModuleList(child for child in tower.children() if child is not tower.vision)
+        self.temperature = temperature
 
     def image_tokens(self, pixels: Tensor) -> Tensor:
-        return self._tokens(pixels)
+        return self.tower.image_tokens(pixels)
 
     def image_features(self, pixels: Tensor) -> Tensor:
-        return self._project("vision", self._features(pixels))
+        return self._project("vision", self.tower.image_features(pixels))
 
     def text_features(self, texts: list[str]) -> Tensor:
         return self._project("text", self.text(texts))
@@ -56,4 +56,4 @@ def load(spec: PairedEncoder, trained: Path) -> Encoder:
     widths = {"vision": tower.embed_pixels(torch.zeros(1, 3, side, side)).shape[1], "text": text([""]).shape[1]}
     heads = nn.ModuleDict({name: nn.Linear(width, spec.width) for name, width in widths.items()})
     load_state(heads, read_state(trained / HEADS), str(trained / HEADS))
-    return Paired(tower, text, heads)
+    return Paired(tower, text, heads, spec.temperature)

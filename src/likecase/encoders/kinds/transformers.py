@@ -16,7 +16,8 @@ from likecase.weights import locate
 
 class VisionTower(Encoder):
     def __init__(self, model: Any, preprocessing: Preprocessing, spec: TransformersEncoder) -> None:
-        super().__init__(model, preprocessing, spec.precision)
+        super().__init__(preprocessing, spec.precision)
+        self.vision = model
         self.pooling = spec.pooling
 
     def image_tokens(self, pixels: Tensor) -> Tensor:

@@ -1,0 +1,20 @@
+"""Joining the shards of one cohort's embeddings."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from likecase.embeddings.store import EMBEDDINGS, read_embeddings, write_embeddings
+
+
+def gather_embeddings(shards: Iterable[Path], out: Path) -> None:
+    """In the order of the case ids, so that the file is the same however many shards there were."""
+    filled = [shard for shard in shards if (shard / EMBEDDINGS).exists()]
+    case_ids: list[str] = []
+    for shard in filled:
+        with h5py.File(shard / EMBEDDINGS, locking=False) as file:
+            case_ids += list(file["case_id"].asstr()[:])
+    order = sorted(range(len(case_ids)), key=case_ids.__getitem__)
+    write_embeddings(out, sorted(case_ids), np.concatenate([read_embeddings(shard) for shard in filled])[order])

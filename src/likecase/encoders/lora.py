@@ -1,0 +1,35 @@
+"""LoRA on the last vision stage and the last text layer (CEMRAG, Appendix B)."""
+
+from typing import Any
+
+from peft import LoraConfig, get_peft_model
+from torch import nn
+
+from likecase.config.encoders import AdaptedEncoder
+from likecase.encoders.base import Encoder
+from likecase.errors import UserError
+
+ADAPTER = "adapter_model.safetensors"
+# What transformers, timm and open_clip call a tower's list of blocks or, in Swin, of stages.
+STACKS = ("layers", "layer", "blocks", "resblocks")
+
+
+def attach_lora(encoder: Encoder, spec: AdaptedEncoder) -> Any:
+    """Changes `encoder` in place, and returns peft's wrapper of it. Only the adapter is left trainable."""
+    chosen = {*_last_linear_layers(encoder.vision, "vision"), *_last_linear_layers(encoder.text, "text")}
+    targets = [name for name, module in encoder.named_modules() if module in chosen]
+    config = LoraConfig(
+        r=spec.lora_rank, lora_alpha=spec.lora_alpha, lora_dropout=spec.lora_dropout, target_modules=targets
+    )
+    return get_peft_model(encoder, config)
+
+
+def _last_linear_layers(tower: nn.Module, side: str) -> list[nn.Module]:
+    # Modules are listed from the outside in, so in Swin this finds the stages before any stage's blocks.
+    stack = next((module for name, module in tower.named_modules() if name.rpartition(".")[2] in STACKS), None)
+    last = list(stack.children())[-1:] if stack else []
+    # The exact type: torch's attention module owns a subclass of Linear that it never calls.
+    layers: list[nn.Module] = [module for block in last for module in block.modules() if type(module) is nn.Linear]
+    if not layers:
+        raise UserError(f"The {side} tower has no transformer block for LoRA to adapt. Choose another `base` encoder.")
+    return layers
