@@ -17,7 +17,7 @@ def locate_chexbert(settings: Chexbert) -> dict[str, str]:
     weights = locate(settings.weights)
     checkpoint = weights / "chexbert.pth" if weights.is_dir() else weights
     if not checkpoint.is_file():
-        raise UserError(f"{settings.weights.source} holds no chexbert.pth. {Chexbert().weights.advice}")
+        raise UserError(f"{settings.weights.source} holds no chexbert.pth. {settings.weights.advice}")
     return {"weights": str(checkpoint), "bert": str(locate(settings.bert))}
 
 
@@ -26,6 +26,6 @@ def label_texts(texts: Iterable[str], settings: Chexbert, python: Path) -> pd.Da
     distinct = list(dict.fromkeys(texts))
     stated = [text for text in distinct if text.strip()]
     request = {"model": "CheXbert", "texts": stated, **locate_chexbert(settings)}
-    rows, _ = run_worker(python, request, Chexbert().weights.advice)
+    rows, _ = run_worker(python, request, settings.weights.advice)
     labels = pd.DataFrame(rows, index=stated, columns=list(OBSERVATIONS), dtype=float)
     return labels.reindex(pd.Index(distinct, name="text"))

@@ -21,7 +21,7 @@ def locate_radgraph(settings: Radgraph) -> dict[str, str]:
     if weights.is_dir() and not (weights / "weights.th").is_file():
         weights /= archive
     if not weights.exists():
-        raise UserError(f"{settings.weights.source} holds neither {archive} nor weights.th. {_advice(settings)}")
+        raise UserError(f"{settings.weights.source} holds neither {archive} nor weights.th. {settings.weights.advice}")
     bert_id = "" if settings.bert.is_local else settings.bert.source
     return {"weights": str(weights), "bert": str(locate(settings.bert)), "bert_id": bert_id}
 
@@ -37,12 +37,8 @@ def score_pairs(pairs: Iterable[tuple[str, str]], settings: Radgraph, python: Pa
         "pairs": [[places[text], places[reference]] for text, reference in distinct],
         **locate_radgraph(settings),
     }
-    cut, rewards = run_worker(python, request, _advice(settings))
+    cut, rewards = run_worker(python, request, settings.weights.advice)
     if any(cut):
         log.warning("RadGraph read only the first %d words of %d texts.", MOST_WORDS, sum(cut))
     rows = [(*pair, *reward) for pair, reward in zip(distinct, rewards, strict=True)]
     return pd.DataFrame(rows, columns=["text", "reference", "simple", "partial", "complete"])
-
-
-def _advice(settings: Radgraph) -> str:
-    return Radgraph(model_type=settings.model_type).weights.advice

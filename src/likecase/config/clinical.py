@@ -1,5 +1,6 @@
 """The models behind F1-CheXbert and F1-RadGraph."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import model_validator
@@ -30,11 +31,28 @@ def _bert(source: str, key: str) -> Weights:
     return Weights(source=source, files=files, advice=advice)
 
 
+def _over_defaults(value: Any, defaults: dict[str, Weights]) -> Any:
+    """A user's own source keeps the default's file names and advice."""
+    if not isinstance(value, dict):
+        return value
+    filled = defaults | value
+    for key, default in defaults.items():
+        given = {"source": str(filled[key])} if isinstance(filled[key], str | Path) else filled[key]
+        if isinstance(given, dict):
+            filled[key] = default.model_dump() | given
+    return filled
+
+
 class Chexbert(Settings):
     weights: Weights = _scorer("chexbert.pth", "chexbert")
     """chexbert.pth, or a folder that holds it."""
     bert: Weights = _bert("google-bert/bert-base-uncased", "chexbert")
     """The config and tokenizer of the BERT inside the checkpoint."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_defaults(cls, value: Any) -> Any:
+        return _over_defaults(value, {key: field.default for key, field in cls.model_fields.items()})
 
 
 class Radgraph(Settings):
@@ -48,7 +66,6 @@ class Radgraph(Settings):
     @model_validator(mode="before")
     @classmethod
     def _follow_model_type(cls, value: Any) -> Any:
-        if not isinstance(value, dict) or value.get("model_type") != "radgraph":
-            return value
-        bert = _bert(RADGRAPH_ENCODERS["radgraph"], "radgraph")
-        return {"weights": _scorer("radgraph.tar.gz", "radgraph"), "bert": bert, **value}
+        model_type = "radgraph" if isinstance(value, dict) and value.get("model_type") == "radgraph" else "radgraph-xl"
+        weights, bert = _scorer(f"{model_type}.tar.gz", "radgraph"), _bert(RADGRAPH_ENCODERS[model_type], "radgraph")
+        return _over_defaults(value, {"weights": weights, "bert": bert})

@@ -45,7 +45,7 @@ class Scoring(Settings):
     """How texts are split for BLEU and ROUGE-L."""
     contrasts: list[Contrast] | None = None
     """By default each strategy is set against the one before it, and each system against `copy` and `caption`."""
-    published: list[Published] = []
+    published: list[Published] = Field(default=[])
     """Other people's figures, shown beside ours and marked as of unknown protocol."""
     seed: int = Field(default=0, ge=0)
     resamples: int = Field(default=10_000, ge=200, le=100_000)

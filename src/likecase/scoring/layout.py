@@ -28,6 +28,11 @@ class Grid:
     sections: dict[str, list[list[Cell]]] = field(default_factory=dict)
 
 
+def printable(text: str) -> str:
+    """One line, without a terminal's escape codes."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def format_cell(row: Mapping[str, Any], value: str = "value", style: str = ".3f") -> Cell:
     bounds = "" if pd.isna(row["ci_low"]) else f"[{row['ci_low']:{style}}, {row['ci_high']:{style}}]"
     return Cell(f"{row[value]:{style}}", bounds)
@@ -109,14 +114,17 @@ def notes(metrics: pd.DataFrame) -> Iterator[str]:
     else:
         yield f"{size} In brackets: 95% bootstrap intervals over groups."
     for protocol, rows in ours.groupby("protocol", sort=False):
-        leaked = rows.loc[rows["metric"] == "leaked-share", "value"]
-        most = round(leaked.max() * cases) if len(leaked) else None
-        leaks = "" if most is None else f" Cases that retrieved a sibling: {most:,} of {cases:,}"
-        yield f"Protocol: {protocol}.{leaks}{' in the worst system.' if most else '.' if leaks else ''}"
+        leaked = (rows.loc[rows["metric"] == "leaked-share", "value"] * cases).round()
+        if leaked.any():
+            yield f"Protocol: {protocol}; up to {leaked.max():,.0f} of {cases:,} cases leaked (retrieved a sibling)."
+        else:
+            yield f"Protocol: {protocol}{'; no case leaked' if len(leaked) else ''}."
     if families.isin(["bleu", "rouge"]).any():
         yield f"Tokenisation: {first['tokenisation']}."
     if (families == "findings").any():
         yield "Findings scores come from a rule-based labeler; 13 leaves out No Finding."
+    if families.isin(["findings", "chexbert"]).any():
+        yield "Macro-F1 rests on rare labels, and its intervals are too narrow."
     for family, title in (("radgraph", "F1-RG is the partial level of"), ("cosine", "Floor: random pairs. Cosine by")):
         if (families == family).any():
             yield f"{title} {ours.loc[families == family, 'model'].iloc[0]}."

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from likecase.scoring.layout import Cell, Grid
+from likecase.scoring.layout import Cell, Grid, printable
 
 LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -35,7 +35,7 @@ def _markdown_cell(cell: Cell) -> str:
 
 
 def _markdown_text(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", printable(text))
 
 
 def latex(grids: Sequence[Grid], notes: Sequence[str]) -> str:
@@ -66,4 +66,4 @@ def _latex_cell(cell: Cell) -> str:
 
 
 def _latex_text(text: str) -> str:
-    return " ".join(text.split()).translate(str.maketrans(LATEX))
+    return printable(text).translate(str.maketrans(LATEX))

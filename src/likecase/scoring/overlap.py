@@ -17,7 +17,7 @@ MOST_TOKEN_PAIRS = 10**7
 
 def bleu(pairs: Sequence[tuple[str, str]]) -> Statistic:
     counts = {pair: _ngram_counts(*pair) for pair in set(pairs)}
-    return Statistic(np.array([counts[pair] for pair in pairs], dtype=float), _corpus_bleu)
+    return Statistic(np.array([counts[pair] for pair in pairs], dtype=float), _corpus_bleu, _bleu_pieces)
 
 
 def rouge(pairs: Sequence[tuple[str, str]]) -> Statistic:
@@ -40,7 +40,12 @@ def _ngram_counts(text: str, reference: str) -> list[int]:
 
 
 def _corpus_bleu(totals: np.ndarray) -> dict[str, np.ndarray]:
-    """The last step of pycocoevalcap's BleuScorer, for many totals at once."""
+    return {metric: pieces.min(axis=-1) for metric, pieces in _bleu_pieces(totals).items()}
+
+
+def _bleu_pieces(totals: np.ndarray) -> dict[str, np.ndarray]:
+    """The last step of pycocoevalcap's BleuScorer for many totals at once, without and with its brevity factor."""
     precisions = np.cumprod((totals[..., :4] + TINY) / (totals[..., 4:8] + SMALL), axis=-1)
-    brevity = np.exp(np.minimum(0, 1 - (totals[..., 9] + SMALL) / (totals[..., 8] + TINY)))
-    return {f"bleu-{n}": precisions[..., n - 1] ** (1 / n) * brevity for n in range(1, 5)}
+    brevity = np.exp(1 - (totals[..., 9] + SMALL) / (totals[..., 8] + TINY))
+    factors = np.stack([np.ones_like(brevity), brevity], axis=-1)
+    return {f"bleu-{n}": precisions[..., n - 1, None] ** (1 / n) * factors for n in range(1, 5)}

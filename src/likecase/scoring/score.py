@@ -10,13 +10,14 @@ import pandas as pd
 from likecase.config.scoring import CHEST_FAMILIES, Contrast, Scoring
 from likecase.files import FORMAT_VERSION
 from likecase.records import Draft
-from likecase.scoring.bootstrap import ALPHA, interval, p_value, resample
+from likecase.scoring.bootstrap import ALPHA, interval, p_value, resample, subtract
 from likecase.scoring.cases import align
 from likecase.scoring.chest import check_chest_references
 from likecase.scoring.columns import DESCRIPTIVE, LOWER_IS_BETTER, PUBLISHED
 from likecase.scoring.contrasts import holm, plan_contrasts
 from likecase.scoring.measures import Measures
 from likecase.scoring.statistic import Statistic
+from likecase.scoring.swaps import swap_p_values
 
 METRIC_COLUMNS = ["system", "protocol", "metric", "value", "ci_low", "ci_high", "n", "groups", "model"]
 CONTRAST_COLUMNS = ["system", "baseline", "protocol", "metric", "difference", "ci_low", "ci_high", "p"]
@@ -37,8 +38,9 @@ class Estimate(NamedTuple):
     resampled: np.ndarray
 
 
+# Both by system and protocol.
+Statistics = dict[tuple[str, str], list[Statistic]]
 Estimates = dict[tuple[str, str], dict[str, Estimate]]
-"""(system, protocol) -> metric -> estimate."""
 
 
 def score_systems(
@@ -68,12 +70,12 @@ def score_systems(
     tokenisation = np.where(ours, settings.tokenisation, PUBLISHED)
     return Scores(
         metrics.assign(tokenisation=tokenisation, synthetic=ours & synthetic, format_version=FORMAT_VERSION),
-        compare(estimates, contrasts, groups),
+        compare(statistics, estimates, contrasts, measures.groups, settings),
         pd.DataFrame([row for drafts in systems for row in measures.label_rows(drafts)]),
     )
 
 
-def estimate(statistics: Mapping[tuple[str, str], list[Statistic]], groups: np.ndarray, settings: Scoring) -> Estimates:
+def estimate(statistics: Statistics, groups: np.ndarray, settings: Scoring) -> Estimates:
     flat = [(key, statistic) for key, own in statistics.items() for statistic in own]
     resampled = resample([statistic for _, statistic in flat], groups, settings.resamples, settings.seed)
     estimates: Estimates = {key: {} for key in statistics}
@@ -82,16 +84,26 @@ def estimate(statistics: Mapping[tuple[str, str], list[Statistic]], groups: np.n
     return estimates
 
 
-def compare(estimates: Estimates, contrasts: Sequence[Contrast], groups: int) -> pd.DataFrame:
+def compare(
+    statistics: Statistics, estimates: Estimates, contrasts: Sequence[Contrast], groups: np.ndarray, settings: Scoring
+) -> pd.DataFrame:
     """Paired differences within each protocol. Holm's family is all of a metric's differences in the table."""
-    rows = []
-    for (system, protocol), own in estimates.items():
-        for baseline in (contrast.baseline for contrast in contrasts if contrast.system == system):
-            for metric, other in estimates.get((baseline, protocol), {}).items():
-                if metric not in DESCRIPTIVE and metric in own:
-                    difference, draws = own[metric].value - other.value, own[metric].resampled - other.resampled
-                    bounds = interval(difference, draws, groups)
-                    rows.append((system, baseline, protocol, metric, difference, *bounds, p_value(draws, groups)))
+    tests = [
+        (system, contrast.baseline, protocol, pair)
+        for (system, protocol), own in statistics.items()
+        for contrast in contrasts
+        if contrast.system == system and (contrast.baseline, protocol) in statistics
+        for pair in zip(own, statistics[contrast.baseline, protocol], strict=True)
+        if DESCRIPTIVE.isdisjoint(pair[0].values())
+    ]
+    swapped = swap_p_values([pair for *_, pair in tests], groups, settings.resamples, settings.seed)
+    rows, count = [], int(groups.max()) + 1
+    for (system, baseline, protocol, _), p_values in zip(tests, swapped, strict=True):
+        for metric, swap_p in p_values.items():
+            ours, theirs = estimates[system, protocol][metric], estimates[baseline, protocol][metric]
+            difference, draws = ours.value - theirs.value, subtract(ours.resampled, theirs.resampled)
+            p = np.maximum(p_value(draws, count), swap_p)
+            rows.append((system, baseline, protocol, metric, difference, *interval(difference, draws, count), p))
     table = pd.DataFrame(rows, columns=CONTRAST_COLUMNS).astype({"difference": float, "p": float})
     table["p_holm"] = table.groupby("metric")["p"].transform(lambda family: holm(family.to_numpy()))
     table["significant"] = table["p_holm"] < ALPHA

@@ -13,9 +13,15 @@ class Statistic:
     """[cases, k]: what each case adds to the totals."""
     finish: Callable[[np.ndarray], dict[str, np.ndarray]]
     """From totals [..., k] to each metric's values [...]."""
+    pieces: Callable[[np.ndarray], dict[str, np.ndarray]] | None = None
+    """For a metric that is the least of several smooth functions: from totals to their values [..., pieces]."""
 
     def values(self) -> dict[str, float]:
         return {metric: float(value) for metric, value in self.finish(self.counts.sum(axis=0)).items()}
+
+    def by_group(self, groups: np.ndarray) -> np.ndarray:
+        """[groups, k]. `groups` numbers each case's group from 0."""
+        return np.stack([np.bincount(groups, weights=column) for column in self.counts.T], axis=1)
 
 
 def mean(metric: str, per_case: ArrayLike) -> Statistic:

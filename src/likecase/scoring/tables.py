@@ -8,8 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from likecase import NOTICE
+from likecase.files import aside
 from likecase.scoring.columns import TITLES
-from likecase.scoring.layout import format_cell, grids, notes
+from likecase.scoring.layout import format_cell, grids, notes, printable
 from likecase.scoring.markup import latex, markdown
 from likecase.scoring.score import Scores
 
@@ -23,11 +24,16 @@ NUMBER_COLUMNS = ["value", "ci_low", "ci_high", "n", "groups"]
 def write_tables(scores: Scores, out: Path) -> None:
     tables = {"metrics": scores.metrics, "contrasts": scores.contrasts}
     for name, table in (tables if scores.labels.empty else {**tables, "labels": scores.labels}).items():
-        table.map(_inert).to_csv(out / f"{name}.csv", index=False, lineterminator="\n")
+        _write(out / f"{name}.csv", _inert(table).to_csv(index=False, lineterminator="\n"))
     laid_out = grids(scores.metrics, scores.contrasts)
     caption = [*notes(scores.metrics), *([MARKS] if len(scores.contrasts) else []), NOTICE]
-    (out / "metrics.md").write_text(markdown(laid_out, caption), encoding="utf-8")
-    (out / "metrics.tex").write_text(latex(laid_out, caption), encoding="utf-8")
+    _write(out / "metrics.md", markdown(laid_out, caption))
+    _write(out / "metrics.tex", latex(laid_out, caption))
+
+
+def _write(path: Path, text: str) -> None:
+    with aside(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
 
 
 def read_metrics(path: Path) -> pd.DataFrame:
@@ -62,11 +68,25 @@ def terminal_table(metrics: pd.DataFrame) -> Table:
     return table
 
 
+def contrast_table(contrasts: pd.DataFrame) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for title in ("System", "Baseline", "Metric", "Difference", "Holm p"):
+        table.add_column(title, overflow="fold")
+    several = contrasts["protocol"].nunique() > 1
+    for row in contrasts[contrasts["metric"].isin(HEADLINE)].to_dict("records"):
+        cell = format_cell(row, "difference", "+.3f")
+        system = f"{row['system']} ({row['protocol']})" if several else row["system"]
+        p = "-" if pd.isna(row["p_holm"]) else f"{row['p_holm']:.4f}"
+        texts = system, row["baseline"], TITLES[row["metric"]], f"{cell.value} {cell.interval}", p
+        table.add_row(*map(_plain, texts), style="bold" if row["gain"] else "")
+    return table
+
+
 def _plain(text: str) -> Text:
-    """Neither rich's markup nor a terminal's escape codes."""
-    return Text("".join(character if character.isprintable() else " " for character in text))
+    """A string would be read as rich's markup."""
+    return Text(printable(text))
 
 
-def _inert(value: object) -> object:
+def _inert(table: pd.DataFrame) -> pd.DataFrame:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+    return table.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)

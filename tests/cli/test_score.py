@@ -1,0 +1,77 @@
+import json
+
+import pandas as pd
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from likecase.cli.score import score
+from likecase.errors import UserError
+from tests.support.drafts import some_reports
+
+TABLE = pd.DataFrame(
+    {"case_id": [f"{n:03}" for n in range(24)], "text": some_reports(24, 1), "reference": some_reports(24, 0)}
+)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.setenv("LIKECASE_CACHE", str(tmp_path / "cache"))
+    app = typer.Typer()
+    app.command()(score)
+
+    def invoke(table, *options, **csv):
+        table.to_csv(tmp_path / "mine.csv", index=False, **csv)
+        return CliRunner().invoke(app, [str(tmp_path / "mine.csv"), *options], catch_exceptions=False).stdout
+
+    return invoke
+
+
+def test_json_is_all_that_is_printed_however_the_file_was_saved(run):
+    rows = json.loads(run(TABLE, "--json"))
+    assert [row["metric"] for row in rows[:5]] == ["bleu-1", "bleu-2", "bleu-3", "bleu-4", "rouge-l"]
+    assert all(row["ci_low"] <= row["value"] <= row["ci_high"] and row["n"] == 24 for row in rows)
+    assert json.loads(run(TABLE.rename(columns=str.upper), "--json", sep=";", encoding="utf-8-sig")) == rows
+
+
+def test_blank_predictions_count_as_wrong_and_few_patients_get_no_interval(run):
+    table = TABLE.assign(text=["", *TABLE["reference"][1:]], patient_id=list("ab") * 12)
+    row = json.loads(run(table, "--metrics", "rouge", "--json"))[0]
+    assert (row["value"], row["n"], row["groups"], row["ci_low"]) == (pytest.approx(23 / 24), 24, 2, None)
+
+
+def test_systems_are_compared_and_tables_written(run, tmp_path):
+    table = pd.concat([TABLE.assign(system="old"), TABLE.assign(system="new", text=TABLE["reference"])])
+    printed = run(table, "--metrics", "rouge, Findings", "--baseline", "old", "--out", str(tmp_path / "tables"))
+    assert "Holm p" in printed
+    assert pd.read_csv(tmp_path / "tables" / "contrasts.csv").set_index("metric").loc["rouge-l", "gain"]
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "cause"),
+    [
+        (TABLE.assign(case_id="1"), [], "duplicate case ids"),
+        (TABLE.assign(case_id=""), [], "`case_id` is blank"),
+        (TABLE.assign(patient_id=["p", ""] * 12), [], "`patient_id` is blank in 12"),
+        (TABLE.assign(reference=""), [], "blank reference"),
+        (TABLE.drop(columns="reference"), [], "reference"),
+        (TABLE, ["--metrics", "blue"], "--metrics cannot be 'blue'"),
+        (TABLE, ["--baseline", "copy"], "the systems are: mine"),
+    ],
+)
+def test_bad_input_is_refused_by_cause(run, table, options, cause):
+    with pytest.raises(UserError, match=cause):
+        run(table, *options)
+
+
+@pytest.mark.parametrize("model", ["chexbert", "radgraph"])
+@pytest.mark.parametrize("where", ["hub", "no file", "empty folder"])
+def test_missing_weights_stop_it_before_anything_is_built(run, tmp_path, monkeypatch, model, where):
+    def unreachable(*_, **__):
+        raise OSError
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", unreachable)
+    given = {"hub": [], "no file": [tmp_path / "absent"], "empty folder": [tmp_path]}[where]
+    with pytest.raises(UserError, match=rf"Download {model}\S+ from \S+RRG_scorers.*--{model}-weights"):
+        run(TABLE, "--metrics", model, *(f"--{model}-weights={path}" for path in given))
+    assert not (tmp_path / "cache").exists()

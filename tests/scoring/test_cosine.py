@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from transformers import BertConfig, BertModel, BertTokenizer
+
+from likecase.config.base import Weights
+from likecase.errors import UserError
+from likecase.scoring.cosine import embed_texts
+
+VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "no", "effusion", "large"]
+
+
+@pytest.fixture
+def bert(tmp_path):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
+    model = BertModel(BertConfig(vocab_size=len(VOCABULARY), max_position_embeddings=16, **sizes)).eval()
+    model.save_pretrained(tmp_path)
+    BertTokenizer(vocab={token: index for index, token in enumerate(VOCABULARY)}).save_pretrained(tmp_path)
+    return model
+
+
+def test_vectors_are_unit_mean_pooled_states_and_cuts_are_counted(bert, tmp_path, caplog):
+    vectors = embed_texts(["no effusion", "large " * 30, "no effusion"], Weights(source=str(tmp_path)))
+    with torch.no_grad():
+        pooled = bert(torch.tensor([[2, 5, 6, 3]])).last_hidden_state[0].mean(dim=0)
+    assert len(vectors) == 2
+    np.testing.assert_allclose(vectors["no effusion"], pooled / pooled.norm(), atol=1e-5)
+    assert "first 16 tokens of 1 texts" in caplog.text
+
+
+def test_missing_weights_stop_the_job_by_name(bert, tmp_path):
+    state = load_file(tmp_path / "model.safetensors")
+    del state["embeddings.word_embeddings.weight"]
+    save_file(state, tmp_path / "model.safetensors", metadata={"format": "pt"})
+    with pytest.raises(UserError, match="word_embeddings"):
+        embed_texts(["no effusion"], Weights(source=str(tmp_path)))

@@ -1,0 +1,62 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pycocoevalcap.bleu.bleu import Bleu
+from pycocoevalcap.rouge.rouge import Rouge
+
+from likecase.config.scoring import Scoring
+from likecase.errors import UserError
+from likecase.scoring.overlap import bleu, rouge
+from likecase.scoring.score import score_systems
+from likecase.scoring.tokens import tokenise
+from tests.support.drafts import system, values
+
+TOKENISATIONS = ["punctuation", "full-stops", "words", "whitespace"]
+
+
+def sentences(shortest):
+    return st.lists(st.sampled_from("abc."), min_size=shortest, max_size=12).map(" ".join)
+
+
+@given(st.lists(st.tuples(sentences(0), sentences(1)), min_size=1, max_size=8))
+def test_values_are_pycocoevalcaps(pairs):
+    texts, references = ({index: [pair[side]] for index, pair in enumerate(pairs)} for side in (0, 1))
+    assert list(bleu(pairs).values().values()) == pytest.approx(Bleu(4).compute_score(references, texts, 0)[0])
+    assert rouge(pairs).values()["rouge-l"] == pytest.approx(Rouge().compute_score(references, texts)[0])
+
+
+def test_a_third_partys_scores_are_reproduced_with_the_defaults(real_data):
+    texts, references, expected = (
+        json.loads((real_data / "reference" / f"coco_{name}.json").read_bytes())
+        for name in ("predictions", "references", "scores")
+    )
+    drafts = system("theirs", [texts[key][0] for key in references], [text for [text] in references.values()])
+    ours = values(score_systems([drafts], Scoring(resamples=200)), "theirs")
+    for name in ("Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4", "ROUGE_L"):
+        assert ours[name.lower().replace("_", "-")] == pytest.approx(expected[name], abs=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("tokenisation", "expected"),
+    [
+        ("punctuation", "a 2.5 cm ill-defined nodule ( t4 ) , new . no œdème ."),
+        ("full-stops", "a 2 5 cm ill defined nodule t4 new . no œdème ."),
+        ("words", "a 2.5 cm ill-defined nodule t4 new no œdème"),
+        ("whitespace", "A 2.5 cm ill-defined nodule (T4), new.No œde\u0300me."),
+    ],
+)
+def test_tokenisations(tokenisation, expected):
+    assert tokenise(" A 2.5\u00a0cm  ill-defined\r\nnodule (T4), new.No œde\u0300me.", tokenisation) == expected
+
+
+@given(st.text("aB1 2.,:-/()<É\n\u2028", max_size=30), st.sampled_from(TOKENISATIONS))
+def test_tokenised_text_stays_as_it_is(text, tokenisation):
+    once = tokenise(text, tokenisation)
+    assert tokenise(once, tokenisation) == once
+
+
+def test_a_huge_pair_is_refused_at_once():
+    with pytest.raises(UserError, match="too long for ROUGE-L"):
+        rouge([("word " * 50_000, "word " * 50_000)])

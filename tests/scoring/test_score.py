@@ -1,0 +1,174 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import f1_score, precision_recall_fscore_support
+
+from likecase.config.scoring import Scoring
+from likecase.errors import UserError
+from likecase.findings.observations import FIVE, OBSERVATIONS
+from likecase.scoring.contrasts import plan_contrasts
+from likecase.scoring.score import score_systems
+from tests.support.drafts import NORMAL, REPORTS, some_reports, system, values
+
+REFERENCES = some_reports(60, 0)
+
+
+def quick(*metrics, **settings):
+    return Scoring(metrics=list(metrics or ["bleu", "rouge"]), resamples=1000, **settings)
+
+
+def unit_vectors():
+    rows = np.random.default_rng(0).normal(1, 1, (len(REPORTS), 8))
+    return dict(zip(REPORTS, rows / np.linalg.norm(rows, axis=1, keepdims=True), strict=True))
+
+
+def test_label_scores_are_scikit_learns_with_uncertain_as_positive():
+    random = np.random.default_rng(0)
+    labels = pd.DataFrame(random.choice([1, 0, -1, np.nan], (6, 14)), index=REPORTS, columns=list(OBSERVATIONS))
+    labels["Edema"] = np.nan
+    texts = some_reports(60, 1)
+    scores = score_systems([system("a", texts, REFERENCES)], quick("chexbert"), chexbert=labels)
+    predicted, true = (labels.loc[side].abs() == 1 for side in (texts, REFERENCES))
+    subsets = {"14": list(OBSERVATIONS), "5": list(FIVE), "13": list(OBSERVATIONS[:13])}
+    found = {metric: value for metric, value in values(scores, "a").items() if metric.startswith("chexbert")}
+    assert len(found) == 5
+    for metric, value in found.items():
+        _, average, _, subset = metric.split("-")
+        columns = subsets[subset]
+        assert value == pytest.approx(f1_score(true[columns], predicted[columns], average=average, zero_division=0))
+    expected = precision_recall_fscore_support(true, predicted, zero_division=np.nan)
+    np.testing.assert_allclose(scores.labels[["precision", "recall", "f1", "support"]].T, expected)
+
+
+@pytest.mark.parametrize("nothing", ["", " \n", "..."])
+def test_an_empty_generation_is_wrong_under_every_metric(nothing):
+    normal = pd.DataFrame(1.0, index=[NORMAL, nothing], columns=list(OBSERVATIONS))
+    rewards = pd.DataFrame([[nothing, NORMAL, 1, 1, 1]], columns=["text", "reference", "simple", "partial", "complete"])
+    scores = score_systems(
+        [system("a", [nothing] * 12, [NORMAL] * 12)],
+        quick("bleu", "rouge", "findings", "chexbert", "radgraph", "cosine"),
+        chexbert=normal,
+        radgraph=rewards,
+        vectors={NORMAL: np.ones(1), nothing: np.ones(1)},
+    )
+    found = values(scores, "a")
+    assert found.pop("empty-share") == 1
+    assert found.pop("distinct-share") == pytest.approx(1 / 12)
+    assert len(found) == 20
+    assert set(found.values()) == {0}
+
+
+def test_radgraph_levels_follow_their_pair_and_record_the_model():
+    rows = [(text, true, len(text) / 100, len(true) / 100, 0.1) for text in REPORTS for true in REPORTS]
+    rewards = pd.DataFrame(rows, columns=["text", "reference", "simple", "partial", "complete"])
+    settings = quick("radgraph", radgraph={"model_type": "radgraph"})
+    scores = score_systems([system("a", [NORMAL] * 60, REFERENCES)], settings, radgraph=rewards)
+    assert values(scores, "a")["radgraph-f1-simple"] == pytest.approx(len(NORMAL) / 100)
+    assert values(scores, "a")["radgraph-f1-partial"] == pytest.approx(np.mean([len(t) for t in REFERENCES]) / 100)
+    assert list(scores.metrics["model"][:3]) == ["radgraph"] * 3
+    assert settings.radgraph.weights.files == ["radgraph.tar.gz"]
+
+
+def test_the_cosine_floor_is_the_mean_over_pairs_from_different_groups():
+    vectors, texts = unit_vectors(), some_reports(60, 1)
+    found = values(score_systems([system("a", texts, REFERENCES, per_group=7)], quick("cosine"), vectors=vectors), "a")
+    cosines = np.array([[vectors[text] @ vectors[true] for true in REFERENCES] for text in texts])
+    groups = np.arange(60) // 7
+    assert found["cosine"] == pytest.approx(cosines.diagonal().mean())
+    assert found["cosine-floor"] == pytest.approx(cosines[groups[:, None] != groups].mean())
+
+
+def test_more_images_of_the_same_patients_do_not_narrow_an_interval():
+    texts = some_reports(60, 1)
+    once = score_systems([system("a", texts, REFERENCES)], quick("rouge")).metrics
+    thrice = system("a", np.repeat(texts, 3), np.repeat(REFERENCES, 3), per_group=3)
+    again = score_systems([thrice], quick("rouge")).metrics
+    assert list(again.loc[0, ["ci_low", "ci_high"]]) == pytest.approx(list(once.loc[0, ["ci_low", "ci_high"]]))
+
+
+def test_scores_depend_on_the_seed_and_not_on_the_order_of_cases():
+    drafts = system("a", some_reports(60, 1), REFERENCES)
+    first = score_systems([drafts], quick()).metrics
+    assert first.equals(score_systems([drafts[::-1]], quick()).metrics)
+    assert not first.equals(score_systems([drafts], quick(seed=1)).metrics)
+
+
+@pytest.mark.parametrize("per_group", [7, 60])
+def test_few_groups_get_no_interval_and_no_significance(per_group):
+    systems = [
+        system(name, texts, REFERENCES, per_group=per_group) for name, texts in (("copy", [""] * 60), ("a", REFERENCES))
+    ]
+    scores = score_systems(systems, quick("rouge", "cosine"), vectors=unit_vectors())
+    assert scores.metrics[["ci_low", "ci_high"]].isna().all(axis=None)
+    assert scores.contrasts["p_holm"].isna().all()
+    assert list(scores.contrasts["gain"]) == [False, False]
+
+
+def test_only_a_real_gain_is_marked():
+    copied = some_reports(60, 1)
+    drafts = {
+        "copy": copied,
+        "same": copied,
+        "luck": [REFERENCES[0], *copied[1:]],
+        "best": REFERENCES,
+        "mute": [""] * 60,
+    }
+    scores = score_systems([system(name, texts, REFERENCES) for name, texts in drafts.items()], quick("rouge"))
+    contrasts = scores.contrasts.set_index("system")
+    assert list(contrasts.index[contrasts["gain"]]) == ["best"]
+    assert list(contrasts.index[contrasts["significant"]]) == ["best", "mute"]
+    assert contrasts.loc["same", "p"] == 1
+    assert contrasts.loc["best", "p_holm"] == pytest.approx(4 * contrasts.loc["best", "p"])
+
+
+def test_default_contrasts_stay_within_a_generator_regime_and_encoder():
+    names = ["copy@a", "copy@b", "g/sft/image-only", "g/sft/rag@a", "g/sft/rag@b", "g/sft/cemrag@b"]
+    names += ["g/zero-shot/cemrag@a", "v/zero-shot/caption"]
+    found = {name: [] for name in names}
+    for contrast in plan_contrasts(names, None):
+        found[contrast.system].append(contrast.baseline)
+    assert found.pop("v/zero-shot/caption") == []
+    assert all(baselines.pop() == "v/zero-shot/caption" for baselines in found.values())
+    assert found == {
+        "copy@a": [],
+        "copy@b": [],
+        "g/sft/image-only": ["copy@a", "copy@b"],
+        "g/sft/rag@a": ["g/sft/image-only", "copy@a"],
+        "g/sft/rag@b": ["g/sft/image-only", "copy@b"],
+        "g/sft/cemrag@b": ["g/sft/rag@b", "copy@b"],
+        "g/zero-shot/cemrag@a": ["copy@a"],
+    }
+
+
+A = system("a", REFERENCES, REFERENCES)
+
+
+@pytest.mark.parametrize(
+    ("systems", "cause"),
+    [
+        ([], "nothing to score"),
+        ([A, A], "appear twice"),
+        ([A + A[:1]], "duplicate case ids: case00000"),
+        ([A, system("b", REFERENCES[:59], REFERENCES[:59])], "same cases.*case00059"),
+        ([A, system("b", REFERENCES, REFERENCES[::-1])], "different references"),
+        ([A, system("b", REFERENCES, REFERENCES, per_group=2)], "different patients"),
+        ([system("a", [NORMAL], [" "])], "blank reference: case00000"),
+    ],
+)
+def test_tables_that_cannot_be_compared_are_refused(systems, cause):
+    with pytest.raises(UserError, match=cause):
+        score_systems(systems, quick())
+
+
+def test_a_contrast_with_an_unknown_system_is_refused():
+    with pytest.raises(UserError, match="'cpy', but the systems are: a"):
+        score_systems([A], quick(contrasts=[{"system": "a", "baseline": "cpy"}]))
+
+
+@pytest.mark.parametrize(
+    "reference",
+    ["Kein Erguss, das Herz ist normal groß.", "A dermal nodule with stromal edema and a dense infiltrate."],
+)
+def test_chest_metrics_are_refused_for_another_language_or_organ(reference):
+    with pytest.raises(UserError, match="another organ"):
+        score_systems([system("a", [reference] * 3, [reference] * 3)], quick("findings"))

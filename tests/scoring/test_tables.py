@@ -1,0 +1,88 @@
+import io
+
+import pandas as pd
+import pytest
+from rich.console import Console
+
+from likecase.config.scoring import Scoring
+from likecase.records import Neighbour
+from likecase.scoring.score import score_systems
+from likecase.scoring.tables import read_metrics, terminal_table, write_tables
+from tests.support.drafts import some_reports, system
+
+REFERENCES, COPIED = some_reports(40, 0), some_reports(40, 1)
+
+
+def written(folder, systems, synthetic=False, **settings):
+    write_tables(score_systems(systems, Scoring(resamples=1000, **settings), synthetic=synthetic), folder)
+    return (folder / "metrics.md").read_text(), (folder / "metrics.tex").read_text()
+
+
+def shown(folder):
+    console = Console(file=io.StringIO(), width=100)
+    console.print(terminal_table(read_metrics(folder / "metrics.csv")))
+    return console.file.getvalue()
+
+
+def row_with(table, text):
+    return next(line for line in table.splitlines() if text in line)
+
+
+def test_a_chest_table_marks_gains_and_sets_published_figures_apart(tmp_path):
+    systems = [
+        system("copy", COPIED, REFERENCES),
+        system("smolvlm/zero-shot/image-only", COPIED, REFERENCES, prompt="Describe.", cut_off=True),
+        system("smolvlm/zero-shot/cemrag", REFERENCES, REFERENCES, prompt="Describe."),
+    ]
+    published = [{"source": "Paper", "scores": {"theirs": {"bleu-4": 0.0123, "chexbert-micro-f1-14": 0.5}}}]
+    markdown, latex = written(tmp_path, systems, True, metrics=["bleu", "rouge", "findings"], published=published)
+    metrics = read_metrics(tmp_path / "metrics.csv")
+    assert list(metrics.columns[:7]) == ["system", "protocol", "metric", "value", "ci_low", "ci_high", "n"]
+    assert list(metrics.loc[metrics["metric"] == "cut-off-share", "value"]) == [0, 1, 0]
+    assert list(metrics.iloc[-1][["system", "protocol", "tokenisation"]]) == ["Paper: theirs", "unknown", "unknown"]
+    assert len(pd.read_csv(tmp_path / "labels.csv")) == 3 * 14
+    assert "1.000<sup>1,2</sup>" in row_with(markdown, "CEMRAG")
+    assert "<sup>" not in row_with(markdown, "Image-only")
+    assert "0.012" in row_with(markdown, "theirs")
+    assert r"\textsuperscript{1,2}" in row_with(latex, "CEMRAG")
+    for table in (markdown, latex, shown(tmp_path)):
+        assert "Synthetic data" in table
+        assert "unknown" in table
+        assert "chexbert" not in table.lower()
+    assert "smolvlm/zero-shot/image-only" in shown(tmp_path)
+    assert "[1.000, 1.000]" in shown(tmp_path)
+
+
+def test_two_protocols_stand_side_by_side_with_their_leaks(tmp_path):
+    systems = []
+    for protocol, leaks in (("exclude-patient", 0), ("exclude-image", 10)):
+        copy = system("copy@uni", REFERENCES[:leaks] + COPIED[leaks:], REFERENCES, protocol)
+        for index, draft in enumerate(copy):
+            draft.neighbours = [Neighbour(case_id="x", score=1, text=draft.text, leaked=index < leaks)]
+        systems += [copy, system("vlm/zero-shot/caption", COPIED, REFERENCES, protocol)]
+    markdown, _ = written(tmp_path, systems, metrics=["rouge"])
+    header, row = (row_with(markdown, text).split(" | ") for text in ("Method", "copy via uni"))
+    cells = dict(zip((title.strip(" |") for title in header), row, strict=True))
+    assert cells["Sibling retrieved (exclude-image)"].startswith("0.250")
+    assert cells["Sibling retrieved (exclude-patient)"].startswith("0.000")
+    assert cells["Difference from row 2 (exclude-patient)"].startswith("+0.000")
+    assert cells["Difference from row 2 (exclude-image)"].startswith("+0.1")
+    assert "10 of 40" in markdown
+    assert not (tmp_path / "labels.csv").exists()
+
+
+def test_a_users_names_stay_text(tmp_path):
+    markdown, latex = written(tmp_path, [system("=1|[/b]<i>\\input{x}_%\x1b[2J\n&", COPIED, REFERENCES)])
+    assert r"=1\|\[/b\]\<i\>\\input{x}\_%" in markdown
+    assert r"=1\textbar{}[/b]\textless{}i\textgreater{}\textbackslash{}input\{x\}\_\%" in latex
+    assert pd.read_csv(tmp_path / "metrics.csv")["system"][0].startswith("'=1")
+    assert "[/b]" in shown(tmp_path)
+    assert "\x1b" not in markdown + latex + shown(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["007", "NA"])
+def test_one_case_gives_a_table_that_says_why_it_has_no_intervals(tmp_path, name):
+    markdown, _ = written(tmp_path, [system(name, COPIED[:1], REFERENCES[:1])])
+    assert "No intervals" in markdown
+    assert name in shown(tmp_path)
+    assert "nan" not in markdown + shown(tmp_path)
