@@ -10,7 +10,7 @@ from likecase.config.evidence import Ablation
 from likecase.errors import UserError
 from tests.support.evidence import make_cases, make_embeddings, unit
 
-VOCABULARY = [f"{side} {part}" for side in ("left", "right") for part in ("lung", "rib", "apex", "base")]
+VOCABULARY = [f"{side} {part}" for side in ("left", "right") for part in ("lung", "rib", "hemidiaphragm", "base")]
 TEXTS = make_embeddings(8, 32)
 SETTINGS = Ablation(vocabulary_sizes=[4, 8, 500], lambdas=[0.1, 0.99], tops=[1, 3])
 

@@ -52,6 +52,14 @@ def test_optimal_even_where_concepts_coincide(concepts, width, noise, lambda_, s
     assert list(w.any(axis=1)) == list((targets @ dictionary.T).max(axis=1) > lambda_)
 
 
+def test_the_precision_of_the_guess_does_not_change_the_answer(monkeypatch):
+    answers = []
+    for dtype in (torch.float32, torch.bfloat16):
+        monkeypatch.setattr(lasso, "_guess_dtype", lambda device, dtype=dtype: dtype)
+        answers.append(solve(*problem(200, 64, 2), 0.05))
+    np.testing.assert_allclose(*answers, atol=1e-9)
+
+
 def test_an_unfinished_solve_raises(monkeypatch):
     monkeypatch.setattr(lasso, "PIVOTS", 0)
     monkeypatch.setattr(lasso, "DESCENTS_PER_CONCEPT", 0)

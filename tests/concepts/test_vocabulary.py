@@ -14,6 +14,7 @@ from likecase.errors import UserError
         ("Opacities, nodules; masses (old)", []),
         ("Left lower lobes", ["left lower", "lower lobe"]),
         ("Enlarged hila and atypical mitoses at lung bases", ["enlarged hilum", "atypical mitosis", "lung base"]),
+        ("Calcified phleboliths by the azygos vein", ["calcified phlebolith", "azygos vein"]),
         ("Thick walls with ground-glass opacities", ["thick wall", "ground-glass opacity"]),
         ("Right PICC line in the mid SVC, 3 cm above T4 level", []),
         ("right picc line, ng tube, two PICCs placed, IgG stain", []),

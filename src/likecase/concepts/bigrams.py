@@ -27,7 +27,7 @@ STOP_WORDS = frozenset(
 # Capitals or a lack of vowels give most acronyms away. These need naming where a text is all in one case.
 ACRONYMS = frozenset(
     """
-    aicd ap ards avr cabg copd cta ecg ekg et ett iabp icd icu ihc ii iii ij ild iv ivc lad lat lul lvad mri
+    aicd ap ards avn avr cabg copd cta ecg ekg et ett iabp icd icu ihc ii iii ij ild iv ivc kub lad lat lul lvad mri
     og ogt pa pcwp picc ra rij rul rv sob uip
     """.split()  # noqa: SIM905
 )
@@ -43,6 +43,7 @@ LEMMAS = {
     "hila": "hilum",
     "media": "media",
     "mitoses": "mitosis",
+    "pylori": "pylori",
     "stenoses": "stenosis",
     "thromboses": "thrombosis",
 }
@@ -85,5 +86,9 @@ def _lemma(word: str) -> str:
     if last in LEMMAS:
         last = LEMMAS[last]
     elif last.endswith(("s", "ae", "i", "a")) and not last.endswith(("ss", "us", "is")):
-        last = simplemma.lemmatize(last, lang="en").lower()
+        if simplemma.is_known(last, lang="en"):
+            last = simplemma.lemmatize(last, lang="en").lower()
+        elif last.endswith("s") and not last.endswith(("os", "ans", "ens")):
+            # Many medical nouns are not in the dictionary. The endings left alone are those of "azygos" and "albicans".
+            last = re.sub(r"ies$", "y", last).removesuffix("s")
     return stem + hyphen + last

@@ -1,6 +1,7 @@
 """CEMRAG's Figures 2 and 3, drawn from the ablation's table. Bars are 95% intervals."""
 
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,10 @@ PANELS = {
     "active-concepts": "Active concepts per image",
     "all-zero-share": "Share of all-zero solutions",
 }
-CONTROLS = {"precision-commonest": ("--", "commonest concepts"), "precision-shuffled": (":", "shuffled images")}
+CONTROLS: dict[str, tuple[Literal["--", ":"], str]] = {
+    "precision-commonest": ("--", "commonest concepts"),
+    "precision-shuffled": (":", "shuffled images"),
+}
 FIGURE_3_COLUMNS = 3
 
 

@@ -7,11 +7,12 @@ them, block pivoting mends the guess, and Lawson and Hanson's slower but certain
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag, pad
 
 TOLERANCE = 1e-9
 # Keeps the systems solvable where concepts coincide or outnumber the dimensions.
 RIDGE = 1e-10
-ADMM_STEPS = 10
+ADMM_STEPS = 14
 ADMM_PENALTY = 1.0
 ADMM_RELAXATION = 1.8
 PIVOTS = 20
@@ -23,11 +24,12 @@ class NonNegativeLasso:
     def __init__(self, dictionary: Tensor) -> None:
         """`dictionary` has one row per concept. Work is done on its device."""
         self.dictionary = dictionary.double()
-        identity = torch.eye(len(dictionary), dtype=torch.float64, device=dictionary.device)
-        self.gram = self.dictionary @ self.dictionary.T + RIDGE * identity
-        self.padded_gram = torch.nn.functional.pad(self.gram, (0, 1, 0, 1))
-        shifted = (self.gram + ADMM_PENALTY * identity).float()
-        self.smoother = ADMM_PENALTY * torch.cholesky_inverse(torch.linalg.cholesky(shifted))
+        gram = self.dictionary @ self.dictionary.T
+        gram.diagonal().add_(RIDGE)
+        self.padded_gram = pad(gram, (0, 1, 0, 1))
+        gram.diagonal().add_(ADMM_PENALTY)
+        inverse = torch.cholesky_inverse(torch.linalg.cholesky(gram.float()))
+        self.smoother = (ADMM_PENALTY * inverse).to(_guess_dtype(dictionary.device))
 
     def solve(self, targets: Tensor, lambda_: float) -> Tensor:
         """Float64 coefficients, a row for each row of `targets`. Each meets the optimality conditions, or it raises."""
@@ -40,7 +42,7 @@ class NonNegativeLasso:
 
     def _guess(self, b: Tensor) -> Tensor:
         """Over-relaxed ADMM in its one-variable form: the state's positive part is w, its negative part the dual."""
-        start = b.float() @ self.smoother / ADMM_PENALTY
+        start = b.to(self.smoother) @ self.smoother / ADMM_PENALTY
         state = ADMM_RELAXATION * start
         for _ in range(ADMM_STEPS):
             step = torch.addmm(start, state.abs(), self.smoother).sub_(state.clamp(min=0))
@@ -50,16 +52,19 @@ class NonNegativeLasso:
     def _pivot(self, b: Tensor, used: Tensor, solution: Tensor) -> Tensor:
         """Swaps every wrong concept at once, which is quick but can cycle. Returns the rows that it left unsolved."""
         rows = torch.arange(len(b), device=b.device)
+        unsolved = torch.ones_like(rows, dtype=torch.bool)
         for _ in range(PIVOTS):
-            w = self._solve_on(used, b)
-            pull = torch.addmm(b, w, self.gram, alpha=-1)
-            done = _optimal(w, pull)
-            solution[rows[done]] = w[done]
-            used = (w > 0) | (pull > TOLERANCE)
-            rows, b, used = rows[~done], b[~done], used[~done]
+            # No solution needs more concepts than dimensions, and a guess far beyond that seldom recovers.
+            going = unsolved[rows] & (used.sum(1, dtype=torch.int32) <= 2 * self.dictionary.shape[1])
+            rows, used = rows[going], used[going]
             if not len(rows):
                 break
-        return rows
+            w, pull = self._solve_on(used, b[rows])
+            done = _optimal(w, pull)
+            solution[rows[done]] = w[done]
+            unsolved[rows[done]] = False
+            used = (w > 0) | (pull > TOLERANCE)
+        return unsolved.nonzero()[:, 0]
 
     def _descend(self, b: Tensor) -> Tensor:
         """Adds or drops one concept a step and never raises the objective, so it cannot cycle."""
@@ -67,13 +72,12 @@ class NonNegativeLasso:
         used = torch.zeros_like(b, dtype=torch.bool)
         rows = torch.arange(len(b), device=b.device)
         for _ in range(DESCENTS_PER_CONCEPT * b.shape[1]):
-            goal = self._solve_on(used, b)
+            goal, pull = self._solve_on(used, b)
             room = torch.where(goal < 0, w / (w - goal), torch.inf)
             step = room.amin(1, keepdim=True).clamp(max=1)
             w = torch.lerp(w, goal, step).clamp(min=0).masked_fill(room <= step, 0)
-            pull = torch.addmm(b, w, self.gram, alpha=-1)
-            done = _optimal(w, pull)
-            solution[rows[done]] = w[done]
+            done = _optimal(goal, pull)
+            solution[rows[done]] = goal[done]
             used = w > 0
             arrived = (step[:, 0] == 1).nonzero()[:, 0]
             used[arrived, pull[arrived].argmax(1)] = True
@@ -82,25 +86,38 @@ class NonNegativeLasso:
                 return solution
         raise ArithmeticError(f"SpLiCE did not reach the optimum for {len(rows)} images")
 
-    def _solve_on(self, used: Tensor, b: Tensor) -> Tensor:
-        """Solves Gw = b on each row's used concepts. Rows of like size go together, padded with a spare concept."""
+    def _solve_on(self, used: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+        """The w that solves Gw = b on each row's used concepts, and its pull.
+
+        Rows of like size are solved together, padded with a spare concept that touches no other.
+        """
         spare = b.shape[1]
-        b = torch.nn.functional.pad(b, (0, 1))
-        w = torch.zeros_like(b)
+        pull = pad(b, (0, 1))
+        w = torch.zeros_like(pull)
         sizes, order = used.sum(1, dtype=torch.int32).sort(descending=True)
         start = 0
         while start < len(b) and (width := int(sizes[start])):
             part = slice(start, start + max(1, SYSTEM_ENTRIES // width**2))
             rows = order[part]
             filled = torch.arange(width, device=b.device) < sizes[part, None]
-            columns = torch.full(filled.shape, spare, device=b.device)
-            columns.masked_scatter_(filled, used[rows].nonzero()[:, 1])
-            systems = self.padded_gram[columns[:, :, None], columns[:, None, :]]
+            columns = torch.full(filled.shape, spare, dtype=torch.int32, device=b.device)
+            columns.masked_scatter_(filled, used[rows].nonzero()[:, 1].int())
+            entries = columns[:, :, None] * (spare + 1) + columns[:, None, :]
+            systems = self.padded_gram.view(-1).index_select(0, entries.view(-1)).view(entries.shape)
             systems.diagonal(dim1=1, dim2=2).add_(~filled)
-            factors = torch.linalg.cholesky(systems)
-            w[rows[:, None], columns] = torch.cholesky_solve(b[rows[:, None], columns, None], factors)[..., 0]
+            # The systems are symmetric, and transposed they are already in LAPACK's memory order.
+            factors = torch.linalg.cholesky(systems.mT)
+            values = torch.cholesky_solve(pull[rows[:, None], columns, None], factors)[..., 0]
+            w[rows[:, None], columns] = values
+            pull[rows] -= embedding_bag(columns, self.padded_gram, per_sample_weights=values, mode="sum")
             start = part.stop
-        return w[:, :spare]
+        return w[:, :spare], pull[:, :spare]
+
+
+def _guess_dtype(device: torch.device) -> torch.dtype:
+    """The guess decides only how soon the answer comes, so it may be coarse where the processor makes that quick."""
+    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
+    return torch.bfloat16 if device.type == "cpu" and capabilities.get("avx512_bf16") else torch.float32
 
 
 def _optimal(w: Tensor, pull: Tensor) -> Tensor:

@@ -20,6 +20,7 @@ from likecase.retrieval.leaks import LINKS, LeakRule
 
 SPARE_CANDIDATES = 29
 WIDENING = 8
+MATRIX_PRODUCT_FROM = 4
 GPU_MAX_CANDIDATES = 2048
 CANDIDATES_AT_ONCE = 2**21
 PAIRS_AT_ONCE = 2**12
@@ -41,6 +42,10 @@ class Searcher:
         self._index = faiss.read_index(str(folder / INDEX))
         on_gpu = use_gpu and faiss.get_num_gpus() > 0
         self._fast_index = faiss.index_cpu_to_all_gpus(self._index, ngpu=1) if on_gpu else self._index
+        # FAISS scans the archive once per query unless a batch holds this many numbers, by default some 250 queries.
+        faiss.cvar.distance_compute_blas_threshold = min(
+            faiss.cvar.distance_compute_blas_threshold, MATRIX_PRODUCT_FROM * self._index.d
+        )
         # Twice the bound on the rounding error of a float32 dot product of unit vectors.
         self._slack = self._index.d * float(np.finfo(np.float32).eps)
 
