@@ -35,7 +35,8 @@ class Candidates:
     """The papers' counts, to show beside ours."""
 
     def __post_init__(self) -> None:
-        self.frame = self.frame.reindex(columns=list(COLUMNS)).reset_index(drop=True).fillna("").astype(str)
+        self.frame = self.frame.reindex(columns=list(COLUMNS), fill_value="").reset_index(drop=True)
+        self.frame = as_text(self.frame)
         self.frame["text"] = pd.Series([tidy(text) for text in self.frame["text"]], dtype=str)
 
     @property
@@ -58,6 +59,11 @@ class Candidates:
     def keep_texts(self, section: Section | None) -> None:
         what = {None: "text", "both": "findings or impression"}.get(section, section)
         self.leave_out(pd.Series([not any(map(str.isalnum, text)) for text in self.frame["text"]]), f"no {what}")
+
+
+def as_text(values: Any) -> Any:
+    """A frame or series as strings, with "" for what is missing."""
+    return values.astype("string").fillna("").astype(str)
 
 
 def tidy(text: str) -> str:

@@ -53,23 +53,27 @@ def _headers(report: str) -> Iterator[tuple[str, re.Match[str]]]:
     matches = list(HEADER.finditer(report))
     # Where headers have capitals, a small "findings:" at a line's start is the middle of a wrapped sentence.
     capitalised = any(match["colon"] and match[0][0].isupper() for match in matches)
-    current = ""
+    current, seen = "", set()
     for match in matches:
         kind = next(name for name in (*NAMES, "view", "rule") if match[name])
         name = match[kind]
         before = report[max(0, match.start() - 80) : match.start()].rstrip(" \t")
         starts_line = not before or before.endswith("\n")
+        starts_sentence = before.endswith("\n\n") or before.rstrip()[-1:] in ("", ".", "!", "?")
         if kind == "view":
             is_header = current not in ("findings", "impression") and bool(re.search(VIEW, name, re.IGNORECASE))
         elif kind == "rule":
             is_header = True
-        elif name[0].islower() and capitalised:
-            is_header = bool(match["colon"]) and (not before or before.endswith(("\n\n", ".\n")))
-        elif match["colon"]:
-            is_header = starts_line or before[-1] in ".!?:;" or (name.isupper() and not before[-1].isupper())
-            is_header = is_header or (kind != "other" and name[0].isupper())
-        else:
+        elif not match["colon"]:
             is_header = starts_line and name[0].isupper()
+        elif name[0].islower() and capitalised:
+            is_header = starts_sentence
+        elif starts_line or starts_sentence:
+            is_header = True
+        else:
+            # A report on one line needs these, but "Other Findings:" must not replace the findings.
+            is_header = name.isupper() if kind == "other" else kind not in seen
         if is_header:
             current = kind
+            seen.add(kind)
             yield kind, match

@@ -1,7 +1,7 @@
 """Frontal or lateral, from the pixels of chest films that come without a view.
 
-A frontal film is nearly its own mirror image. That gives first labels, and a linear discriminant that is trained on
-its own labels then mends most of their mistakes. No labelled film is needed.
+Across the upper chest, a frontal film has a bright mediastinum between two dark lungs. That gives first labels, and a
+linear discriminant that is trained on its own labels then mends most of their mistakes. No labelled film is needed.
 """
 
 import numpy as np
@@ -11,10 +11,11 @@ from PIL import Image
 from likecase.cohort.screening import map_images
 
 SIDE = 24
-MIRROR_CORRELATION = 0.5
+# How far the mediastinum stands out from both lungs, in standard deviations of the film.
+LEAST_CONTRAST = 0.8
 ROUNDS = 4
 # With fewer films of either view, the discriminant only learns its first labels by heart.
-LEAST_TO_TRAIN = 100
+LEAST_TO_TRAIN = 300
 
 
 def infer_views(images: pd.Series, workers: int) -> pd.Series:
@@ -29,7 +30,9 @@ def infer_views(images: pd.Series, workers: int) -> pd.Series:
 
 
 def is_frontal(thumbnails: np.ndarray) -> np.ndarray:
-    frontal = (thumbnails * thumbnails[:, :, ::-1]).mean(axis=(1, 2)) > MIRROR_CORRELATION
+    across = thumbnails[:, 6:12].mean(axis=1)
+    right_lung, mediastinum, left_lung = across[:, 5:10], across[:, 10:14], across[:, 14:19]
+    frontal = mediastinum.max(axis=1) - np.maximum(right_lung.min(axis=1), left_lung.min(axis=1)) > LEAST_CONTRAST
     pixels = thumbnails.reshape(len(thumbnails), -1)
     for _ in range(ROUNDS):
         if min(frontal.sum(), (~frontal).sum()) < LEAST_TO_TRAIN:

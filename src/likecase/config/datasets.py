@@ -46,7 +46,7 @@ class Dataset(Settings):
     download_from: str = "https://openi.nlm.nih.gov/imgs/collections/"
     """The address of the folder with Open-i's two archives."""
     sets: list[Literal["books", "pubmed"]] = Field(["books", "pubmed"], min_length=1)
-    columns: dict[Column, str] = {}
+    columns: dict[Column, str] = Field({})
     """Our name of a column, and the table's."""
     independent_cases: bool = False
     """States that cases without a patient id each come from another patient."""

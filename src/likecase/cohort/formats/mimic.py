@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from likecase.cohort.candidates import Candidates, name_splits
+from likecase.cohort.candidates import Candidates, as_text, name_splits
 from likecase.cohort.folders import find
 from likecase.cohort.formats.mimic_reports import find_reports, read_sections, report_files
 from likecase.config.datasets import Dataset
@@ -44,7 +44,7 @@ def read(dataset: Dataset, root: Path, cache: Path, workers: int) -> Candidates:
     texts = read_sections(reports, sorted(set(rows.loc[candidates.kept.index, "report"])), section)
     found = rows["report"].map(texts)
     candidates.leave_out(found.isna(), "no report")
-    candidates.frame["text"] = found.fillna("").astype(str)
+    candidates.frame["text"] = as_text(found)
     candidates.keep_texts(section)
     return candidates
 

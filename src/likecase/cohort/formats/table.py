@@ -6,7 +6,7 @@ from typing import get_args
 
 import pandas as pd
 
-from likecase.cohort.candidates import Candidates, name_splits, some
+from likecase.cohort.candidates import Candidates, as_text, name_splits, some
 from likecase.cohort.sections import extract_section
 from likecase.config.datasets import Column, Dataset
 from likecase.errors import UserError
@@ -70,7 +70,7 @@ def _fill_from_dicom(rows: pd.DataFrame) -> None:
     lacking = rows["image"][(rows[list(DICOM_TAGS)] == "").any(axis=1) & (rows["image"] != "")]
     tags = pd.DataFrame([_dicom_tags(Path(image)) for image in lacking], lacking.index, list(DICOM_TAGS))
     for column in DICOM_TAGS:
-        rows[column] = rows[column].where(rows[column] != "", tags[column].reindex(rows.index).fillna("").astype(str))
+        rows[column] = rows[column].where(rows[column] != "", as_text(tags[column].reindex(rows.index)))
 
 
 def _dicom_tags(path: Path) -> dict[str, str]:
@@ -112,5 +112,5 @@ def _complete_ids(frame: pd.DataFrame) -> None:
     if shared.any():
         log.info("Some study ids occur under several patients, and are read as numbered within each patient.")
     frame["study_id"] = studies.mask(shared, patients + "/" + studies).mask(studies == "", frame["case_id"])
-    of_study = studies.map(owners.first()).fillna(frame["study_id"])
-    frame["patient_id"] = patients.mask(patients == "", of_study)
+    patients = patients.mask(patients == "", as_text(studies.map(owners.first())))
+    frame["patient_id"] = patients.mask(patients == "", frame["study_id"])
