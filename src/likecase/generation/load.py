@@ -10,6 +10,7 @@ from likecase.devices import best_device
 from likecase.errors import UserError
 from likecase.generation.checkpoint import load_checkpoint
 from likecase.generation.generator import Generator
+from likecase.onednn import use_onednn
 
 
 def load_generator(
@@ -21,6 +22,7 @@ def load_generator(
     generator = build_generator(spec, device)
     if checkpoint is not None:
         load_checkpoint(generator, checkpoint)
+    use_onednn(generator, pack=True)
     return generator.requires_grad_(False).eval()
 
 
@@ -32,4 +34,5 @@ def build_generator(spec: GeneratorSpec, device: torch.device | str | None = Non
         generator: Generator = kind.load(spec, torch.device(device or best_device()))
     except torch.OutOfMemoryError:
         raise UserError(f"{spec.weights.source} does not fit this GPU. Use a larger GPU or a smaller model.") from None
+    use_onednn(generator)
     return generator

@@ -9,6 +9,7 @@ from likecase.generation.chat import PICTURE, PROMPT, around_image, read_templat
 from likecase.generation.generator import Generator, Vision, pool_grid
 from likecase.generation.kinds.chat import load_language_model
 from likecase.generation.projector import LinearProjector
+from likecase.onednn import use_onednn
 
 WORDS_SAMPLED = 4096
 
@@ -16,6 +17,7 @@ WORDS_SAMPLED = 4096
 def load(spec: ComposedGenerator, device: torch.device) -> Generator:
     # A paired encoder's heads come after the tokens, so they need not be trained.
     encoder = load_encoder(getattr(spec.tower, "vision", spec.tower), device=device)
+    use_onednn(encoder)
     model, tokenizer = load_language_model(spec, device)
 
     def tower(pixels: torch.Tensor) -> torch.Tensor:

@@ -19,6 +19,7 @@ from likecase.files import read_json
 from likecase.generation.chat import Template
 from likecase.generation.generator import Generator, Vision
 from likecase.images.load import load_image
+from likecase.onednn import use_onednn
 from likecase.strict import load_part, load_pretrained, load_state, read_state, unreadable
 from likecase.weights import locate
 
@@ -40,7 +41,7 @@ def load(spec: LlavaMedGenerator, device: torch.device) -> Generator:
     else:
         shape = load_part(CLIPVisionConfig, locate(spec.clip))
         clip = _from_state(CLIPVisionModel, folder, config=shape, state_dict=tower_state, dtype=dtype)
-    clip.requires_grad_(False).to(device)
+    use_onednn(clip.requires_grad_(False).to(device))
     width, size = config.hidden_size, clip.config.image_size
     projector = nn.Sequential(nn.Linear(clip.config.hidden_size, width), nn.GELU(), nn.Linear(width, width))
     load_state(projector, projector_state, f"{folder} ({PROJECTOR}*)")
