@@ -1,9 +1,11 @@
 """Finding a model's files, and downloading them when they are not on this machine."""
 
 from pathlib import Path
+from typing import Any
 
 from likecase.config.base import Weights
 from likecase.errors import UserError
+from likecase.hashing import hash_file
 
 
 def locate(weights: Weights) -> Path:
@@ -14,6 +16,41 @@ def locate(weights: Weights) -> Path:
             raise UserError(f"The model {weights.source} does not exist. {weights.advice}".strip())
         return path
     return _download(weights) if weights.is_url else _snapshot(weights)
+
+
+def model_files(path: Path) -> list[Path]:
+    """The files of a local model, less what version control or a download tool keeps beside them."""
+    inside = (file for file in sorted(path.rglob("*")) if file.is_file())
+    return [path] if path.is_file() else [f for f in inside if not any(p[0] == "." for p in f.relative_to(path).parts)]
+
+
+def fetch(weights: Weights) -> dict[str, Any]:
+    """Brings a model to this machine, and says exactly which one it is."""
+    path = locate(weights)
+    if weights.is_local:
+        return {"weights": {"source": str(path)}}
+    if weights.is_url:
+        return {"weights": weights.model_dump(), "sha256": hash_file(path)}
+    files = [file.relative_to(path).as_posix() for file in model_files(path)]
+    return {"weights": weights.model_dump() | {"revision": path.name}, "files": files}
+
+
+def locate_fetched(fetched: dict[str, Any]) -> Path:
+    """The very files that `fetch` described. It needs the network only if they have left the cache since."""
+    weights = Weights(**fetched["weights"])
+    if weights.revision:
+        from huggingface_hub import constants, file_download
+
+        repository = file_download.repo_folder_name(repo_id=weights.source, repo_type=weights.repo_type)
+        snapshot = Path(constants.HF_HUB_CACHE, repository, "snapshots", weights.revision)
+        if all((snapshot / name).exists() for name in fetched["files"]):
+            return snapshot
+    path = locate(weights)
+    if weights.is_url and hash_file(path) != fetched["sha256"]:
+        raise UserError(
+            f"{weights.source} is no longer the file that was fetched. Delete its folder in results/models."
+        )
+    return path
 
 
 def _download(weights: Weights) -> Path:
@@ -41,7 +78,9 @@ def _snapshot(weights: Weights) -> Path:
         cause = "neither this machine nor the hub has it. Check the name and revision; if private, run `hf auth login`."
         raise _unavailable(weights, cause) from error
     except (OSError, errors.HfHubHTTPError) as error:
-        cause = f"the hub did not serve it ({type(error).__name__}). Run `likecase run fetch` where the hub is in reach."
+        cause = (
+            f"the hub did not serve it ({type(error).__name__}). Run `likecase run fetch` where the hub is in reach."
+        )
         raise _unavailable(weights, cause) from error
 
 

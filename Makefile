@@ -1,0 +1,46 @@
+# Needs Python 3.11+ and make. `make install CUDA=12` suits clusters whose driver cannot run CUDA 13.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed$(CUDA)
+TORCH := $(if $(filter 12,$(CUDA)),--torch-backend cu126 --reinstall-package torch --reinstall-package torchvision)
+
+.PHONY: install demo test test-slow lint bench pins
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml envs/main.txt envs/dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "likecase needs Python 3.11+: set PYTHON=...")'
+	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet "$$(grep '^uv==' envs/main.txt)"; }
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode $(TORCH) -r envs/main.txt -r envs/dev.txt -e .
+	touch $@
+
+demo: $(INSTALLED)
+	$(BIN)/likecase run --preset demo
+
+test: $(INSTALLED)
+	$(BIN)/pytest
+
+test-slow: $(INSTALLED)
+	$(BIN)/pytest -m slow
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/snakemake --lint
+
+bench: $(INSTALLED)
+	for name in decode splice search generate train bootstrap; do $(BIN)/python benchmarks/run.py $$name || exit; done
+
+# Keeps the versions that are pinned already. torch pins its own CUDA libraries, so they are left to it.
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+pins:
+	$(COMPILE) -o envs/main.txt
+	grep -vE '^(nvidia-|cuda-|triton)' envs/main.txt > .venv/pins && cp .venv/pins envs/main.txt
+	$(COMPILE) --extra dev -c envs/main.txt -o envs/dev.txt
+	grep -vE '^(nvidia-|cuda-|triton)' envs/dev.txt | grep -vxFf envs/main.txt > .venv/pins && cp .venv/pins envs/dev.txt
+	for env in main clinical; do { \
+	    echo "# Made from $$env.txt by \`make pins\`: Snakemake copies this file away from its neighbours."; \
+	    printf 'channels:\n  - conda-forge\ndependencies:\n  - python=3.11\n  - pip\n  - pip:\n'; \
+	    sed -nE 's/^[a-z].*/      - "&"/p' envs/$$env.txt; } > envs/$$env.yaml; done

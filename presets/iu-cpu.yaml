@@ -1,0 +1,34 @@
+# IU X-ray on two cores. Set datasets.iu.path to a download that you have; without it, Open-i is downloaded.
+run: [iu-baselines, iu-cpu]
+
+datasets:
+  iu: {format: iu}
+
+experiments:
+  # The systems that need no language model, on the whole test split.
+  iu-baselines:
+    dataset: iu
+    encoder: dinov2-minilm
+    generators: []
+    metrics: [bleu, rouge, findings]
+
+  iu-cpu:
+    dataset: iu
+    encoder: dinov2-minilm
+    generators: [smolvlm]
+    decoding: {max_new_tokens: 96}
+    metrics: [bleu, rouge, findings]
+    limit: {test: 64}
+
+  # Not run by default: it adds about an hour of training.
+  iu-finetuned:
+    dataset: iu
+    encoder: dinov2-minilm
+    generators: [dinov2-smollm2]
+    regimes: [zero-shot, sft]
+    strategies: [image-only, cemrag]
+    alignment: {batch_size: 8}
+    finetuning: {epochs: 1, batch_size: 8, learning_rate: 1.0e-3, lora_rank: 16}
+    decoding: {max_new_tokens: 96}
+    metrics: [bleu, rouge, findings]
+    limit: {train: 500, val: 16, test: 64}

@@ -1,0 +1,3 @@
+from likecase.cli.main import main
+
+main()

@@ -1,0 +1,13 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Preset = Annotated[str | None, typer.Option(help="A built-in config, such as demo, iu-cpu or paper-mimic.")]
+ConfigFiles = Annotated[
+    list[Path] | None,
+    typer.Option("--configfile", help="Your config, over the preset. With neither: ./config.yaml, or else the demo."),
+]
+Results = Annotated[Path, typer.Option(help="The results folder.", exists=True, file_okay=False)]

@@ -1,0 +1,97 @@
+"""`likecase run`."""
+
+import os
+import sys
+import time
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from likecase.cli.options import ConfigFiles, Preset
+from likecase.errors import UserError
+from likecase.files import write_json
+from likecase.home import HOME
+
+# With any of these, Snakemake describes the workflow and runs nothing.
+DESCRIBING = ("dryrun", "dag", "rulegraph", "filegraph", "report", "summary", "lint", "list_rules", "list_target_rules")
+
+
+def run(context: typer.Context, preset: Preset = None, configfiles: ConfigFiles = None) -> None:
+    """Run the workflow: likecase run [TARGET...] [--preset NAME] [--configfile FILE] [Snakemake flags].
+
+    Targets: fetch, cohorts, embeddings, concepts, indices, checkpoints, generations, metrics, ablation, pages.
+    `-n` says what would run and why. `--profile slurm` runs on a cluster.
+    """
+    from snakemake.cli import args_to_api, parse_args, parse_config, parse_cores
+
+    from likecase.config.load import layered, merge, resolve
+
+    parser, arguments = parse_args(["--snakefile", str(HOME / "Snakefile"), *_with_bundled_profile(context.args)])
+    raw = layered(preset, [*(configfiles or []), *(arguments.configfile or [])])
+    try:
+        raw = merge(raw, parse_config(arguments.config))
+    except ValueError as error:
+        raise UserError(f"--config: {error}") from error
+    experiments = list(resolve(raw).chosen)
+    _check_targets(arguments.targets)
+    if arguments.cores is None and arguments.jobs is None:
+        arguments.cores = parse_cores("all")
+    if arguments.directory:
+        Path(arguments.directory).mkdir(parents=True, exist_ok=True)
+        os.chdir(arguments.directory)
+    started = time.time()
+    arguments.directory, arguments.config, arguments.configfile = None, None, [_keep(raw)]
+    if not args_to_api(arguments, parser):
+        raise UserError("\n".join(_job_errors(started)) or "The run failed; the cause is above and in results/logs.")
+    if not any(getattr(arguments, flag, None) for flag in DESCRIBING):
+        _show_results(experiments, arguments)
+
+
+def _with_bundled_profile(words: list[str]) -> list[str]:
+    """`--profile slurm` is ours, unless the current folder has one of that name."""
+    bundled = "slurm" if Path("slurm").is_dir() else str(HOME / "profiles/slurm")
+    words = [part for word in words for part in (word.split("=", 1) if word.startswith("--profile=") else [word])]
+    return [bundled if pair == ("--profile", "slurm") else pair[1] for pair in zip(["", *words], words, strict=False)]
+
+
+def _check_targets(targets: list[str]) -> None:
+    from likecase.planning.experiments import TARGETS
+
+    for target in targets:
+        if target not in ("all", *TARGETS) and not target.endswith("/done"):
+            raise UserError(f"There is no target `{target}`. The targets are all, {', '.join(TARGETS)}.")
+
+
+def _keep(raw: dict[str, Any]) -> Path:
+    """Snakemake on a compute node opens the config file again, so it gets one that nobody edits."""
+    from likecase.hashing import digest
+
+    path = Path(".snakemake/configs", f"{digest(raw)[:12]}.json").absolute()
+    write_json(path, raw)
+    return path
+
+
+def _job_errors(since: float) -> list[str]:
+    from likecase.jobs.launch import ERROR_PREFIX
+
+    logs = [path for path in Path("results/logs").glob("*/*.log") if path.stat().st_mtime >= since]
+    messages = (path.read_text(encoding="utf-8", errors="replace").partition(f"\n{ERROR_PREFIX}")[2] for path in logs)
+    return list(dict.fromkeys(message.strip() for message in messages if message))
+
+
+def _show_results(experiments: list[str], arguments: Namespace) -> None:
+    if not arguments.targets or {"all", "metrics", "pages"} & set(arguments.targets):
+        import pandas as pd
+        from rich.console import Console
+
+        from likecase.scoring.tables import terminal_table
+
+        console = Console(width=None if sys.stdout.isatty() else 140)
+        for name in experiments:
+            path = Path("results/metrics", f"{name}.csv")
+            if path.exists():
+                console.print(f"\n{name} ({path})", markup=False, highlight=False)
+                console.print(terminal_table(pd.read_csv(path)))
+    print(f"The results are in {Path('results').absolute()}")

@@ -1,0 +1,147 @@
+"""Reading, layering and checking config files."""
+
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, get_args
+
+import yaml
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from likecase.config.root import Config
+from likecase.errors import UserError
+from likecase.home import HOME, PACKAGE
+
+Raw = dict[str, Any]
+# Keys whose value may be the name of an encoder entry.
+ENCODER_REFERENCES = ("vision", "base", "tower")
+MOST_PROBLEMS_SHOWN = 8
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, which YAML readers otherwise settle silently in favour of the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key.value, str):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"`{key.value}` is given twice", problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def read_config(path: Path) -> Raw:
+    try:
+        with path.open("rb") as file:
+            raw = yaml.load(file, _Loader) or {}
+    except OSError as error:
+        raise UserError(f"Cannot read the config {path}: {error.strerror}.") from error
+    except yaml.YAMLError as error:
+        raise UserError(f"The config {path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(raw, dict):
+        raise UserError(f"The config {path} must hold keys and values, such as `datasets:` and `experiments:`.")
+    return raw
+
+
+def preset_names() -> list[str]:
+    return ["demo", *sorted(path.stem for path in (HOME / "presets").glob("*.yaml"))]
+
+
+def layered(preset: str | None, files: Iterable[Path]) -> Raw:
+    """The preset under the files, each over the one before. With neither: ./config.yaml, or else the demo."""
+    paths = list(files)
+    if preset is None and not paths and Path("config.yaml").exists():
+        paths = [Path("config.yaml")]
+    elif preset == "demo" or (preset is None and not paths):
+        paths.insert(0, HOME / "config.yaml")
+    elif preset in preset_names():
+        paths.insert(0, HOME / "presets" / f"{preset}.yaml")
+    elif preset is not None:
+        raise UserError(f"There is no preset `{preset}`. The presets are {', '.join(preset_names())}.")
+    raw: Raw = {}
+    for path in paths:
+        raw = merge(raw, read_config(path))
+    return raw
+
+
+def merge(under: Raw, over: Raw) -> Raw:
+    """Mappings merge key by key. Anything else is replaced, as is a model entry that names another `kind`."""
+    if over.get("kind", under.get("kind")) != under.get("kind"):
+        return over
+    merged = dict(under)
+    for key, value in over.items():
+        both = isinstance(value, dict) and isinstance(under.get(key), dict)
+        merged[key] = merge(under[key], value) if both else value
+    return merged
+
+
+def resolve(raw: Raw) -> Config:
+    """The checked config, with the built-in catalogues beneath it."""
+    built_in = {key: read_config(PACKAGE / "config/catalogue" / f"{key}.yaml") for key in ("encoders", "generators")}
+    raw = merge(built_in, {key: value for key, value in raw.items() if value is not None})
+    if isinstance(raw["encoders"], dict) and isinstance(raw["generators"], dict):
+        encoders = raw["encoders"]
+        for key in built_in:
+            raw[key] = {name: _inline(entry, encoders, (f"{key}.{name}",)) for name, entry in raw[key].items()}
+    try:
+        return Config.model_validate(raw)
+    except ValidationError as error:
+        # An entry that others refer to would otherwise be reported once for each of them.
+        problems = list(dict.fromkeys(_describe(problem, raw) for problem in error.errors()))
+        raise UserError("The config is not valid.\n  " + "\n  ".join(problems[:MOST_PROBLEMS_SHOWN])) from None
+
+
+def _inline(entry: Any, encoders: Raw, chain: tuple[str, ...]) -> Any:
+    if not isinstance(entry, dict):
+        return entry
+    entry = dict(entry)
+    for key in ENCODER_REFERENCES:
+        value = entry.get(key)
+        if isinstance(value, str):
+            if value not in encoders:
+                raise UserError(f"{chain[-1]}.{key}: `{value}` is not among the encoders ({', '.join(encoders)}).")
+            if f"encoders.{value}" in chain:
+                raise UserError(f"{chain[-1]}.{key}: `{value}` is built from itself.")
+            entry[key] = _inline(encoders[value], encoders, (*chain, f"encoders.{value}"))
+        elif isinstance(value, dict):
+            entry[key] = _inline(value, encoders, chain)
+    return entry
+
+
+def _describe(problem: ErrorDetails, raw: Raw) -> str:
+    key = ".".join(_typed_keys(problem["loc"], raw))
+    message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "extra_forbidden":
+        known = _keys_beside(Config, problem["loc"][:-1])
+        close = get_close_matches(str(problem["loc"][-1]).lower(), known, n=1)
+        message = f"unknown key. Did you mean `{close[0]}`?" if close else f"unknown key. Known: {', '.join(known)}."
+    elif problem["type"] == "missing":
+        message = "required, but not given."
+    elif problem["type"] in ("model_type", "dict_type", "model_attributes_type"):
+        message = f"should hold keys and values, not {problem['input']!r}."
+    elif problem["type"] != "value_error" and not isinstance(problem["input"], dict):
+        message += f", not {problem['input']!r}."
+    return f"{key}: {message}" if key else message
+
+
+def _typed_keys(location: tuple[int | str, ...], value: Any) -> Iterator[str]:
+    """A problem's location as the user typed it: without list positions, or the `kind` that pydantic inserts."""
+    for step in location:
+        if not isinstance(value, dict):
+            return
+        if step != value.get("kind") or step in value:
+            yield str(step)
+            value = value.get(step)
+
+
+def _keys_beside(annotation: Any, location: tuple[int | str, ...]) -> list[str]:
+    """The keys that the settings at `location` accept."""
+    if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
+        return list(dict.fromkeys(key for part in get_args(annotation) for key in _keys_beside(part, location)))
+    fields = {field.alias or name: field for name, field in annotation.model_fields.items()}
+    for position, step in enumerate(location):
+        if step in fields:
+            return _keys_beside(fields[str(step)].annotation, location[position + 1 :])
+    return list(fields)

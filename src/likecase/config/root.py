@@ -1,0 +1,57 @@
+"""A whole config: the catalogues, and which experiments run."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from likecase.config.base import Name, Settings
+from likecase.config.datasets import Dataset
+from likecase.config.encoders import EncoderSpec
+from likecase.config.evidence import Count
+from likecase.config.experiment import Choice, Experiment
+from likecase.config.generators import GeneratorSpec
+
+
+class Compute(Settings):
+    """How work is divided. None of it enters a fingerprint, so changing it reruns nothing."""
+
+    embedding_batch: Count = 32
+    embedding_shards: Count = 1
+    generation_batch: Count = 32
+    generation_shards: Count = 1
+    training_micro_batch: Count = 4
+    """Samples in one forward pass. Gradients are accumulated up to the training's own `batch_size`."""
+    training_ranks: Count | None = None
+    """Processes that share a training; by default one for each GPU that the job sees."""
+
+
+class Config(Settings):
+    run: Choice[Name] = []
+    """By default, every experiment."""
+    datasets: dict[Name, Dataset] = {}
+    encoders: dict[Name, EncoderSpec]
+    generators: dict[Name, GeneratorSpec]
+    experiments: dict[Name, Experiment] = {}
+    compute: Compute = Compute()
+
+    @property
+    def chosen(self) -> dict[str, Experiment]:
+        return {name: self.experiments[name] for name in self.run or self.experiments}
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        if not self.experiments:
+            raise ValueError("experiments: none is defined. One needs only `dataset`.")
+        self._require("run", self.run, "experiments")
+        for name, experiment in self.chosen.items():
+            self._require(f"experiments.{name}.dataset", [experiment.dataset], "datasets")
+            self._require(f"experiments.{name}.archive", [experiment.archive_name], "datasets")
+            self._require(f"experiments.{name}.encoder", experiment.encoder, "encoders")
+            self._require(f"experiments.{name}.generators", experiment.generators, "generators")
+        return self
+
+    def _require(self, key: str, names: list[str], catalogue: str) -> None:
+        known = getattr(self, catalogue)
+        for name in names:
+            if name not in known:
+                raise ValueError(f"{key}: `{name}` is not among the {catalogue} ({', '.join(known) or 'none'}).")

@@ -1,0 +1,128 @@
+"""`python -m likecase.jobs.launch MARKER THREADS` runs the job that makes MARKER's folder, as the frozen plan has it."""
+
+import errno
+import logging
+import os
+import runpy
+import shutil
+import sys
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from likecase.errors import UserError
+from likecase.files import sync
+from likecase.home import HOME
+from likecase.jobs.job import Job
+from likecase.jobs.spec import FOLDERS, RESULTS, Plan, Spec
+from likecase.provenance.machine import describe_machine, peak_memory_mb
+from likecase.provenance.record import MARKER, File, Record, files_in, finished
+
+log = logging.getLogger("likecase")
+RUN_VARIABLE = "LIKECASE_RUN"
+ERROR_PREFIX = "Error: "
+ENVIRONMENT = {
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    # By default OpenMP threads spin while they wait, which slows a job tenfold when others share its cores.
+    "GOMP_SPINCOUNT": "3000",
+}
+
+
+def frozen_plan() -> Plan:
+    return Plan.model_validate_json(Path(os.environ[RUN_VARIABLE], "plan.json").read_bytes())
+
+
+def lock_of(results: Path, folder: str) -> FileLock:
+    """The system frees it when its holder dies, so it is never stale."""
+    return FileLock(results / ".locks" / f"{folder.replace('/', '.')}.lock")
+
+
+def launch(plan: Plan, folder: str, threads: int) -> None:
+    lock = lock_of(RESULTS, folder)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        log.info("Waiting for an earlier run's job, which is making %s", folder)
+        lock.acquire()
+    try:
+        if not plan.current(plan.jobs[folder]):
+            _make(plan.jobs[folder], threads)
+        (RESULTS / folder / MARKER).touch()
+    finally:
+        lock.release()
+
+
+def call_script(job: Job) -> None:
+    runpy.run_path(str(HOME / "workflow/scripts" / f"{job.spec.rule}.py"))["main"](job)
+
+
+def _make(spec: Spec, threads: int) -> None:
+    final = RESULTS / spec.folder
+    job = Job(spec, final.with_name(f".{final.name}.part"), threads)
+    old = final.with_name(f".{final.name}.old.part")
+    for leftover in (job.out, old):
+        shutil.rmtree(leftover, ignore_errors=True)
+    job.out.mkdir(parents=True)
+    started, clock = datetime.now(UTC), time.monotonic()
+    try:
+        parents = {
+            role: parent.model_copy(update={"content": _content_of(parent.folder)})
+            for role, parent in spec.parents.items()
+        }
+        call_script(job)
+        for name in files_in(job.out):
+            sync(job.out / name)
+        Record(
+            **spec.model_dump(exclude={"parents"}),
+            parents=parents,
+            files={name: File.at(job.out / name) for name in files_in(job.out)},
+            published={name: File.at(RESULTS / name) for name in job.published},
+            notes=job.notes,
+            machine=describe_machine(threads),
+            run=Path(os.environ[RUN_VARIABLE]).name,
+            started=started.isoformat(timespec="microseconds"),
+            seconds=round(time.monotonic() - clock, 1),
+            peak_memory_mb=peak_memory_mb(),
+        ).write(job.out)
+        if final.exists():
+            final.rename(old)
+        job.out.rename(final)
+        shutil.rmtree(job.scratch)
+    finally:
+        for leftover in (job.out, old):
+            shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _content_of(folder: str) -> str:
+    record = finished(RESULTS, folder)
+    if record is None:
+        raise UserError(f"{RESULTS / folder} is missing or damaged. Run the same command again to remake it.")
+    return record.content
+
+
+def show_log() -> None:
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    log.setLevel(logging.INFO)
+
+
+def main() -> None:
+    for name, value in ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    show_log()
+    folder = Path(sys.argv[1]).parent.relative_to(RESULTS).as_posix()
+    if not folder.startswith(FOLDERS["fetch_model"]):
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    try:
+        launch(frozen_plan(), folder, int(sys.argv[2]))
+    except UserError as error:
+        sys.exit(f"\n{ERROR_PREFIX}{error}")
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        sys.exit(f"\n{ERROR_PREFIX}The disk is full. Free some space and run the same command again: nothing is lost.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+"""Plans each data set's cohort, through which raw data enters every fingerprint."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from likecase.config.datasets import Dataset
+from likecase.errors import UserError
+from likecase.hashing import digest
+from likecase.jobs.spec import RESULTS
+from likecase.planning.graph import FINGERPRINT_LENGTH, Graph, hash_tree, memo_for
+from likecase.provenance.record import Parent
+
+UNPACKED = RESULTS / "cache/unpacked"
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """One artefact under four keys, so that each stage depends only on the part that it reads.
+
+    But for `job`, they are digests of the finished cohort. Moving the data, saving a table another way or editing a
+    reader therefore reruns nothing costly unless the cases come out different.
+    """
+
+    name: str
+    job: Parent
+    images: Parent
+    train: Parent
+    cases: Parent
+    settled: bool
+    """False until the cohort is built. Until then all keys are the job's own, and what follows is provisional."""
+
+
+def plan_cohort(graph: Graph, name: str, dataset: Dataset, *, walk: bool) -> Cohort:
+    settings = {"dataset": dataset.model_dump(mode="json", exclude={"fixed"})}
+    raw, context = None, {}
+    if dataset.phantoms:
+        drawing = {"format": dataset.format, "phantoms": dataset.phantoms, "seed": dataset.seed}
+        raw = graph.add("draw_phantoms", name, drawing)
+    elif dataset.path is None:
+        raw = graph.add("download_openi", name, settings)
+    root = (RESULTS / raw.folder if raw else Path(str(dataset.path)).expanduser()).absolute()
+    settings["dataset"]["path"] = None if raw else str(root)
+    walked = _digest_raw_files(name, dataset, root) if walk and not raw and not dataset.fixed else None
+    context = {"root": str(root), "memo": str(memo_for(root)), "unpacked": str(UNPACKED.absolute())}
+    # The cohort holds absolute paths, some of them into the results folder.
+    place = {"raw_files": walked, "results_folder": str(RESULTS.absolute())}
+    job = graph.add("build_cohort", name, settings | place, {"raw": raw}, context=context)
+    record = graph.plan.current(graph.plan.jobs[job.folder])
+    keys = record.notes["digests"] if record else dict.fromkeys(("images", "train", "cases"), job.key)
+    parts = {part: Parent(folder=job.folder, key=key[:FINGERPRINT_LENGTH]) for part, key in keys.items()}
+    return Cohort(name, job, parts["images"], parts["train"], parts["cases"], settled=record is not None)
+
+
+def _digest_raw_files(name: str, dataset: Dataset, root: Path) -> str:
+    from likecase.cohort.sources import raw_files
+
+    try:
+        return digest(hash_tree(root, raw_files(dataset, root, UNPACKED.absolute())))
+    except UserError as error:
+        raise UserError(f"datasets.{name}: {error}") from error

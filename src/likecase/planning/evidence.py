@@ -1,0 +1,142 @@
+"""Plans what one encoder gives an experiment: embeddings, concepts and neighbours."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from likecase.config.encoders import EncoderSpec, PairedEncoder
+from likecase.config.evidence import Ablation, Exclude
+from likecase.config.experiment import Experiment
+from likecase.config.root import Config
+from likecase.errors import UserError
+from likecase.planning.cohorts import Cohort
+from likecase.planning.graph import Graph
+from likecase.provenance.record import Parent
+
+# An encoder with no text tower is paired as this entry is, to give its concepts a space.
+DEFAULT_PAIRING = "dinov2-minilm"
+
+
+def encoder_code(spec: Any) -> list[str]:
+    """The loaders of an entry and of those it is built from. They are imported by name, so no import shows them."""
+    inner = [getattr(spec, key) for key in ("vision", "base") if hasattr(spec, key)]
+    return [f"encoders/kinds/{spec.kind.replace('-', '_')}.py", *(name for e in inner for name in encoder_code(e))]
+
+
+@dataclass
+class EvidencePlanner:
+    graph: Graph
+    config: Config
+    experiment: Experiment
+    cohort: Cohort
+    archive: Cohort
+    encoder: str
+
+    @property
+    def spec(self) -> EncoderSpec:
+        return self.config.encoders[self.encoder]
+
+    @property
+    def archive_split(self) -> str:
+        return "all" if self.experiment.queries == "all" else "train"
+
+    def selection(self, split: str) -> dict[str, Any]:
+        """The arguments of `select_cases` for the cases to score (`queries`), or for `train` or `val`."""
+        limit = getattr(self.experiment.limit, "test" if split == "queries" else split)
+        chosen = self.experiment.queries if split == "queries" else split
+        return {"split": chosen, "limit": limit, "seed": self.experiment.seed if limit else 0}
+
+    def embeddings(self, cohort: Cohort, spec: EncoderSpec) -> Parent:
+        name = f"{cohort.name}.{self._name(spec)}"
+        if isinstance(spec, PairedEncoder):
+            parents = {"embeddings": self.embeddings(cohort, spec.vision), "trained": self.trained(spec)}
+            return self.graph.add("project_embeddings", name, {}, parents | {"cohort": cohort.images})
+        trained, code, compute = self.trained(spec), encoder_code(spec), self.config.compute
+        tower = {"encoder": spec, "trained": trained and trained.key}
+        cache = self.graph.feature_cache(self._name(spec), tower, [*code, "embeddings/extract.py"])
+        return self.graph.add_sharded(
+            ("extract_features", "gather_embeddings"),
+            compute.embedding_shards,
+            name,
+            {"encoder": spec},
+            {"cohort": cohort.images, "trained": trained},
+            also=code,
+            context={"batch_size": compute.embedding_batch, "cache": cache},
+        )
+
+    def trained(self, spec: Any) -> Parent | None:
+        """What an encoder learns from the experiment's own training cases, if anything."""
+        if spec.kind not in ("paired", "adapted"):
+            return None
+        self.refuse_fitting(f"the encoder `{self._name(spec)}`")
+        name, code = f"{self.cohort.name}.{self._name(spec)}", encoder_code(spec)
+        if spec.kind == "paired":
+            parents = {"cohort": self.cohort.cases, "embeddings": self.embeddings(self.cohort, spec.vision)}
+            return self.graph.add("pair_encoder", name, {"encoder": spec}, parents)
+        base = {"cohort": self.cohort.cases, "trained": self.trained(spec.base)}
+        context = {"ranks": self.config.compute.training_ranks}
+        return self.graph.add("adapt_encoder", name, {"encoder": spec}, base, also=code, context=context)
+
+    @cached_property
+    def index(self) -> Parent:
+        cases = self.archive.cases if self.archive_split == "all" else self.archive.train
+        parents = {"cohort": cases, "embeddings": self.embeddings(self.archive, self.spec)}
+        return self.graph.add(
+            "build_index", f"{self.archive.name}.{self.encoder}", {"split": self.archive_split}, parents
+        )
+
+    def neighbours(self, split: str, exclude: Exclude) -> Parent:
+        return self.graph.add(
+            "find_neighbours",
+            f"{self.cohort.name}.{self.encoder}.{self.selection(split)['split']}.exclude-{exclude}",
+            {"retrieval": {"k": self.experiment.retrieval.k, "exclude": exclude}, "cases": self.selection(split)},
+            {"cohort": self.cohort.cases, "embeddings": self.embeddings(self.cohort, self.spec), "index": self.index},
+        )
+
+    @cached_property
+    def concepts(self) -> Parent:
+        settings = self.experiment.concepts
+        return self._concept_job(
+            "decompose_concepts", settings.vocabulary_size, {"concepts": {"lambda": settings.lambda_}}
+        )
+
+    @cached_property
+    def ablation(self) -> Parent:
+        grid = self.experiment.ablation or Ablation()
+        settings = {"ablation": grid, "seed": self.experiment.seed}
+        return self._concept_job("ablate_concepts", max(grid.vocabulary_sizes), settings)
+
+    def refuse_fitting(self, what: str) -> None:
+        if self.experiment.queries == "all":
+            raise UserError(
+                f"`queries: all` scores the training cases too, so {what} would be fitted on the very reports that "
+                "it is scored against. Use `queries: test`, or leave it out."
+            )
+
+    @cached_property
+    def concept_encoder(self) -> EncoderSpec:
+        if self.spec.has_text:
+            return self.spec
+        return self.config.encoders[DEFAULT_PAIRING].model_copy(update={"vision": self.spec})
+
+    def _concept_job(self, rule: str, size: int, settings: dict[str, Any]) -> Parent:
+        self.refuse_fitting("the concept vocabulary")
+        spec = self.concept_encoder
+        vocabulary = self.graph.add(
+            "build_vocabulary",
+            f"{self.cohort.name}.{size}",
+            {"concepts": {"vocabulary_size": size}},
+            {"cohort": self.cohort.train},
+        )
+        parents = {
+            "cohort": self.cohort.cases,
+            "embeddings": self.embeddings(self.cohort, spec),
+            "trained": self.trained(spec),
+            "vocabulary": vocabulary,
+        }
+        name = f"{self.cohort.name}.{self._name(spec)}"
+        return self.graph.add(rule, name, settings | {"encoder": spec}, parents, also=encoder_code(spec))
+
+    def _name(self, spec: Any) -> str:
+        names = [name for name, entry in self.config.encoders.items() if entry == spec]
+        return self.encoder if self.encoder in names else next(iter(names), f"{self.encoder}-{spec.kind}")

@@ -1,0 +1,120 @@
+"""Plans a whole config: each chosen experiment through to its published results, under the named targets."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from likecase.config.experiment import Experiment
+from likecase.config.root import Config
+from likecase.config.scoring import CHEST_FAMILIES, Scoring
+from likecase.errors import UserError
+from likecase.planning.cohorts import Cohort, plan_cohort
+from likecase.planning.evidence import EvidencePlanner
+from likecase.planning.graph import Graph
+from likecase.planning.systems import plan_systems
+from likecase.provenance.record import Parent
+
+TARGETS = ("fetch", "cohorts", "embeddings", "concepts", "indices", "checkpoints", "generations", "metrics", "ablation")
+# Targets that are whichever jobs of these rules the whole run needs.
+TARGET_RULES = {
+    "fetch": ("fetch_model", "fetch_environment", "download_openi"),
+    "embeddings": ("gather_embeddings", "project_embeddings"),
+    "checkpoints": ("pair_encoder", "adapt_encoder", "align_projector", "finetune_generator"),
+}
+
+
+@dataclass
+class Planner:
+    graph: Graph
+    config: Config
+    walk: bool = True
+    """Whether to look at raw data. Without that, only `fetch` is planned exactly."""
+    cohorts: dict[str, Cohort] = field(default_factory=dict)
+    targets: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def __post_init__(self) -> None:
+        for experiment in self.config.chosen.values():
+            for name in (experiment.dataset, experiment.archive_name):
+                if name not in self.cohorts:
+                    self.cohorts[name] = plan_cohort(self.graph, name, self.config.datasets[name], walk=self.walk)
+                    self._want(self._publish(f"cohorts/{name}", self.cohorts[name].job), "cohorts", "all")
+        for name, experiment in self.config.chosen.items():
+            try:
+                self._plan_experiment(name, experiment)
+            except UserError as error:
+                raise UserError(f"experiments.{name}: {error}") from error
+        jobs = self.graph.plan.jobs
+        for target, rules in TARGET_RULES.items():
+            self.targets[target] += [folder for folder in self.needs(["all"]) if jobs[folder].rule in rules]
+
+    def needs(self, targets: list[str]) -> list[str]:
+        """The jobs behind these targets, parents first."""
+        jobs = self.graph.plan.jobs
+        needed = {folder for target in targets for folder in self.targets.get(target, [])}
+        for folder in reversed(jobs):
+            if folder in needed:
+                needed.update(parent.folder for parent in jobs[folder].parents.values())
+        return [folder for folder in jobs if folder in needed]
+
+    def _plan_experiment(self, name: str, experiment: Experiment) -> None:
+        cohort, archive = self.cohorts[experiment.dataset], self.cohorts[experiment.archive_name]
+        planners = [
+            EvidencePlanner(self.graph, self.config, experiment, cohort, archive, e) for e in experiment.encoder
+        ]
+        systems = {
+            f"exclude-{exclude}/{system}": drafts
+            for exclude in experiment.retrieval.exclude
+            for planner in planners
+            for system, drafts in plan_systems(planner, exclude)
+        }
+        _check_systems(experiment, {key.partition("/")[2] for key in systems})
+        parents = {f"system:{key}": drafts for key, drafts in systems.items()} | {"cohort": cohort.job}
+        collected = self.graph.add("collect_systems", name, {"systems": list(systems)}, parents)
+        self._want(self._publish(f"generations/{name}", collected), "generations", "all")
+        scores = self._plan_scores(name, planners[0], collected)
+        self._want(self._publish(f"metrics/{name}", scores, main="metrics"), "metrics", "all")
+        for planner in planners:
+            self._want(planner.index, "indices")
+            self._want(planner.embeddings(cohort, planner.spec), "embeddings")
+            if experiment.queries != "all" or experiment.ablation:
+                self._want(planner.concepts, "concepts")
+                published = self._publish(f"metrics/{name}/ablation/{planner.encoder}", planner.ablation)
+                self._want(published, "ablation", *(["all"] if experiment.ablation else []))
+
+    def _plan_scores(self, name: str, planner: EvidencePlanner, systems: Parent) -> Parent:
+        add, experiment = self.graph.add, planner.experiment
+        parents = {"systems": systems}
+        if CHEST_FAMILIES & set(experiment.metrics):
+            parents["checked"] = add("check_references", planner.cohort.name, {}, {"cohort": planner.cohort.cases})
+        if "cosine" in experiment.metrics:
+            parents["cosine"] = add(
+                "embed_reports", name, {"cosine_model": experiment.cosine_model}, {"systems": systems}
+            )
+        for family, rule in (("chexbert", "label_chexbert"), ("radgraph", "score_radgraph")):
+            if family in experiment.metrics:
+                environment = add("fetch_environment", "clinical", also=["bundled/envs/clinical.txt"])
+                settings = {family: getattr(experiment, family)}
+                parents[family] = add(rule, name, settings, {"systems": systems, "environment": environment})
+        # The scorers' models are behind their own jobs; the tables need only say which RadGraph it was.
+        models = {"cosine_model", "chexbert", "radgraph"}
+        scoring = experiment.model_dump(mode="json", include=set(Scoring.model_fields) - models)
+        scoring["radgraph"] = {"model_type": experiment.radgraph.model_type}
+        synthetic = any(self.config.datasets[cohort.name].phantoms for cohort in (planner.cohort, planner.archive))
+        return add("score_systems", name, {"scoring": scoring, "synthetic": synthetic}, parents)
+
+    def _publish(self, to: str, source: Parent, main: str | None = None) -> Parent:
+        return self.graph.add("publish_results", to.replace("/", "."), {"to": to, "main": main}, {"source": source})
+
+    def _want(self, job: Parent, *targets: str) -> None:
+        for target in targets:
+            self.targets[target].append(job.folder)
+
+
+def _check_systems(experiment: Experiment, systems: set[str]) -> None:
+    """Catches a mistyped system before hours of generation rather than after."""
+    if not systems:
+        raise UserError("it has neither baselines nor generators, so there is nothing to score.")
+    contrasted = [name for contrast in experiment.contrasts or [] for name in (contrast.system, contrast.baseline)]
+    for key, names in (("pinned", list(experiment.pinned)), ("contrasts", contrasted)):
+        for name in names:
+            if name not in systems:
+                raise UserError(f"{key}: `{name}` is not among its systems ({', '.join(sorted(systems))}).")

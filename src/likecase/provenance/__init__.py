@@ -1,0 +1,1 @@
+"""The record beside each artefact, and what reads it: audit, trace, export and prune."""

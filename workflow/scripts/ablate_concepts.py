@@ -1,0 +1,16 @@
+from likecase.cohort.store import read_cases
+from likecase.concepts.ablation import run_ablation
+from likecase.concepts.vocabulary import read_vocabulary
+from likecase.config.encoders import EncoderSpec
+from likecase.config.evidence import Ablation
+from likecase.embeddings.store import read_embeddings
+from likecase.encoders.load import load_encoder
+from likecase.jobs.job import Job
+
+
+def main(job: Job) -> None:
+    cases, vocabulary = read_cases(job.parent("cohort")), read_vocabulary(job.parent("vocabulary"))
+    images = read_embeddings(job.parent("embeddings"), cases["case_id"].tolist())
+    texts = load_encoder(job.setting("encoder", EncoderSpec), job.parent_if_any("trained")).embed_texts(vocabulary)
+    grid = job.setting("ablation", Ablation)
+    run_ablation(cases, images, vocabulary, texts.numpy(force=True), grid, job.settings["seed"], job.out)

@@ -1,0 +1,7 @@
+from likecase.cohort.store import read_cases
+from likecase.jobs.job import Job
+from likecase.scoring.chest import check_chest_references
+
+
+def main(job: Job) -> None:
+    check_chest_references(read_cases(job.parent("cohort"))["text"])

@@ -1,0 +1,8 @@
+from likecase.jobs.job import Job
+from likecase.phantoms.chest import draw_chest
+from likecase.phantoms.slides import draw_slides
+
+
+def main(job: Job) -> None:
+    draw = {"mimic": draw_chest, "arch": draw_slides}[job.settings["format"]]
+    draw(job.out, job.settings["phantoms"], job.settings["seed"])

@@ -1,0 +1,11 @@
+from likecase.config.base import Weights
+from likecase.files import write_json
+from likecase.jobs.job import Job
+from likecase.weights import fetch
+
+
+def main(job: Job) -> None:
+    named = {key: value for key, value in job.settings.items() if key != "hashes"}
+    fetched = fetch(Weights(**named, advice=job.context["advice"]))
+    job.notes |= {"revision": fetched["weights"].get("revision"), "sha256": fetched.get("sha256")}
+    write_json(job.out / "model.json", fetched)

@@ -1,0 +1,10 @@
+from likecase.clinical.chexbert import label_texts
+from likecase.config.clinical import Chexbert
+from likecase.jobs.environment import clinical_python
+from likecase.jobs.job import Job
+from likecase.systems import read_systems
+
+
+def main(job: Job) -> None:
+    texts = [text for drafts in read_systems(job.parent("systems")) for d in drafts for text in (d.text, d.reference)]
+    label_texts(texts, job.setting("chexbert", Chexbert), clinical_python()).to_parquet(job.out / "labels.parquet")
