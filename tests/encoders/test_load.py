@@ -115,3 +115,14 @@ def test_trained_encoders_do_not_nest_or_load_untrained():
         tiny.spec_of(paired | {"vision": paired})
     with pytest.raises(UserError, match="trained first"):
         load_encoder(tiny.spec_of(paired))
+
+
+@pytest.mark.parametrize("name", ["transformers", "clip", "cxr-clip", "timm"])
+def test_reduced_precision_gives_nearly_the_same_float32_rows(tmp_path, monkeypatch, name):
+    encoder = prepare(name, tmp_path, monkeypatch)[0]()
+    exact = encoder.embed_pixels(noise())
+    monkeypatch.setattr("likecase.encoders.base.dtype_on", lambda *_: torch.bfloat16)
+    reduced = encoder.embed_pixels(noise())
+    assert reduced.dtype == torch.float32
+    assert not torch.equal(reduced, exact)
+    assert torch.cosine_similarity(reduced, exact).min() > 0.99

@@ -138,11 +138,11 @@ class PairedEncoder(Settings):
     max_tokens: PositiveInt = 256
     width: int = Field(128, ge=2)
     """Dimensions of the shared space."""
-    temperature: PositiveFloat = 0.2
-    dropout: float = Field(0.3, ge=0, lt=1)
+    temperature: PositiveFloat = 0.3
+    dropout: float = Field(0.2, ge=0, lt=1)
     """On the towers' features while the heads train."""
-    learning_rate: PositiveFloat = 1e-3
-    steps: PositiveInt = 300
+    learning_rate: PositiveFloat = 2e-3
+    steps: PositiveInt = 150
     """At most: the heads with the best validation loss are kept."""
     batch_size: int = Field(1024, ge=2)
     seed: int = 0

@@ -11,6 +11,7 @@ from transformers import BertConfig, BertModel, BertTokenizer, SwinConfig, SwinM
 from likecase.encoders.load import load_encoder
 from likecase.errors import UserError
 from tests.support import tiny_encoders as tiny
+from tests.support.clinical_env import clinical_python  # noqa: F401
 from tests.support.encoder_references import noise
 
 
@@ -61,7 +62,7 @@ def test_a_mistyped_swin_setting_is_named(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_checkpoint_from_transformers_4_gives_the_outputs_that_it_gave_there(tmp_path, clinical_python):
+def test_a_checkpoint_from_transformers_4_gives_the_same_outputs(tmp_path, clinical_python):  # noqa: F811
     text = tiny.bert_text_files(tmp_path / "text")
     script = Path(tiny.__file__).with_name("write_old_cxr_clip.py")
     subprocess.run([clinical_python, script, tmp_path, json.dumps(tiny.TEXTS)], check=True)
