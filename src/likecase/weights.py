@@ -1,5 +1,7 @@
 """Finding a model's files, and downloading them when they are not on this machine."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -63,21 +65,27 @@ def _download(weights: Weights) -> Path:
 
 
 def _snapshot(weights: Weights) -> Path:
-    from huggingface_hub import errors, snapshot_download
+    from huggingface_hub import snapshot_download
+
+    place = {"revision": weights.revision, "repo_type": weights.repo_type}
+    with hub_errors(weights):
+        return Path(snapshot_download(weights.source, allow_patterns=weights.files, **place))
+
+
+@contextmanager
+def hub_errors(weights: Weights) -> Iterator[None]:
+    """Turns the hub's refusals into messages that say what to do."""
+    from huggingface_hub import errors
 
     try:
-        return Path(
-            snapshot_download(
-                weights.source, revision=weights.revision, repo_type=weights.repo_type, allow_patterns=weights.files
-            )
-        )
+        yield
     except errors.GatedRepoError as error:
         cause = "it is gated. Accept its terms on its Hugging Face page, then run `hf auth login`."
         raise _unavailable(weights, cause) from error
     except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.HFValidationError) as error:
         cause = "neither this machine nor the hub has it. Check the name and revision; if private, run `hf auth login`."
         raise _unavailable(weights, cause) from error
-    except (OSError, errors.HfHubHTTPError) as error:
+    except (OSError, errors.HTTPError) as error:
         cause = (
             f"the hub did not serve it ({type(error).__name__}). Run `likecase run fetch` where the hub is in reach."
         )

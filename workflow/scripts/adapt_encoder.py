@@ -2,10 +2,8 @@ from likecase.cohort.store import read_cases
 from likecase.config.encoders import AdaptedEncoder
 from likecase.encoders.adaptation import adapt_encoder
 from likecase.jobs.job import Job
-from likecase.jobs.ranks import on_ranks
 
 
-@on_ranks
 def main(job: Job) -> None:
     spec, cases = job.setting("encoder", AdaptedEncoder), read_cases(job.parent("cohort"))
     adapt_encoder(spec, cases, job.parent_if_any("trained"), job.out, scratch=job.scratch, workers=job.threads)

@@ -5,8 +5,13 @@ import sys
 import typer
 
 from likecase import NOTICE
+from likecase.cli.audit import audit
+from likecase.cli.doctor import doctor
+from likecase.cli.profile import profile
+from likecase.cli.prune import prune
 from likecase.cli.run import run
 from likecase.cli.score import score
+from likecase.cli.trace import trace
 from likecase.errors import UserError
 
 app = typer.Typer(
@@ -17,7 +22,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
-app.command()(score)
+for command in (doctor, score, audit, trace, prune, profile):
+    app.command()(command)
 
 
 def main() -> None:

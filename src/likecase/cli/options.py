@@ -5,9 +5,16 @@ from typing import Annotated
 
 import typer
 
+from likecase.home import HOME
+
 Preset = Annotated[str | None, typer.Option(help="A built-in config, such as demo, iu-cpu or paper-mimic.")]
 ConfigFiles = Annotated[
     list[Path] | None,
     typer.Option("--configfile", help="Your config, over the preset. With neither: ./config.yaml, or else the demo."),
 ]
 Results = Annotated[Path, typer.Option(help="The results folder.", exists=True, file_okay=False)]
+
+
+def profile_folder(name: str) -> Path:
+    """`slurm` is the bundled profile, unless the current folder has one of that name."""
+    return HOME / "profiles/slurm" if name == "slurm" and not Path(name).is_dir() else Path(name)

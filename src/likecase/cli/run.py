@@ -9,7 +9,7 @@ from typing import Any
 
 import typer
 
-from likecase.cli.options import ConfigFiles, Preset
+from likecase.cli.options import ConfigFiles, Preset, profile_folder
 from likecase.errors import UserError
 from likecase.files import write_json
 from likecase.home import HOME
@@ -50,10 +50,9 @@ def run(context: typer.Context, preset: Preset = None, configfiles: ConfigFiles 
 
 
 def _with_bundled_profile(words: list[str]) -> list[str]:
-    """`--profile slurm` is ours, unless the current folder has one of that name."""
-    bundled = "slurm" if Path("slurm").is_dir() else str(HOME / "profiles/slurm")
     words = [part for word in words for part in (word.split("=", 1) if word.startswith("--profile=") else [word])]
-    return [bundled if pair == ("--profile", "slurm") else pair[1] for pair in zip(["", *words], words, strict=False)]
+    pairs = zip(["", *words], words, strict=False)
+    return [str(profile_folder(word)) if before == "--profile" else word for before, word in pairs]
 
 
 def _check_targets(targets: list[str]) -> None:

@@ -9,6 +9,7 @@ from likecase.config.encoders import EncoderSpec, Pretrained
 from likecase.devices import best_device
 from likecase.encoders.base import Encoder
 from likecase.errors import UserError
+from likecase.onednn import use_onednn
 
 
 def load_encoder(spec: EncoderSpec, trained: Path | None = None, device: torch.device | str | None = None) -> Encoder:
@@ -22,4 +23,6 @@ def load_encoder(spec: EncoderSpec, trained: Path | None = None, device: torch.d
         raise UserError(f"An encoder of kind {spec.kind} has to be trained first. Use a published encoder here.")
     else:
         encoder = kind.load(spec, trained)
-    return encoder.requires_grad_(False).eval().to(device or best_device())
+    encoder.requires_grad_(False).eval().to(device or best_device())
+    use_onednn(encoder)
+    return encoder

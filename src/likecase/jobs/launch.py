@@ -10,12 +10,11 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from likecase.errors import UserError
 from likecase.files import sync
 from likecase.home import HOME
 from likecase.jobs.job import Job
+from likecase.jobs.locks import holding
 from likecase.jobs.spec import FOLDERS, RESULTS, Plan, Spec
 from likecase.provenance.machine import describe_machine, peak_memory_mb
 from likecase.provenance.record import MARKER, File, Record, files_in, finished
@@ -34,24 +33,11 @@ def frozen_plan() -> Plan:
     return Plan.model_validate_json(Path(os.environ[RUN_VARIABLE], "plan.json").read_bytes())
 
 
-def lock_of(results: Path, folder: str) -> FileLock:
-    """The system frees it when its holder dies, so it is never stale."""
-    return FileLock(results / ".locks" / f"{folder.replace('/', '.')}.lock")
-
-
 def launch(plan: Plan, folder: str, threads: int) -> None:
-    lock = lock_of(RESULTS, folder)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        log.info("Waiting for an earlier run's job, which is making %s", folder)
-        lock.acquire()
-    try:
+    with holding(RESULTS, folder):
         if not plan.current(plan.jobs[folder]):
             _make(plan.jobs[folder], threads)
         (RESULTS / folder / MARKER).touch()
-    finally:
-        lock.release()
 
 
 def call_script(job: Job) -> None:

@@ -13,13 +13,14 @@ def publish(source: Path, spec: Spec, to: str, main: str | None) -> list[str]:
     places = {
         name: f"{to}{Path(name).suffix}" if Path(name).stem == main else f"{to}/{name}" for name in files_in(source)
     }
-    for name, place in places.items():
-        with aside(RESULTS / place) as temporary:
-            shutil.copyfile(source / name, temporary)
+    # Earlier records go first, so that a kill never leaves one vouching for files that were since replaced.
     for folder in (RESULTS / FOLDERS[spec.rule]).glob("[!.]*/"):
         earlier = read_record(folder)
         if earlier and earlier.settings["to"] == to and earlier.folder != spec.folder:
             for place in earlier.published.keys() - places.values():
                 (RESULTS / place).unlink(missing_ok=True)
             shutil.rmtree(folder)
+    for name, place in places.items():
+        with aside(RESULTS / place) as temporary:
+            shutil.copyfile(source / name, temporary)
     return list(places.values())

@@ -37,6 +37,8 @@ def _launch(job: Job, ranks: int) -> None:
     meeting = f"--main_process_ip 127.0.0.1 --main_process_port {_free_port()}"
     command = [sys.executable, "-m", "accelerate.commands.launch", *options.split(), *meeting.split()]
     environment = os.environ | {RANK_VARIABLE: "1", "OMP_NUM_THREADS": threads}
+    if sys.platform == "linux":
+        environment |= {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
     if not torch.cuda.is_available():
         environment["ACCELERATE_USE_CPU"] = "true"
     done = subprocess.run([*command, "-m", __name__, job.spec.folder, job.out, threads], env=environment, check=False)

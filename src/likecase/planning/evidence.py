@@ -74,8 +74,7 @@ class EvidencePlanner:
             parents = {"cohort": self.cohort.cases, "embeddings": self.embeddings(self.cohort, spec.vision)}
             return self.graph.add("pair_encoder", name, {"encoder": spec}, parents)
         base = {"cohort": self.cohort.cases, "trained": self.trained(spec.base)}
-        context = {"ranks": self.config.compute.training_ranks}
-        return self.graph.add("adapt_encoder", name, {"encoder": spec}, base, also=code, context=context)
+        return self.graph.add("adapt_encoder", name, {"encoder": spec}, base, also=code)
 
     @cached_property
     def index(self) -> Parent:

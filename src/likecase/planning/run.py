@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from likecase.config.load import layered, resolve
-from likecase.errors import UserError
 from likecase.files import aside
 from likecase.hashing import digest
 from likecase.jobs.launch import RUN_VARIABLE, frozen_plan
+from likecase.jobs.locks import take_results
 from likecase.jobs.spec import RESULTS, Plan, Spec, marker
 from likecase.planning.code import Code
 from likecase.planning.experiments import Planner
@@ -22,16 +22,6 @@ from likecase.planning.graph import Graph
 from likecase.planning.reasons import explain
 
 CODE_VARIABLE = "LIKECASE_CODE"
-
-
-def take_results(results: Path) -> FileLock:
-    """One driver at a time. The system frees the lock when its holder dies, however it dies."""
-    lock = FileLock(results / ".locks/driver.lock", thread_local=False)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise UserError(f"Another run is working in {results.absolute()}. Wait for it, or stop it.") from None
-    return lock
 
 
 class FrozenRun:

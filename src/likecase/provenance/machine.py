@@ -2,9 +2,11 @@
 
 import os
 import platform
+import re
 import resource
 import sys
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -23,12 +25,19 @@ def describe_machine(threads: int) -> dict[str, Any]:
         "python": platform.python_version(),
         "packages": {name: found.version for name in PACKAGES for found in list(metadata.distributions(name=name))[:1]},
         "platform": platform.platform(),
+        "cpu": _cpu(),
         "threads": threads,
         "memory_gb": round(psutil.virtual_memory().total / 2**30),
         "gpus": gpus,
         "host": platform.node(),
         "slurm_job_id": os.environ.get("SLURM_JOB_ID"),
     }
+
+
+def _cpu() -> str:
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", info.read_text(encoding="utf-8")) if info.exists() else None
+    return named[1] if named else platform.machine()
 
 
 def peak_memory_mb() -> int:

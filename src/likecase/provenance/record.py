@@ -63,6 +63,11 @@ class Record(BaseModel):
     def content(self) -> str:
         return digest({name: file.sha256 for name, file in self.files.items()})
 
+    @property
+    def all_files(self) -> list[tuple[str, File]]:
+        """Its own files and its published copies, by their paths in the results folder."""
+        return [*((f"{self.folder}/{name}", file) for name, file in self.files.items()), *self.published.items()]
+
     def write(self, folder: Path) -> None:
         write_json(folder / RECORD, self.model_dump() | {"seal": self._seal()})
 
@@ -86,13 +91,12 @@ def read_record(folder: Path) -> Record | None:
 
 
 def finished(results: Path, folder: str) -> Record | None:
-    """The artefact's record, if all its files are there at their sizes and its published copies are current."""
+    """The artefact's record, if all its files are there at their sizes. Hashing them is the audit's work."""
     record = read_record(results / folder)
     if record is None or record.folder != folder:
         return None
     try:
-        whole = all((results / folder / name).stat().st_size == file.bytes for name, file in record.files.items())
-        return record if whole and all(File.at(results / n) == file for n, file in record.published.items()) else None
+        return record if all((results / path).stat().st_size == file.bytes for path, file in record.all_files) else None
     except OSError:
         return None
 

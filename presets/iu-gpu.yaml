@@ -1,0 +1,11 @@
+# IU X-ray on one GPU, with no gated model or data. Without datasets.iu.path, Open-i is downloaded.
+datasets:
+  iu: {format: iu}
+
+experiments:
+  iu-gpu:
+    dataset: iu
+    encoder: dinov2-base-minilm
+    generators: [dinov2-qwen]
+    regimes: [zero-shot, sft]
+    metrics: [bleu, rouge, findings, chexbert, radgraph]

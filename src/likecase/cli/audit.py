@@ -1,0 +1,22 @@
+"""`likecase audit`."""
+
+from pathlib import Path
+
+from likecase.cli.options import Results
+from likecase.errors import UserError
+
+
+def audit(results: Results = Path("results")) -> None:
+    """Check every artefact against its record and its parents' records, and recheck the leak rule."""
+    from likecase.provenance import audit as checks
+
+    found = checks.audit(results)
+    if not found.artefacts:
+        raise UserError(f"{results} holds no results of likecase.")
+    for remark in found.remarks:
+        print(f"note: {results}/{remark}")
+    for fault in found.faults:
+        print(f"FAULT: {results}/{fault}")
+    if found.faults:
+        raise UserError(f"{len(found.faults)} faults. Delete the files at fault, and `likecase run` makes them again.")
+    print(f"All {found.files:,} files of {found.artefacts} artefacts match their records.")

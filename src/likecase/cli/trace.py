@@ -1,0 +1,44 @@
+"""`likecase trace`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+import yaml
+
+from likecase.cli.options import Results
+from likecase.errors import UserError
+from likecase.files import write_json
+
+
+def trace(
+    experiment: str,
+    system: Annotated[str | None, typer.Argument(help="A row of the table, such as copy.")] = None,
+    metric: Annotated[str | None, typer.Argument(help="A column of the table, such as bleu-4.")] = None,
+    case: Annotated[str | None, typer.Option(help="Trace this case's draft instead of a number.")] = None,
+    protocol: Annotated[str | None, typer.Option(help="By default the table's first.")] = None,
+    export: Annotated[Path | None, typer.Option(help="Write the table's provenance as publishable JSON.")] = None,
+    graph: Annotated[Path | None, typer.Option(help="Draw it as a .png, .svg or .pdf.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of YAML.")] = False,
+    results: Results = Path("results"),
+) -> None:
+    """Explain one number or one draft, or export a table's provenance."""
+    from likecase.provenance.trace import Table
+
+    table = Table(results, experiment)
+    if graph and graph.suffix not in (".png", ".svg", ".pdf"):
+        raise UserError(f"--graph: {graph} must end in .png, .svg or .pdf.")
+    if export or graph:
+        from likecase.provenance import export as publishable
+
+        if export:
+            write_json(export, publishable.export(table))
+        if graph:
+            publishable.draw_graph(table.lineage(), graph)
+    elif system is None:
+        raise UserError(f"Name a system ({', '.join(table.rows['system'].unique())}), or give --export or --graph.")
+    if system:
+        traced = table.trace_case(system, protocol, case) if case else table.trace_cell(system, protocol, metric)
+        shown = yaml.safe_dump(traced, sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)
+        print(json.dumps(traced, indent=1) if as_json else shown)

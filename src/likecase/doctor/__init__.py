@@ -1,0 +1,1 @@
+"""What a config needs and lacks, found before anything is queued."""

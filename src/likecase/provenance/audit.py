@@ -1,0 +1,85 @@
+"""Checking a results folder against its own records. It needs no config, raw data or model, so it works anywhere."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from likecase.cohort.store import read_cases
+from likecase.hashing import hash_file
+from likecase.jobs.spec import artefact_folders
+from likecase.provenance.record import RECORD, Record, files_in, read_record
+from likecase.retrieval.index import ARCHIVE
+from likecase.retrieval.leaks import find_leaks
+from likecase.retrieval.store import FILE as NEIGHBOURS
+from likecase.retrieval.store import read_neighbours
+
+PUBLISHED = ("cohorts", "generations", "metrics", "pages")
+
+
+@dataclass
+class Audit:
+    artefacts: int = 0
+    files: int = 0
+    faults: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    """What is in order, but which a reader of the results should know."""
+
+
+def audit(results: Path) -> Audit:
+    records = {folder: read_record(results / folder) for folder in artefact_folders(results)}
+    found = Audit(artefacts=len(records))
+    damaged = set()
+    for folder, record in records.items():
+        if faults := list(_own_faults(results, folder, record)):
+            damaged.add(folder)
+            found.faults += faults
+    sound = {folder: record for folder, record in records.items() if record and record.folder == folder}
+    for record in sound.values():
+        found.files += len(record.all_files)
+        found.faults += _parent_faults(record, sound)
+        pins = (parent.folder for parent in record.parents.values() if parent.pinned)
+        found.remarks += [f"{record.folder}: uses the pinned checkpoint {pin}" for pin in pins]
+        reads = {record.folder, *(parent.folder for parent in record.parents.values())}
+        if record.rule == "find_neighbours" and reads <= sound.keys() - damaged:
+            _recheck_leaks(results, record, found)
+    vouched = {name for record in sound.values() for name in record.published}
+    published = (f"{top}/{name}" for top in PUBLISHED for name in files_in(results / top))
+    found.faults += [f"{name}: no record accounts for this file" for name in published if name not in vouched]
+    return found
+
+
+def _own_faults(results: Path, folder: str, record: Record | None) -> Iterator[str]:
+    if record is None:
+        yield f"{folder}/{RECORD}: {'damaged' if (results / folder / RECORD).exists() else 'missing'}"
+    elif record.folder != folder:
+        yield f"{folder}/{RECORD}: this is the record of {record.folder}"
+    else:
+        for name, file in record.all_files:
+            if not (results / name).is_file():
+                yield f"{name}: missing"
+            elif hash_file(results / name) != file.sha256:
+                yield f"{name}: its content is not what was recorded"
+        for name in sorted(set(files_in(results / folder)) - record.files.keys()):
+            yield f"{folder}/{name}: no record accounts for this file"
+
+
+def _parent_faults(record: Record, sound: dict[str, Record]) -> Iterator[str]:
+    for parent in record.parents.values():
+        if parent.folder not in sound:
+            yield f"{record.folder}: made from {parent.folder}, which is missing or has no sound record"
+        elif sound[parent.folder].content != parent.content:
+            yield f"{record.folder}: made from {parent.folder}, which has since been made again with other content"
+
+
+def _recheck_leaks(results: Path, record: Record, found: Audit) -> None:
+    cases = read_cases(results / record.parents["cohort"].folder)
+    archive = pd.read_parquet(results / record.parents["index"].folder / ARCHIVE)
+    leaks = find_leaks(cases, archive, read_neighbours(results / record.folder))
+    if leaks:
+        where, queries = f"{record.folder}/{NEIGHBOURS}", len({query for query, _ in leaks})
+        if record.settings["retrieval"]["exclude"] == "patient":
+            found.faults.append(f"{where}: {queries} cases break the leak rule")
+        else:
+            found.remarks.append(f"{where}: {queries} cases retrieved their own group, as `exclude: image` allows")

@@ -1,0 +1,95 @@
+"""From a number in a table, or from one draft, back to everything behind it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from likecase.cohort.store import read_cases
+from likecase.errors import UserError
+from likecase.jobs.spec import FOLDERS
+from likecase.provenance.record import Record, ancestry, read_record
+from likecase.records import read_drafts
+
+
+@dataclass
+class Table:
+    """An experiment's published metric table."""
+
+    results: Path
+    experiment: str
+
+    def __post_init__(self) -> None:
+        stamps = (read_record(folder) for folder in (self.results / FOLDERS["publish_results"]).glob("metrics.*/"))
+        tables = {
+            record.settings["to"].removeprefix("metrics/"): record.parents["source"].folder
+            for record in stamps
+            if record and record.settings["main"]
+        }
+        self.scores = self._record(tables[choose("experiment", self.experiment, list(tables))])
+        self.systems = self._record(self.scores.parents["systems"].folder)
+        self.rows = pd.read_csv(self.results / self.scores.folder / "metrics.csv")
+
+    def lineage(self) -> list[Record]:
+        return list(ancestry(self.results, self.scores.folder))
+
+    def trace_cell(self, system: str, protocol: str | None, metric: str | None) -> dict[str, Any]:
+        key = self._key(system, protocol)
+        rows = self.rows[self.rows["protocol"] + "/" + self.rows["system"] == key]
+        if metric:
+            rows = rows[rows["metric"] == choose("metric", metric, rows["metric"].tolist())]
+        scorers = [parent.folder for role, parent in self.scores.parents.items() if role != "systems"]
+        seen = {self.systems.folder}
+        behind = [r for top in (self._drafts(key), *scorers) for r in ancestry(self.results, top, seen)]
+        return {
+            "cells": rows.astype(object).where(rows.notna(), None).to_dict("records"),
+            "generations": f"generations/{self.experiment}/{key}.jsonl",
+            "made_from": [_summary(record) for record in (self.scores, *reversed(behind))],
+        }
+
+    def trace_case(self, system: str, protocol: str | None, case_id: str) -> dict[str, Any]:
+        key = self._key(system, protocol)
+        drafts = {draft.case_id: draft for draft in read_drafts(self.results / self.systems.folder / f"{key}.jsonl")}
+        draft = drafts[choose("case", case_id, list(drafts))]
+        behind = list(ancestry(self.results, self._drafts(key)))
+        archives = [r.parents["cohort"] for r in behind if r.rule == "build_index"]
+        archives += [r.parents["archive"] for r in behind if "archive" in r.parents]
+        traced = draft.model_dump()
+        if archives:
+            images = read_cases(self.results / archives[-1].folder).set_index("case_id")[["image", "image_hash"]]
+            traced["neighbours"] = [n | images.loc[n["case_id"]].to_dict() for n in traced["neighbours"]]
+        dataset = self._record(self.systems.parents["cohort"].folder).context["root"]
+        return {"draft": traced, "raw_data": dataset, "made_from": [_summary(record) for record in reversed(behind)]}
+
+    def _key(self, system: str, protocol: str | None) -> str:
+        keys = [key.partition("/") for key in self.systems.settings["systems"]]
+        system = choose("system", system, [name for _, _, name in keys])
+        protocols = [first for first, _, name in keys if name == system]
+        return f"{choose('protocol', protocol or protocols[0], protocols)}/{system}"
+
+    def _drafts(self, key: str) -> str:
+        return self.systems.parents[f"system:{key}"].folder
+
+    def _record(self, folder: str) -> Record:
+        record = read_record(self.results / folder)
+        if record is None:
+            raise UserError(f"{self.results / folder} is missing or damaged. `likecase audit` says more.")
+        return record
+
+
+def choose(what: str, name: str, known: list[str]) -> str:
+    if name not in known:
+        names = list(dict.fromkeys(known))
+        listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+        raise UserError(f"There is no {what} `{name}` in these results. There are: {listed or 'none'}.")
+    return name
+
+
+def _summary(record: Record) -> dict[str, Any]:
+    pins = [parent.folder for parent in record.parents.values() if parent.pinned]
+    notes = {key: value for key, value in record.notes.items() if value is not None}
+    return record.model_dump(include={"rule", "folder", "settings", "started", "seconds"}) | {
+        "notes": notes | ({"pinned": pins} if pins else {}),
+        "slurm_job_id": record.machine["slurm_job_id"],
+    }
