@@ -57,7 +57,7 @@ def make_tree(root: Path, scale: float) -> None:
         }
     )
     table.assign(**OTHER_COLUMNS).to_csv(root / "mimic-cxr-2.0.0-metadata.csv.gz", index=False)
-    split = [{0: "test", 1: "validate"}.get(number % 150, "train") for number in patient]
+    split = [{0: "test", 1: "validate"}.get(number % 150, "train") for number in patient.tolist()]
     table.drop(columns="ViewPosition").assign(split=split).to_csv(root / "mimic-cxr-2.0.0-split.csv.gz", index=False)
     history = " HISTORY:  An invented line that brings the report to the length of a real one.\n" * 4
     reports = [history + write_report([], rng, with_findings=n < 1000 * SHARE_WITH_FINDINGS) for n in range(1000)]
@@ -92,9 +92,12 @@ def time_decoding(path: Path) -> None:
     film = np.asarray(draw_frontal(Anatomy.random(rng), [], rng)[0].resize((2544, 3056)))
     Image.fromarray((film + rng.normal(0, 2, film.shape)).clip(0, 255).astype(np.uint8)).save(path, quality=95)
     print(f"one film of {path.stat().st_size / 1e6:.1f} MB to 224 px")
-    ways = {"Pillow to RGB": lambda: Image.open(path).convert("RGB"), "load_image": lambda: load_image(path, 224)}
+    ways = {
+        "Pillow to RGB": lambda: Image.open(path).convert("RGB").resize((224, 224)),
+        "load_image": lambda: load_image(path, 224).resize((224, 224)),
+    }
     for name, way in ways.items():
-        seconds = min(timeit.repeat(lambda w=way: w().resize((224, 224)), timer=time.process_time, number=1, repeat=20))
+        seconds = min(timeit.repeat(way, timer=time.process_time, number=1, repeat=20))
         print(f"  {name}: {1000 * seconds:.0f} ms of CPU", flush=True)
 
 

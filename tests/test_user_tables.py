@@ -87,6 +87,8 @@ def test_a_mapped_column_wins_over_one_with_our_name(tmp_path):
     assert read(tmp_path / "a.csv", data, rename={"text": "befund"}) == [["a", "right", "1"]]
     with pytest.raises(UserError, match="no column `MRN`"):
         read(tmp_path / "a.csv", rename={"patient_id": "MRN"})
+    with pytest.raises(UserError, match="one column twice"):
+        read(tmp_path / "a.csv", rename={"patient_id": "image"})
 
 
 @pytest.mark.parametrize(
@@ -100,6 +102,7 @@ def test_a_mapped_column_wins_over_one_with_our_name(tmp_path):
         ("a.csv", "a,secret\n", "no column `image`, `text`"),
         ("a.csv", "", "no column"),
         ("a.csv", "image,text\n".encode("utf-16-le"), "UTF-8"),
+        ("a.csv", b"image,text\na,secret\x81\x8d\n", "UTF-8"),
         ("a.csv.gz", "secret", "Cannot read"),
         ("a.jsonl", '{"image": "a", "text": "secret', "row 1"),
         ("a.jsonl", '{"image": ["a", "b"], "text": "secret"}', "`image` must be one"),

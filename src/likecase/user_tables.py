@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import re
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -50,19 +51,18 @@ def read_table(
     """
     path = Path(path)
     theirs = {name: rename.get(name, name) for name in [*optional, *required, *rename]}
-    if len({_key(name) for name in rename.values()}) < len(rename):
-        raise UserError(f"The column mapping for {path} names one column twice. Give each column one role.")
-    needed = [*required, *rename]
+    needed = dict.fromkeys([*required, *rename])
+    if len({_key(theirs[name]) for name in needed}) < len(needed):
+        raise UserError(f"The column mapping for {path} uses one column twice. Give each column one role.")
     wanted = _Wanted({_key(theirs[n]): theirs[n] for n in needed}, {_key(t): ours for ours, t in theirs.items()})
     wanted.known.update({_key(name): ours for ours, name in rename.items()})
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in (".xls", ".ods", ".numbers"):
         raise UserError(f"{path} is in a format that is not read. Save it as .xlsx or .csv.")
-    readers = {".xlsx": _sheet, ".xlsm": _sheet, ".parquet": _parquet, ".jsonl": _json, ".ndjson": _json}
     try:
         if path.stat().st_size > MAX_BYTES:
             raise _too_large(path)
-        return _frame(path, readers.get(suffix, _delimited)(path, wanted), wanted)
+        return _frame(path, READERS.get(suffix, _delimited)(path, wanted), wanted)
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
         raise UserError(f"Cannot read the table {path}: {getattr(error, 'strerror', None) or error}.") from error
 
@@ -77,10 +77,13 @@ def read_text(path: Path) -> str:
 
 
 def decode_text(data: bytes, name: str | Path) -> str:
+    if not data:
+        return ""
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     text = decoded.unicode_markup or ""
-    if data and ("\0" in text or not (decoded.original_encoding or "").startswith(("utf-", "windows-1252"))):
-        raise UserError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    supported = (decoded.original_encoding or "").startswith(("utf-", "windows-1252"))
+    if not supported or decoded.contains_replacement_characters or "\0" in text:
+        raise UserError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text, or holds NUL bytes. Save it as UTF-8.")
     return text
 
 
@@ -138,7 +141,7 @@ def _find_header(path: Path, rows: Iterable[Row], wanted: _Wanted) -> list[str]:
 
 def _text(value: Any) -> str:
     if isinstance(value, str):
-        return value.strip()
+        return unicodedata.normalize("NFC", value).strip()
     if isinstance(value, float):
         # One blank makes pandas save a column of whole numbers as floats.
         return "" if pd.isna(value) else repr(value).removesuffix(".0")
@@ -228,3 +231,6 @@ def _json(path: Path, _: _Wanted) -> Iterator[Row]:
     header = list(dict.fromkeys(key for record in records.values() for key in record))
     yield 0, header
     yield from ((number, [record.get(key) for key in header]) for number, record in records.items())
+
+
+READERS = {".xlsx": _sheet, ".xlsm": _sheet, ".parquet": _parquet, ".jsonl": _json, ".ndjson": _json, ".json": _json}

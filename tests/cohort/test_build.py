@@ -152,6 +152,11 @@ def test_refusals(tmp_path, change, options, cause):
         build(tmp_path, [row | change for row in table_rows(2)], **options)
 
 
+def test_accents_as_macos_stores_them(tmp_path):
+    rows = [{"image": f"{n}{e}.png", "text": e, "patient_id": e} for n, e in enumerate(["e\u0301", "\xe9"])]
+    assert build(tmp_path, rows).cases[["text", "patient_id"]].to_numpy().tolist() == [["\xe9", "\xe9"]] * 2
+
+
 def test_a_table_without_rows(tmp_path):
     (tmp_path / "cases.csv").write_text("image,text\n")
     with pytest.raises(UserError, match="no rows"):

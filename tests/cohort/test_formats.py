@@ -65,6 +65,12 @@ def test_mimic_in_part(tmp_path):
     assert [built.left_out[f"f{n}"] for n in range(1, 6)] == ["no report", "no findings", *["study not downloaded"] * 3]
 
 
+def test_gaps_inside_mimics_studies_count_as_missing(tmp_path):
+    next(mimic_tree(tmp_path / "mimic").rglob("f0.jpg")).unlink()
+    with pytest.raises(UserError, match="image missing: 1"):
+        cohort(tmp_path / "mimic", tmp_path, format="mimic")
+
+
 def test_mimic_without_any_image(tmp_path):
     shutil.rmtree(mimic_tree(tmp_path / "mimic") / "files")
     with pytest.raises(UserError, match="study not downloaded: 6"):

@@ -61,7 +61,7 @@ INDICATIONS = ("Cough.", "Shortness of breath.", "Chest pain.", "Fever.", "Befor
 
 def write_report(findings: list[Finding], rng: np.random.Generator, *, with_findings: bool = True) -> str:
     def pick(choices: Sequence[str]) -> str:
-        return choices[rng.integers(len(choices))]
+        return choices[int(rng.integers(len(choices)))]
 
     drawn = {finding.observation: vars(finding) for finding in findings}
     sentences = [

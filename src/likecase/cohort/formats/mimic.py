@@ -37,9 +37,11 @@ def read(dataset: Dataset, root: Path, cache: Path, workers: int) -> Candidates:
     candidates.keep_views(dataset.views or FRONTAL)
     candidates.leave_out(rows["split"].isna(), "not in the split table")
     # A gap inside a study is damage, and counts as a missing image. A study that is wholly absent is the user's choice.
-    wanted = rows.loc[candidates.kept.index]
-    on_disk = pd.Series([Path(image).exists() for image in wanted["image"]], wanted.index, dtype=bool)
-    candidates.leave_out(~on_disk.groupby(wanted["study_id"]).transform("any"), "study not downloaded")
+    absent = set(candidates.kept["study_id"])
+    for study, image in zip(rows["study_id"], rows["image"], strict=True):
+        if study in absent and Path(image).exists():
+            absent.remove(study)
+    candidates.leave_out(rows["study_id"].isin(absent), "study not downloaded")
 
     texts = read_sections(reports, sorted(set(rows.loc[candidates.kept.index, "report"])), section)
     found = rows["report"].map(texts)

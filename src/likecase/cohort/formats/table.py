@@ -1,6 +1,7 @@
 """A user's own archive: one row for each image."""
 
 import logging
+import unicodedata
 from pathlib import Path, PurePosixPath
 from typing import get_args
 
@@ -60,10 +61,16 @@ def _rows(dataset: Dataset, root: Path) -> pd.DataFrame:
                 "Export the table again with that column as text."
             )
     names = [str(PurePosixPath(name.replace("\\", "/"))) if name else "" for name in rows["image"]]
-    rows["image"] = pd.Series([str(root.parent / name) if name else "" for name in names], dtype=str)
+    rows["image"] = pd.Series([_locate(root.parent, name) if name else "" for name in names], dtype=str)
     ids = zip(rows["case_id"], names, strict=True)
     rows["case_id"] = pd.Series([given or name or f"entry {n}" for n, (given, name) in enumerate(ids, 1)], dtype=str)
     return rows
+
+
+def _locate(folder: Path, name: str) -> str:
+    """macOS stores the accents of file names as characters of their own, and the table's cells are composed."""
+    decomposed = unicodedata.normalize("NFD", name)
+    return str(folder / (decomposed if decomposed != name and (folder / decomposed).exists() else name))
 
 
 def _fill_from_dicom(rows: pd.DataFrame) -> None:
