@@ -1,10 +1,11 @@
+from dataclasses import replace
 from functools import cache
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from likecase.generation.chat import IMAGE
+from likecase.generation.chat import IMAGE, Chat
 from likecase.generation.load import build_generator
 from tests.support.generator_zoo import spec_of
 
@@ -63,3 +64,9 @@ def test_qwen_is_told_not_to_think():
 def test_thinking_never_reaches_the_draft(name, output, answer):
     chat = chat_of(name)
     assert chat.decode(chat.tokenizer.encode(output, add_special_tokens=False)) == answer
+
+
+def test_a_thought_that_the_template_opens_is_no_answer_either():
+    tokenizer = chat_of("qwen3").tokenizer
+    chat = Chat(tokenizer, replace(chat_of("qwen3").template, closing="assistant\n<think>\n"))
+    assert [chat.decode(tokenizer.encode(text)) for text in ("perhaps", "perhaps</think>Clear.")] == ["", "Clear."]

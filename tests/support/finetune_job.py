@@ -6,6 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
+import torch
 from pydantic import TypeAdapter
 
 from likecase.config.generators import Decoding, GeneratorSpec
@@ -43,5 +44,9 @@ def die_in_step(last):
 if __name__ == "__main__":
     if sys.argv[2:]:
         die_in_step(int(sys.argv[2]))
+    if "RANK" in os.environ:
+        # The ranks meet in a file, so that no port is opened beyond the loopback interface.
+        meeting = Path(sys.argv[1], "meeting").as_uri()
+        torch.distributed.init_process_group("gloo", meeting, world_size=2, rank=int(os.environ["RANK"]))
     job = TypeAdapter(tuple[GeneratorSpec, list[Evidence]]).validate_json(Path(sys.argv[1], "job.json").read_text())
     run(*job, Path(sys.argv[1]))

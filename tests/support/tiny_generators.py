@@ -78,7 +78,8 @@ def tiny_smolvlm(folder):
     special = ["<|im_start|>", "<end_of_utterance>", "<image>", "<fake_token_around_image>", "<global-img>"]
     tokenizer = _tokenizer(special, CORPUS, bos_token="<|im_start|>", eos_token="<end_of_utterance>")
     template = (
-        "<|im_start|>{% for m in messages %}{{ m.role | capitalize }}{{ ':' if m.content[0].type == 'image' else ': ' }}"
+        "<|im_start|>{% for m in messages %}{{ m.role | capitalize }}"
+        + "{{ ':' if m.content[0].type == 'image' else ': ' }}"
         + PARTS.replace("IMAGE", "<image>")
         + "<end_of_utterance>{{ '\n' }}{% endfor %}{{ 'Assistant:' if add_generation_prompt }}"
     )
@@ -175,6 +176,8 @@ def tiny_llava_med(folder):
         "transformers_version": "4.36.2",
         "image_aspect_ratio": "pad",
         "img_size": 640,
+        "max_length": 4096,
+        "use_cache": False,
         "mm_hidden_size": seen,
         "mm_projector_type": "mlp2x_gelu",
         "mm_vision_select_feature": "patch",

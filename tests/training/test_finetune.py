@@ -2,7 +2,6 @@ import logging
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 
@@ -177,10 +176,8 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(tmp_path, unbrok
 @pytest.mark.slow
 def test_two_ranks_agree_with_one(tmp_path, unbroken):
     job = describe(spec_of("composed"), cases(12), tmp_path / "job")
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        port = server.getsockname()[1]
     loopback = "lo0" if sys.platform == "darwin" else "lo"
-    shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "GLOO_SOCKET_IFNAME": loopback}
+    shared = {"MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": loopback}
     shared |= {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
     ranks = [
         subprocess.Popen([sys.executable, *job], env=os.environ | shared | {"RANK": rank, "LOCAL_RANK": rank})

@@ -19,7 +19,7 @@ class Decoding(Settings):
     max_new_tokens: PositiveInt = 256
     max_prompt_tokens: PositiveInt = 2048
     """Counts the image's tokens and the chat template. The model's own context can only lower it."""
-    wording: dict[Strategy, str] = {}
+    wording: dict[Strategy, str] = Field(default_factory=dict)
     """Replaces a strategy's prompt. `{keywords}` stands for the concepts and `{neighbours}` for their reports."""
 
     @model_validator(mode="after")

@@ -67,6 +67,9 @@ class Chat:
         self.markers = _markers(tokenizer)
         self.end_token = self._tokenise([template.ending])[-1]
         self.thoughts = [(added[begin], added[end]) for begin, end in THOUGHTS if begin in added and end in added]
+        # A model that always thinks has a template that opens the thought for it.
+        closing = template.closing.rstrip()
+        self.open_thought = [added[begin] for begin, _ in THOUGHTS if begin in added and closing.endswith(begin)]
 
     def encode_prompt(self, prompt: str) -> list[int]:
         parts = self.template
@@ -88,7 +91,7 @@ class Chat:
 
     def decode(self, ids: Sequence[int]) -> str:
         """The answer without any thinking. A thought that never ends leaves no answer."""
-        ids = list(ids)
+        ids = [*self.open_thought, *ids]
         for begin, end in self.thoughts:
             while end in ids:
                 ids = ids[ids.index(end) + 1 :]

@@ -4,7 +4,7 @@ import inspect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -62,6 +62,14 @@ class Generator(nn.Module):
     def device(self) -> torch.device:
         device: torch.device = self.model.device
         return device
+
+    def train(self, mode: bool = True) -> Self:
+        """A tower inside the model stays in evaluation mode, so that its features equal the cached ones."""
+        super().train(False)
+        self.training = mode
+        self.model.get_decoder().train(mode)
+        self.projector.train(mode)
+        return self
 
     def chat(self, strategy: Strategy) -> Chat:
         if self.image_chat and strategy not in TEXT_ONLY:

@@ -72,7 +72,7 @@ class TowerFeatures:
         on_gpu = self.device.type == "cuda"
         pixels = self._read_ahead(cases)
         while batch := list(islice(pixels, IMAGES_PER_GPU_BATCH if on_gpu else 1)):
-            with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
+            with torch.no_grad():
                 features = self.vision.tower(torch.stack(batch).to(self.device))
             yield from features.to("cpu", torch.float16 if on_gpu else torch.float32).numpy()
 

@@ -104,8 +104,8 @@ def fit(
 
 
 def _optimiser(parameters: list[nn.Parameter], settings: Training) -> torch.optim.Optimizer:
-    matrices = {"params": [parameter for parameter in parameters if parameter.ndim > 1]}
-    others = {"params": [parameter for parameter in parameters if parameter.ndim <= 1], "weight_decay": 0.0}
+    matrices: dict[str, Any] = {"params": [one for one in parameters if one.ndim > 1]}
+    others: dict[str, Any] = {"params": [one for one in parameters if one.ndim <= 1], "weight_decay": 0.0}
     return torch.optim.AdamW([matrices, others], weight_decay=settings.weight_decay, fused=True)
 
 
@@ -133,7 +133,8 @@ def _mean_loss(
                 loss.backward()
         except torch.OutOfMemoryError:
             raise UserError(
-                f"The GPU has no room to train on {len(part)} cases at once. Use smaller batches."
+                f"The GPU has no room to train on {len(part)} cases at once. Lower `compute.training_micro_batch`, "
+                "or the `batch_size` of a contrastive training."
             ) from None
         total += loss.detach()
     add_over_ranks([total])
