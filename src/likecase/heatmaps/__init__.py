@@ -1,0 +1,1 @@
+"""Where in an image an encoder finds a concept."""

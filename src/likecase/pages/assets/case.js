@@ -1,0 +1,206 @@
+// Shows one case. Report text reaches the document as text nodes only.
+"use strict";
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const VERDICTS = {
+  supported: "Supported",
+  disputed: "Disputed: more similar cases say the opposite",
+  unsupported: "Unsupported: no similar case or concept says this",
+  contradicted: "Contradicted by similar cases",
+};
+// From cold to hot, with steadily rising lightness.
+const COLOURS = [[60, 15, 110], [150, 40, 130], [225, 80, 80], [250, 160, 30], [252, 250, 150]];
+
+function make(kind, properties = {}, ...children) {
+  const [tag, ...classes] = kind.split(".");
+  const element = Object.assign(document.createElement(tag), properties);
+  element.classList.add(...classes);
+  element.append(...children.flat().filter(Boolean));
+  return element;
+}
+
+function receive(name, content) {
+  data.parts[name] = content;
+}
+
+function loadPart(name) {
+  data.parts[name] ??= new Promise((resolve, reject) => {
+    const onload = () => resolve(data.parts[name]);
+    const onerror = () => reject(new Error(`data/${name}.js is missing. Copy the whole folder, not this file alone.`));
+    document.head.append(make("script", { src: `data/${name}.js`, onload, onerror }));
+  });
+  return data.parts[name];
+}
+
+async function loadItem(kind, number, perPart) {
+  return (await loadPart(`${kind}-${Math.floor(number / perPart)}`))[number % perPart];
+}
+
+function picture(number, alt) {
+  const image = make("img", { alt });
+  const missing = () => image.replaceWith(make("span.missing", {}, "The image could not be read."));
+  const found = number === null ? Promise.resolve(null) : loadItem("images", number, data.imagesPerPart);
+  found.then((url) => (url ? (image.src = url) : missing()), missing);
+  return image;
+}
+
+function colour(heat) {
+  const place = heat * (COLOURS.length - 1);
+  const below = Math.min(Math.floor(place), COLOURS.length - 2);
+  const mixed = COLOURS[below].map((value, channel) => value + (COLOURS[below + 1][channel] - value) * (place - below));
+  return [...mixed, 200 * Math.min(1, 1.5 * heat)];
+}
+
+function overlay({ grid, box: [left, top, right, bottom] }) {
+  const canvas = make("canvas", { width: grid[0].length, height: grid.length });
+  const pixels = Uint8ClampedArray.from(grid.flat().flatMap((value) => colour(value / 255)));
+  canvas.getContext("2d").putImageData(new ImageData(pixels, canvas.width), 0, 0);
+  for (const [side, share] of Object.entries({ left, top, width: right - left, height: bottom - top })) {
+    canvas.style[side] = `${100 * share}%`;
+  }
+  return canvas;
+}
+
+function imagePanel(item, concepts) {
+  const frame = make("div.frame", {}, picture(item.image, `The image of case ${item.id}`));
+  const caption = make("p.notes");
+  const several = new Set(item.heatmaps.map((map) => map.encoder)).size > 1;
+  const buttons = item.heatmaps.map((map) =>
+    make("button.chip", { onclick: () => toggle(map) }, several ? `${map.concept} (${map.encoder})` : map.concept));
+  let shown = null;
+
+  function show(map) {
+    shown = map;
+    frame.querySelector("canvas")?.remove();
+    if (map) frame.append(overlay(map));
+    buttons.forEach((button, place) => (button.ariaPressed = item.heatmaps[place] === map));
+    caption.textContent = !map ? "Choose a concept to see its heat map."
+      : map.grid.flat().some(Boolean)
+        ? `Where ${map.encoder || "the encoder"} looks for “${map.concept}”, within the dashed crop. It does not show that a finding is there.`
+        : `No part of the image raises its similarity to “${map.concept}”.`;
+  }
+
+  function toggle(map) {
+    show(map === shown ? null : map);
+    frame.scrollIntoView({ block: "nearest" });
+  }
+
+  show(null);
+  const unmapped = concepts.filter((concept) => !item.heatmaps.some((map) => map.concept === concept));
+  const chips = [...buttons, ...unmapped.map((concept) => make("span.chip", {}, concept))];
+  const element = make("div.image", {}, frame, chips.length && make("div.chips", {}, chips), buttons.length && caption);
+  return { element, toggle };
+}
+
+function neighbourCard(neighbour, givenTo) {
+  const text = make("p.report", {}, neighbour.text);
+  const element = make("article.card.neighbour", {},
+    picture(neighbour.image, `The image of case ${neighbour.case_id}`),
+    make("div", {},
+      make("div.heading", {},
+        make("strong.id", { title: neighbour.case_id }, neighbour.case_id),
+        make("span.quiet", {}, `similarity ${neighbour.score.toFixed(3)}`),
+        neighbour.leaked && make("span.tag.bad", {}, "same patient or figure")),
+      text,
+      make("p.notes", {}, `Given to ${givenTo.join(", ")}`)));
+
+  function highlight(support) {
+    const own = (sources) => sources?.find((source) => source.case_id === neighbour.case_id);
+    const source = own(support?.sources) ?? own(support?.against);
+    const plain = neighbour.text.replace(/\s+/g, " ");
+    const start = source ? plain.indexOf(source.sentence) : -1;
+    if (start < 0) return text.replaceChildren(neighbour.text);
+    const mark = make(own(support.sources) ? "mark.source" : "mark.against", {}, source.sentence);
+    text.replaceChildren(plain.slice(0, start), mark, plain.slice(start + source.sentence.length));
+  }
+
+  return { element, highlight, id: neighbour.case_id };
+}
+
+function evidenceFor(support, cards) {
+  const quote = (label) => (source) => {
+    const card = cards.find(({ id }) => id === source.case_id);
+    const onclick = () => card.element.scrollIntoView({ block: "center" });
+    const name = make(card ? "button.link.id" : "span.id", card ? { onclick } : {}, source.case_id);
+    return make("li", {}, make("span.quiet", {}, label), name, make("q", {}, source.sentence));
+  };
+  return make(`div.evidence.${support.status}`, {},
+    make("strong", {}, VERDICTS[support.status]),
+    make("ul", {},
+      support.sources.map(quote("From")),
+      support.against.map(quote("Against")),
+      support.concepts.map((concept) => make("li", {}, make("span.quiet", {}, "Concept"), make("q", {}, concept)))));
+}
+
+function draftCard(draft, { item, panel, explain }) {
+  const run = ([text, concept]) => {
+    if (!concept) return text;
+    const map = item.heatmaps.find((other) => other.concept === concept);
+    return make(map ? "mark.concept.mapped" : "mark.concept", map ? { onclick: () => panel.toggle(map) } : {}, text);
+  };
+  const passage = ({ runs, support }) => {
+    if (!support) return make("span", {}, runs.map(run));
+    // A real button cannot wrap across lines with the text around it.
+    const sentence = make(`span.sentence.${support.status}`, {
+      role: "button", tabIndex: 0, ariaExpanded: false, title: VERDICTS[support.status],
+      onclick: () => explain(sentence, support),
+      onkeydown: (event) => {
+        if (event.key !== "Enter" && event.key !== " ") return;
+        event.preventDefault();
+        sentence.click();
+      },
+    }, runs.map(run));
+    return sentence;
+  };
+  const written = draft.passages.some(({ runs }) => runs.some(([text]) => text.trim()));
+  return make("article.card.draft", {},
+    make("div.heading", {},
+      make("h4", {}, draft.system || "Draft"),
+      draft.confidence !== null && make("span.tag", {}, `confidence ${draft.confidence.toFixed(2)}`),
+      draft.unlike_archive && make("span.tag.bad", {}, "unlike the archive"),
+      draft.cut_off && make("span.tag.warn", {}, "cut off")),
+    written ? make("p.report", {}, draft.passages.map(passage)) : make("p.quiet", {}, "The draft is empty."));
+}
+
+function legend(drafts) {
+  const passages = drafts.flatMap((draft) => draft.passages);
+  const statuses = Object.keys(VERDICTS).filter((status) => passages.some(({ support }) => support?.status === status));
+  return make("span.legend", {},
+    passages.some(({ runs }) => runs.some(([, concept]) => concept)) && make("mark.concept", {}, "concept"),
+    statuses.map((status) => make(`span.key.${status}`, {}, status)),
+    statuses.length && make("span.quiet", {}, "Select a sentence for its sources"));
+}
+
+function caseView(item, drafts = item.drafts) {
+  const panel = imagePanel(item, [...new Set(drafts.flatMap((draft) => draft.concepts))]);
+  const cards = [...new Set(drafts.flatMap((draft) => draft.neighbours))].map((place) => {
+    const givenTo = drafts.filter((draft) => draft.neighbours.includes(place)).map((draft) => draft.system || "the draft");
+    return neighbourCard(item.neighbours[place], givenTo);
+  });
+  const leftOut = Math.max(...drafts.map((draft) => draft.neighbours_left_out));
+
+  function explain(sentence, support) {
+    const open = view.querySelector(".sentence[aria-expanded=true]");
+    view.querySelector(".evidence")?.remove();
+    if (open) open.ariaExpanded = false;
+    if (open !== sentence) {
+      sentence.ariaExpanded = true;
+      sentence.parentElement.after(evidenceFor(support, cards));
+    }
+    cards.forEach((card) => card.highlight(open === sentence ? null : support));
+  }
+
+  const view = make("article.case", {},
+    make("h2", {}, item.id),
+    panel.element,
+    make("div.texts", {},
+      item.reference && [make("h3", {}, "Reference"), make("p.card.report.reference", {}, item.reference)],
+      make("div.heading", {}, make("h3", {}, drafts.length > 1 ? "Drafts" : "Draft"), legend(drafts)),
+      drafts.map((draft) => draftCard(draft, { item, panel, explain })),
+      cards.length && make("h3", {}, "Similar cases"),
+      cards.map((card) => card.element),
+      leftOut && make("p.notes", {}, `${leftOut} more were given to a system, and are not shown.`)));
+  return view;
+}
+
+document.getElementById("standalone")?.append(...data.cases.map((item) => caseView(item)));

@@ -1,0 +1,71 @@
+"""One case as the browser is given it, and the single-file page of a few cases."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from likecase.heatmaps.store import HeatMap
+from likecase.pages.markup import write_page
+from likecase.pages.text import passages
+from likecase.pages.thumbnails import CASE_SIDE, NEIGHBOUR_SIDE, PER_PACK, Thumbnails
+from likecase.records import Draft
+
+MOST_NEIGHBOURS = 10
+
+
+def write_case_page(
+    path: Path,
+    drafts: Iterable[Draft],
+    images: Mapping[str, str | Path],
+    heatmaps: Mapping[str, Sequence[HeatMap]] | None = None,
+    *,
+    title: str = "Drafts",
+    synthetic: bool = False,
+) -> None:
+    """Writes one HTML file that needs no other. Drafts with the same `case_id` are shown together.
+
+    `images` gives the neighbours' image files by their case ids; a case's own is its drafts' `image`. `heatmaps` is
+    by the drafts' case ids. A draft with an empty `reference` is shown without one.
+    """
+    thumbnails = Thumbnails()
+    cases = [
+        describe_case(together, images, (heatmaps or {}).get(case_id, []), thumbnails)
+        for case_id, together in by_case(drafts).items()
+    ]
+    data = {"cases": cases, "parts": dict(thumbnails.packs()), "imagesPerPart": PER_PACK}
+    write_page(path, "case.html", ("case.js",), title=title, synthetic=synthetic, data=data)
+
+
+def by_case(drafts: Iterable[Draft]) -> dict[str, list[Draft]]:
+    cases: dict[str, list[Draft]] = {}
+    for draft in drafts:
+        cases.setdefault(draft.case_id, []).append(draft)
+    return cases
+
+
+def describe_case(
+    drafts: Sequence[Draft], images: Mapping[str, str | Path], heatmaps: Sequence[HeatMap], thumbnails: Thumbnails
+) -> dict[str, Any]:
+    """Systems mostly share their neighbours, so each is listed once, and a draft holds positions in that list."""
+    image = thumbnails.number(drafts[0].image, CASE_SIDE)
+    neighbours: list[dict[str, Any]] = []
+    described = []
+    for draft in drafts:
+        given = []
+        for neighbour in draft.neighbours[:MOST_NEIGHBOURS]:
+            file = images.get(neighbour.case_id)
+            entry = neighbour.model_dump() | {"image": thumbnails.number(file, NEIGHBOUR_SIDE) if file else None}
+            if entry not in neighbours:
+                neighbours.append(entry)
+            given.append(neighbours.index(entry))
+        shown = {"system", "protocol", "concepts", "cut_off", "confidence", "unlike_archive"}
+        evidence = {"neighbours": given, "neighbours_left_out": len(draft.neighbours) - len(given)}
+        described.append(draft.model_dump(include=shown) | evidence | {"passages": passages(draft)})
+    return {
+        "id": drafts[0].case_id,
+        "image": image,
+        "reference": drafts[0].reference,
+        "heatmaps": [heatmap.model_dump() for heatmap in heatmaps],
+        "drafts": described,
+        "neighbours": neighbours,
+    }

@@ -1,0 +1,56 @@
+"""An experiment's scores, laid out for a page: its tables, and an interval plot for each metric."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.ticker import MaxNLocator
+
+from likecase.scoring.columns import PUBLISHED, SCORES
+from likecase.scoring.layout import format_cell, grids, notes
+from likecase.scoring.systems import parse_system
+from likecase.scoring.tables import HEADLINE, MARKS, read_metrics
+
+
+def describe_scores(folder: Path) -> dict[str, Any]:
+    metrics = read_metrics(folder / "metrics.csv")
+    contrasts = pd.read_csv(folder / "contrasts.csv", keep_default_na=False, na_values=[""], dtype={"gain": bool})
+    tables = grids(metrics, contrasts)
+    marked = any(cell.beats for rows in tables[0].sections.values() for row in rows for cell in row)
+    plots = list(interval_plots(metrics))
+    return {
+        "tables": tables,
+        "notes": [*notes(metrics), *([MARKS] if marked else [])],
+        "headline": [plot for plot in plots if plot["metric"] in HEADLINE],
+        "others": [plot for plot in plots if plot["metric"] not in HEADLINE],
+    }
+
+
+def interval_plots(metrics: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """Places are percentages of an axis that includes zero, so that a small difference looks small."""
+    ours = metrics[metrics["protocol"] != PUBLISHED].dropna(subset="value")
+    several = ours["protocol"].nunique() > 1
+    for metric, title in SCORES.items():
+        scored = ours[ours["metric"] == metric]
+        if scored.empty:
+            continue
+        bounds = scored[["value", "ci_low", "ci_high"]]
+        ticks = MaxNLocator(3).tick_values(min(0, bounds.min().min()), max(0.01, bounds.max().max()))
+        for protocol, rows in scored.groupby("protocol", sort=False):
+            yield {
+                "metric": metric,
+                "title": f"{title}, {protocol}" if several else title,
+                "axis": [f"{ticks[0] + 0:g}", f"{ticks[-1]:g}"],
+                "rows": [_row(row, ticks[0], ticks[-1]) for row in rows.to_dict("records")],
+            }
+
+
+def _row(row: dict[Any, Any], start: float, end: float) -> dict[str, Any]:
+    value, low, high = (
+        round(100 * ((row["value"] if pd.isna(row[name]) else row[name]) - start) / (end - start), 2)
+        for name in ("value", "ci_low", "ci_high")
+    )
+    cell = format_cell(row)
+    texts = {"system": row["system"], "value": cell.value, "interval": cell.interval}
+    return texts | {"at": value, "low": low, "high": high, "baseline": not parse_system(row["system"]).regime}

@@ -1,0 +1,52 @@
+"""A draft cut into sentences, and those into plain and marked runs, so that the browser only has to set text."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Collection
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+from likecase.concepts.bigrams import sentence_bigrams
+from likecase.records import Draft
+from likecase.sentences import sentence_spans
+
+_WORD = re.compile(r"\w+(?:-\w+)*")
+
+Run = tuple[str, str | None]
+"""Some text, and the concept that it names."""
+
+
+def passages(draft: Draft) -> list[dict[str, Any]]:
+    """The whole text in order. A passage that is a checked sentence has its `support`."""
+    waiting: dict[str, deque[dict[str, Any]]] = defaultdict(deque)
+    for support in draft.support or []:
+        waiting[" ".join(support.sentence.split())].append(support.model_dump(exclude={"sentence"}))
+    found: list[dict[str, Any]] = []
+    done = 0
+    for start, end in sentence_spans(draft.text) if waiting else []:
+        if checks := waiting[" ".join(draft.text[start:end].split())]:
+            found.append({"runs": mark_concepts(draft.text[done:start], draft.concepts)})
+            found.append({"runs": mark_concepts(draft.text[start:end], draft.concepts), "support": checks.popleft()})
+            done = end
+    found.append({"runs": mark_concepts(draft.text[done:], draft.concepts)})
+    return [passage for passage in found if passage["runs"]]
+
+
+def mark_concepts(text: str, concepts: Collection[str]) -> list[Run]:
+    """Matches as the vocabulary was counted, so "Pleural effusions" names "pleural effusion"."""
+    runs: list[Run] = []
+    done = 0
+    for first, second in pairwise(_WORD.finditer(text) if concepts else []):
+        concept = _bigram(text[first.start() : second.end()])
+        if concept in concepts:
+            # Where two concepts share a word, the first keeps it.
+            start = max(done, first.start())
+            runs += [(text[done:start], None), (text[start : second.end()], concept)]
+            done = second.end()
+    return [run for run in [*runs, (text[done:], None)] if run[0]]
+
+
+@lru_cache(maxsize=2**17)
+def _bigram(words: str) -> str:
+    return next(iter(sentence_bigrams(words)), "")

@@ -1,0 +1,137 @@
+"""The pages in Chromium, opened as files after a move to another folder."""
+
+import io
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+from likecase import NOTICE
+from likecase.pages.case import write_case_page
+from likecase.pages.experiment import write_experiment_page
+from likecase.pages.index import write_index
+from tests.support.pages import CORNER, HOSTILE, checked_draft, draft, grey_image, results
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        pytest.skip("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    (folder / "pages/trial").mkdir(parents=True)
+    write_experiment_page(results(folder / "made"), folder / "pages/trial")
+    write_index([folder / "pages/trial"], folder / "pages")
+    shutil.rmtree(folder / "made")
+    return (folder / "pages").rename(folder / "my copy #1")
+
+
+@pytest.fixture
+def page(browser):
+    """Fails its test on any script error, and on any request that leaves the machine."""
+    page, faults = browser.new_page(viewport={"width": 1366, "height": 768}), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
+    yield page
+    page.close()
+    assert not faults
+
+
+def visit(page, site, place):
+    page.goto(f"{(site / 'trial/index.html').as_uri()}#{place}")
+
+
+def test_the_front_page_leads_to_scores_and_cases(page, site):
+    page.goto((site / "index.html").as_uri())
+    expect(page.get_by_role("note")).to_contain_text(NOTICE)
+    page.get_by_text("All scores").click()
+    expect(page.locator("table.metrics").first).to_contain_text("+ CEMRAG")
+    page.get_by_role("link", name="Cases").click()
+    expect(page.get_by_role("status")).to_contain_text("25 of 60")
+    page.get_by_label("Next page").click()
+    page.keyboard.press("Enter")
+    expect(page.locator(".case h2")).to_have_text("case0050")
+
+
+def test_cases_are_sorted_and_filtered(page, site):
+    visit(page, site, "cases")
+    rows = page.locator("#rows strong")
+    for order in ("worst", "wrong", "unsupported", "unsure"):
+        page.get_by_label("Sort by").select_option(order)
+        expect(rows.first).to_have_text("case0007")
+    page.select_option("[name=finding]", "Pleural Effusion")
+    expect(rows).to_have_text([f"case{row:04}" for row in range(3, 60, 6)])
+    page.select_option("[name=place]", "added")
+    page.reload()
+    expect(rows).to_have_text(["case0007"])
+    page.select_option("[name=system]", "copy")
+    expect(page.get_by_role("status")).to_have_text("No case matches.")
+    visit(page, site, "cases?only=unsupported")
+    expect(rows).to_have_text(["case0007"])
+    visit(page, site, "cases?page=99&order=constructor&case=none")
+    page.get_by_label("Search").press_sequentially("MILD pulmonary")
+    expect(rows).to_have_count(10)
+
+
+def test_a_sentence_leads_to_its_source(page, site):
+    visit(page, site, "cases?case=case0007")
+    page.get_by_role("button", name="Small pleural effusions.").press("Enter")
+    expect(page.locator(".neighbour mark.source")).to_have_text("A left pleural effusion.")
+    page.get_by_role("button", name="A rib is broken.").click()
+    expect(page.locator(".evidence")).to_contain_text("Unsupported")
+    expect(page.locator(".neighbour mark")).to_have_count(0)
+    expect(page.locator(".neighbour img")).to_have_js_property("naturalWidth", 224)
+
+
+def test_a_heat_map_is_drawn_within_its_crop(page, tmp_path):
+    drafts = [checked_draft(grey_image(tmp_path / "film.png")), draft("gone.png", "other", reference="")]
+    write_case_page(tmp_path / "page.html", drafts, {}, {"case": [CORNER]})
+    page.goto((tmp_path / "page.html").as_uri())
+    page.locator(".draft mark.concept").click()
+    shown = np.asarray(Image.open(io.BytesIO(page.locator(".frame").first.screenshot())).convert("RGB"), int)
+    rows, columns = np.nonzero(shown[..., 0] - shown[..., 2] > 60)
+    assert columns.mean() / shown.shape[1] == pytest.approx(0.25 + 0.5 * 7 / 8, abs=0.02)
+    assert rows.mean() / shown.shape[0] == pytest.approx(1 / 8, abs=0.04)
+    page.get_by_role("button", name="pleural effusion", exact=True).click()
+    expect(page.locator("canvas")).to_have_count(0)
+    expect(page.locator(".case").last).to_contain_text("The image could not be read.")
+
+
+def test_markup_in_reports_stays_text(page, site):
+    visit(page, site, "cases?case=case0003")
+    for shown in (".reference", ".draft .report", ".neighbour .report", ".neighbour .id", ".chip"):
+        expect(page.locator(shown).first).to_contain_text(HOSTILE)
+    expect(page.locator("#rows")).to_contain_text("<script>")
+    assert page.evaluate("[window.ran, document.querySelector('img[src=x]')]") == [None, None]
+
+
+def test_a_page_copied_without_its_data_says_so(page, site, tmp_path):
+    shutil.copy(site / "trial/index.html", tmp_path)
+    page.goto(f"{(tmp_path / 'index.html').as_uri()}#cases")
+    expect(page.get_by_role("alert")).to_contain_text("Copy the whole folder")
+
+
+def test_nothing_overflows_a_phone(page, site):
+    page.set_viewport_size({"width": 360, "height": 740})
+    for place, shown in (
+        ("scores", ".plots"),
+        ("cohort", ".flow"),
+        ("cases", "#rows"),
+        ("cases?case=case0003", ".case"),
+    ):
+        visit(page, site, place)
+        expect(page.locator(shown).first).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.get_by_role("button", name="All cases").click()
+    expect(page.locator("#rows")).to_be_visible()

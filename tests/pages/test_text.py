@@ -1,0 +1,34 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from likecase.pages.listing import word_overlap
+from likecase.pages.text import mark_concepts, passages
+from likecase.records import Support
+from likecase.sentences import split_sentences
+from tests.support.pages import draft
+
+PIECES = ["pleural", "Effusions", "left", " ", " ", ". ", "\n\n", ", ", "1. ", "<b>", "\U0001fac1", "-"]
+CONCEPTS = ["pleural effusion", "left pleural"]
+
+
+def test_concepts_are_marked_as_the_vocabulary_counts_them():
+    runs = mark_concepts("No Pleural effusions; pleural, effusion.", CONCEPTS)
+    assert runs == [("No ", None), ("Pleural effusions", "pleural effusion"), ("; pleural, effusion.", None)]
+
+
+def test_overlapping_concepts_are_both_marked():
+    runs = mark_concepts("left pleural effusion", CONCEPTS)
+    assert runs == [("left pleural", "left pleural"), (" effusion", "pleural effusion")]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join), st.integers(1, 2))
+def test_passages_lose_no_text_and_no_check(text, step):
+    support = [Support(sentence=sentence, status="unsupported") for sentence in split_sentences(text)[::step]]
+    found = passages(draft("", text=text, concepts=CONCEPTS, support=support))
+    assert "".join(words for passage in found for words, _ in passage["runs"]) == text
+    assert sum("support" in passage for passage in found) == len(support)
+
+
+def test_word_overlap_is_an_f1_and_an_empty_draft_is_worst():
+    assert word_overlap("No no effusion.", "no effusion or mass seen") == 2 * 2 / 8
+    assert word_overlap("", "") == 0
