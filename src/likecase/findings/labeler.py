@@ -31,6 +31,12 @@ def present(texts: Iterable[str]) -> np.ndarray:
     return label_findings(texts).isin([AFFIRMED, UNCERTAIN]).to_numpy()
 
 
+def stated_observations(text: str) -> frozenset[str]:
+    """The observations that one text affirms or leaves uncertain."""
+    labels = zip(OBSERVATIONS, _label(text), strict=True)
+    return frozenset(name for name, label in labels if label in (AFFIRMED, UNCERTAIN))
+
+
 def _label(text: str) -> list[float]:
     sentences = split_sentences(text)
     labels: dict[str, int] = {}

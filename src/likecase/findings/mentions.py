@@ -57,9 +57,13 @@ def sentence_mentions(sentence: str) -> tuple[Mention, ...]:
 def _named(clause: Clause, named: list[tuple[str, int, int]]) -> Iterator[Mention]:
     sides = list(phrases.SIDES.find(clause.text)) if named else []
     for finding, start, end in named:
-        if finding != phrases.IGNORED:
-            side = _side(clause.text, sides, start, end) if finding != "cardiomegaly" else None
-            yield Mention(finding, phrases.OBSERVATION_OF.get(finding), clause.polarity(start, end), side, start, end)
+        polarity = clause.polarity(start, end)
+        if finding == phrases.IGNORED or (finding in phrases.NORMAL and polarity != AFFIRMED):
+            continue
+        polarity = DENIED if finding in phrases.NORMAL else polarity
+        side = _side(clause.text, sides, start, end)
+        covers = phrases.COVERS[finding] if polarity == DENIED else ()
+        yield Mention(finding, phrases.OBSERVATION_OF.get(finding), polarity, side, start, end, covers=covers)
 
 
 def _side(text: str, sides: list[tuple[str, int, int]], start: int, end: int) -> str | None:

@@ -14,7 +14,8 @@ ignore:
   - heart borders?
   - (?:vascular|hilar) markings
 
-# A finding with no observation earns no label. It lets sentences about it be compared.
+# A finding with no observation earns no label. It lets sentences about it be compared. Denying a finding also denies
+# what it `covers`. The phrases of an entry marked `normal` are denials themselves.
 findings:
   pericardial effusion:
     phrases: ['pericardial (?:effusions?|fluid)']
@@ -86,6 +87,7 @@ findings:
     phrases: ['scar(?:s|ring|red)?']
   opacity:
     observation: Lung Opacity
+    covers: [consolidation, pneumonia]
     phrases:
       - opacit(?:y|ies)
       - opacifi(?:ed|cations?)
@@ -161,6 +163,13 @@ findings:
       - (?:hypo|under)-?(?:inflat|ventilat|aerat|expan)\w+
       - (?:poor|shallow|low) inspirat\w+
       - crowding
+  abnormal inflation:
+    normal: true
+    covers: [low volumes, hyperinflation]
+    phrases:
+      - (?:well|normally|adequately|fully)[- ](?:expanded|inflated|aerated)
+      - normal (?:lung )?(?:volumes?|inflation|expansion)
+      - volumes (?:are|appear) (?:within )?normal
   blunting:
     phrases: ['blunt(?:ed|ing)']
   raised diaphragm:

@@ -1,0 +1,1 @@
+"""Tying drafts to their evidence: finding-aware neighbours, sources, confidence and novelty."""

@@ -1,0 +1,69 @@
+"""Everything that grounding learns from one archive."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from likecase.baselines.consensus import Consensus, draft_consensus, tune_consensus
+from likecase.config.grounding import Grounding
+from likecase.errors import UserError
+from likecase.files import write_json
+from likecase.grounding.archive import GroundedArchive
+from likecase.grounding.confidence import agreement, case_score, fit_calibration
+from likecase.grounding.folds import FOLDS, Folds
+from likecase.grounding.grounder import FILE, Fitted, cases_of
+from likecase.grounding.novelty import fit_novelty
+from likecase.grounding.probes import can_fit_probes, fit_probes
+from likecase.grounding.targets import are_chest_reports
+from likecase.hashing import draw
+from likecase.retrieval.index import build_index
+
+MOST_HELD_OUT = 500
+
+
+def fit_grounding(
+    cases: pd.DataFrame, embeddings: np.ndarray, out: Path, settings: Grounding, *, whole: bool = False
+) -> None:
+    """`cases` is the archive's whole cohort. Its train cases are searched, and its val cases tune and calibrate.
+
+    With `whole`, every case is searched and will be a query too. Nothing is then tuned, and each fold of whole groups
+    is calibrated on the others. An archive without val cases is calibrated in the same way on its train cases.
+    """
+    searched = np.full(len(cases), True) if whole else (cases["split"] == "train").to_numpy()
+    archive = cases[searched]
+    if (groups := archive["group_id"].nunique()) < FOLDS:
+        raise UserError(
+            f"`consensus` and the checks of drafts need an archive of at least {FOLDS} patients, and this one has "
+            f"{groups}. Add cases, or leave them out of the experiment."
+        )
+    chest = are_chest_reports(archive["text"])
+    if not whole and can_fit_probes(cases):
+        fit_probes(cases, embeddings, out)
+    else:
+        build_index(archive, embeddings[searched], out)
+    fit_novelty(archive, embeddings[searched], settings.unlike_share, out)
+
+    validation = ~searched & (cases["split"] == "val").to_numpy()
+    rows = np.flatnonzero(validation if validation.any() else searched)
+    rows = np.array(sorted(rows, key=lambda row: draw(0, "grounding", cases["case_id"].iloc[row]))[:MOST_HELD_OUT])
+    held_out = cases.iloc[rows]
+    pool = settings.pool if chest else settings.caption_pool
+    likenesses = list(GroundedArchive(out, chest, pool).likenesses(held_out, embeddings[rows], "patient"))
+
+    consensus = Consensus()
+    if chest and validation.any():
+        pools, probabilities = zip(*likenesses, strict=True)
+        consensus = tune_consensus(held_out["text"].tolist(), pools, probabilities)
+
+    # The nearest report is a poorer draft than the consensus, so that the two span what other systems write.
+    agreements, scores = np.empty((2, len(rows), 2))
+    for row, (case, likeness) in enumerate(zip(cases_of(held_out), likenesses, strict=True)):
+        texts = [neighbour.text for neighbour in likeness.pool]
+        drafts = [draft_consensus(case, *likeness, consensus).text, texts[0]]
+        agreements[row] = [agreement(text, texts, chest) for text in drafts]
+        scores[row] = [case_score(text, case.reference, chest) for text in drafts]
+    folds = Folds(archive["group_id"], archive["image_hash"]).of(held_out["group_id"], held_out["image_hash"])
+    others = [*(folds != fold for fold in range(FOLDS)), np.full(len(rows), True)]
+    calibrations = [fit_calibration(agreements[kept].ravel(), scores[kept].ravel()) for kept in others]
+    write_json(out / FILE, Fitted(chest=chest, pool=pool, consensus=consensus, calibrations=calibrations).model_dump())

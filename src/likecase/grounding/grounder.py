@@ -1,0 +1,96 @@
+"""A fitted archive, loaded once: it drafts `consensus` and checks any system's drafts, in the workflow or outside."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from likecase.baselines.consensus import Consensus, draft_consensus
+from likecase.config.evidence import Exclude
+from likecase.files import FORMAT_VERSION
+from likecase.grounding.archive import GroundedArchive
+from likecase.grounding.confidence import agreement, calibrated
+from likecase.grounding.folds import Folds
+from likecase.grounding.novelty import Novelty
+from likecase.grounding.support import check_support
+from likecase.progress import Progress
+from likecase.records import Draft, Evidence, Neighbour
+from likecase.retrieval.leaks import LINKS
+
+FILE = "grounding.json"
+
+
+class Fitted(BaseModel):
+    chest: bool
+    pool: int
+    consensus: Consensus
+    calibrations: list[list[float]]
+    """One for each fold of the archive's own cases, and the last for all other images."""
+    format_version: int = FORMAT_VERSION
+
+
+class Grounder:
+    """In each method, the rows of `queries` (a cases frame) and `embeddings` belong to the drafts in order."""
+
+    def __init__(self, folder: Path) -> None:
+        self.fitted = Fitted.model_validate_json((folder / FILE).read_bytes())
+        self._archive = GroundedArchive(folder, self.fitted.chest, self.fitted.pool)
+        self._folds = Folds(self._archive.cases["group_id"], self._archive.cases["image_hash"])
+        self._novelty = Novelty(folder)
+
+    def consensus(self, queries: pd.DataFrame, embeddings: np.ndarray, exclude: Exclude = "patient") -> list[Draft]:
+        """Drafts with their sources, but no confidence yet."""
+        progress = Progress("composing drafts", len(queries))
+        drafts = []
+        for case, likeness in zip(
+            cases_of(queries), self._archive.likenesses(queries, embeddings, exclude), strict=True
+        ):
+            drafts.append(draft_consensus(case, *likeness, self.fitted.consensus))
+            progress.advance()
+        return drafts
+
+    def check(
+        self,
+        drafts: Sequence[Draft],
+        queries: pd.DataFrame,
+        embeddings: np.ndarray,
+        neighbours: Sequence[Sequence[Neighbour]],
+        exclude: Exclude = "patient",
+    ) -> list[Draft]:
+        """Adds support, confidence and novelty.
+
+        Sentences are checked against the case's retrieved `neighbours` and any others that the system itself
+        retrieved. The report that `constant` or `random` copies was not retrieved, and is no evidence.
+        """
+        if [draft.case_id for draft in drafts] != queries["case_id"].tolist():
+            raise ValueError("the drafts are not in the order of the queries")
+        folds = self._folds.of(queries["group_id"], queries["image_hash"])
+        unlike = self._novelty.unlike(embeddings, folds)
+        likenesses = self._archive.likenesses(queries, embeddings, exclude)
+        checked = []
+        for draft, retrieved, (pool, _), fold, strange in zip(
+            drafts, neighbours, likenesses, folds, unlike, strict=True
+        ):
+            own = [neighbour for neighbour in draft.neighbours if neighbour.score != 0]
+            evidence = list({neighbour.case_id: neighbour for neighbour in (*own, *retrieved)}.values())
+            agrees = agreement(draft.text, [neighbour.text for neighbour in pool], self.fitted.chest)
+            confidence = 0.0 if strange else round(calibrated(agrees, self.fitted.calibrations[fold]), 6)
+            supported = check_support(draft, evidence, self.fitted.chest)
+            checked.append(supported.model_copy(update={"confidence": confidence, "unlike_archive": bool(strange)}))
+        return checked
+
+
+def image_queries(images: Sequence[str], image_hashes: Sequence[str]) -> pd.DataFrame:
+    """A cases frame for images of no known patient, where only copies of an image can be kept out."""
+    blanks = dict.fromkeys((*LINKS, "text"), "")
+    return pd.DataFrame({**blanks, "case_id": list(images), "image": list(images), "image_hash": list(image_hashes)})
+
+
+def cases_of(queries: pd.DataFrame) -> list[Evidence]:
+    rows = zip(*(queries[name] for name in ("case_id", "group_id", "image", "image_hash", "text")), strict=True)
+    return [
+        Evidence(case_id=case_id, group_id=group_id, image=image, image_hash=image_hash, reference=text)
+        for case_id, group_id, image, image_hash, text in rows
+    ]
