@@ -9,6 +9,7 @@ from likecase.cli.audit import audit
 from likecase.cli.doctor import doctor
 from likecase.cli.profile import profile
 from likecase.cli.prune import prune
+from likecase.cli.review import review
 from likecase.cli.run import run
 from likecase.cli.score import score
 from likecase.cli.trace import trace
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
-for command in (doctor, score, audit, trace, prune, profile):
+for command in (doctor, score, review, audit, trace, prune, profile):
     app.command()(command)
 
 

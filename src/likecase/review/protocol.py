@@ -1,0 +1,54 @@
+"""What a study compares, and what a reader is asked."""
+
+import re
+import unicodedata
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from likecase.errors import UserError
+
+# RGG names the three criteria. The questions and the scale are ours: the paper gives none.
+CRITERIA = {
+    "plausibility": ("Clinical plausibility", "Could a specialist have written it?"),
+    "fidelity": ("Morphological fidelity", "Does it match what the image shows?"),
+    "specificity": ("Descriptive specificity", "Is it precise rather than generic?"),
+}
+SIDES = ("a", "b")
+WORST, BEST = 1, 5
+MAX_COMMENT = 5_000
+MAX_READER = 40
+
+Grade = Annotated[int, Field(ge=WORST, le=BEST)]
+
+
+class Plan(BaseModel):
+    experiment: str
+    systems: tuple[str, str]
+    protocol: str
+    cases: int
+    """As asked for. The study holds fewer if the experiment has too few independent cases."""
+    seed: int
+
+
+class Answers(BaseModel):
+    """One reader's answers on one case. `a` and `b` are places on the page, and say nothing of the systems."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    a_plausibility: Grade | None = None
+    a_fidelity: Grade | None = None
+    a_specificity: Grade | None = None
+    b_plausibility: Grade | None = None
+    b_fidelity: Grade | None = None
+    b_specificity: Grade | None = None
+    preference: Literal["a", "tie", "b"] | None = None
+    comment: Annotated[str, Field(max_length=MAX_COMMENT)] | None = None
+
+
+def reader_id(typed: str) -> str:
+    """Ignores case and spacing, or a reader who came back as `Reader-1` would count as a second reader."""
+    reader = " ".join(unicodedata.normalize("NFKC", typed).casefold().split())
+    if len(reader) > MAX_READER or not re.fullmatch(r"\w[\w .-]*", reader):
+        raise UserError(f"Use 1 to {MAX_READER} letters, digits, dots or dashes, such as reader-1.")
+    return reader

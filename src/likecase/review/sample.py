@@ -1,0 +1,59 @@
+"""Draws a study's cases from an experiment's published drafts."""
+
+from collections.abc import Sequence
+from io import BytesIO
+from pathlib import Path
+
+from PIL import Image
+
+from likecase.errors import UserError
+from likecase.hashing import draw, hash_file
+from likecase.images.load import load_image
+from likecase.records import Draft
+from likecase.scoring.cases import align
+from likecase.systems import ORDER, read_systems
+
+DISPLAY_SIDE = 2048
+
+Pair = tuple[Draft, Draft]
+
+
+def read_pairs(results: Path, experiment: str, names: Sequence[str] | None, protocol: str | None) -> list[Pair]:
+    """Every case's two drafts. The protocol is by default the first of the experiment's tables."""
+    published = sorted(path.parent.name for path in results.glob(f"generations/*/{ORDER}"))
+    if experiment not in published:
+        remedy = f"These have: {', '.join(published)}" if published else "Run `likecase run generations` first"
+        raise UserError(f"The experiment {experiment!r} has no drafts in {results}. {remedy}.")
+    try:
+        systems = read_systems(results / "generations" / experiment)
+    except (OSError, ValueError):
+        raise UserError(f"The drafts of {experiment!r} cannot be read. Run `likecase audit` to see why.") from None
+    protocols = list(dict.fromkeys(drafts[0].protocol for drafts in systems))
+    protocol = protocol or protocols[0]
+    if protocol not in protocols:
+        raise UserError(f"{experiment!r} has no protocol {protocol!r}. It has: {', '.join(protocols)}.")
+    known = {drafts[0].system: drafts for drafts in systems if drafts[0].protocol == protocol}
+    if not names or len(known.keys() & names) != 2:
+        raise UserError(f"--systems takes two different systems of {experiment!r}: {', '.join(known)}.")
+    first, second = align([known[name] for name in names])
+    return list(zip(first, second, strict=True))
+
+
+def sample_pairs(pairs: Sequence[Pair], count: int, seed: int) -> list[Pair]:
+    """At most one case of a patient or figure, since the paired test takes cases to be independent."""
+    by_group: dict[str, Pair] = {}
+    for pair in sorted(pairs, key=lambda pair: draw(seed, "review case", pair[0].case_id)):
+        by_group.setdefault(pair[0].group_id, pair)
+    groups = sorted(by_group, key=lambda group: draw(seed, "review group", group))
+    return [by_group[group] for group in groups[:count]]
+
+
+def display_copy(draft: Draft) -> bytes:
+    """A PNG of the pixels alone: a file's own text chunks, EXIF or DICOM header can name the diagnosis."""
+    image = load_image(draft.image, at_least=DISPLAY_SIDE)
+    if hash_file(Path(draft.image)) != draft.image_hash:
+        raise UserError(f"The image {draft.image} has changed since it was drafted. Run the experiment again.")
+    image.thumbnail((DISPLAY_SIDE, DISPLAY_SIDE), Image.Resampling.LANCZOS)
+    png = BytesIO()
+    Image.frombytes(image.mode, image.size, image.tobytes()).save(png, "PNG", compress_level=3)
+    return png.getvalue()

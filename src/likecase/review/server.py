@@ -1,0 +1,105 @@
+"""The review page and its three requests, on the loopback address and behind a token."""
+
+import logging
+import os
+import secrets
+import socket
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import uvicorn
+from fastapi import Body, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, PlainTextResponse
+from jinja2 import Environment, FileSystemLoader
+
+from likecase import NOTICE
+from likecase.errors import UserError
+from likecase.review.protocol import CRITERIA, MAX_COMMENT, MAX_READER, SIDES, Answers, reader_id
+from likecase.review.study import Study, StudyError
+
+log = logging.getLogger(__name__)
+LOOPBACK = "127.0.0.1"
+PAGE = Path(__file__).parent / "page"
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def build_app(study: Study, token: str) -> FastAPI:
+    """The token starts every path. A cookie would also go to every other user's port on this machine."""
+    app = FastAPI(openapi_url=None)
+    template = Environment(loader=FileSystemLoader(PAGE), autoescape=True).get_template("index.html")
+    page = template.render(
+        notice=NOTICE, criteria=CRITERIA, sides=SIDES, max_comment=MAX_COMMENT, max_reader=MAX_READER
+    )
+
+    @app.middleware("http")
+    async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
+        given = request.scope["path"].removeprefix("/").partition("/")[0]
+        if secrets.compare_digest(given.encode(), token.encode()):
+            response = await proceed(request)
+        else:
+            response = PlainTextResponse("Open the link that `likecase review` printed when it last started.", 403)
+        response.headers.update(HEADERS)
+        return response
+
+    @app.exception_handler(RequestValidationError)
+    def refuse(request: Request, error: RequestValidationError) -> Response:
+        return PlainTextResponse("That is not a valid answer.", 422)
+
+    @app.exception_handler(UserError)
+    def explain(request: Request, error: UserError) -> Response:
+        return PlainTextResponse(str(error), 422)
+
+    @app.exception_handler(StudyError)
+    def fail(request: Request, error: StudyError) -> Response:
+        log.error("%s", error)
+        return PlainTextResponse("The server cannot use the study's file.", 503)
+
+    @app.get("/{_}/")
+    def index() -> Response:
+        return HTMLResponse(page)
+
+    @app.get("/{_}/review.js")
+    def script() -> Response:
+        return Response((PAGE / "review.js").read_bytes(), media_type="text/javascript")
+
+    @app.get("/{_}/review.css")
+    def style() -> Response:
+        return Response((PAGE / "review.css").read_bytes(), media_type="text/css")
+
+    @app.post("/{_}/sheet")
+    def sheet(reader: Annotated[str, Body(embed=True)]) -> dict[str, Any]:
+        reader = reader_id(reader)
+        return {"reader": reader, "cases": study.sheet(reader)}
+
+    @app.get("/{_}/images/{key}")
+    def image(key: str) -> Response:
+        png = study.image(key)
+        return Response(png, media_type="image/png") if png else Response(status_code=404)
+
+    @app.patch("/{_}/answers/{key}")
+    def save(key: str, answers: Answers) -> Response:
+        return Response(status_code=204 if study.save(key, answers) else 404)
+
+    return app
+
+
+def listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise UserError(f"Cannot listen on port {port}: {cause}. Leave out --port to get a free one.") from error
+
+
+def serve(app: FastAPI, listener: socket.socket) -> None:
+    # An access log, or the line that uvicorn logs for each WebSocket, would hold the token.
+    config = uvicorn.Config(app, access_log=False, log_level="warning", ws="none", timeout_graceful_shutdown=5)
+    uvicorn.Server(config).run([listener])
