@@ -1,8 +1,8 @@
 """Do the 95% intervals cover the truth, and are equally good systems left alone?
 
 Test sets are drawn from a population of patients whose true scores are known. A patient has one report and several
-images. A draft is another patient's report, as `copy` gives, and a patient's images mostly get the same one. Five sets
-of drafts are dealt to the five systems anew for each patient, so the systems differ and are exactly equally good.
+images. A draft is some patient's report, now and then the right one, and a patient's images mostly get the same draft.
+Five sets of drafts are dealt to five systems anew for each patient, so the systems differ and are exactly equally good.
 
     python benchmarks/coverage.py --iu PATH/TO/indiana_reports.csv
 """
@@ -19,7 +19,6 @@ import pandas as pd
 from likecase.config.scoring import Scoring
 from likecase.findings.labeler import label_findings
 from likecase.records import Draft
-from likecase.scoring.bootstrap import interval
 from likecase.scoring.columns import DESCRIPTIVE
 from likecase.scoring.contrasts import LADDER, plan_contrasts
 from likecase.scoring.measures import Measures
@@ -94,8 +93,7 @@ def simulate(reports: list[str], sets: int, patients: int, most_images: int, res
         settings = Scoring(resamples=resamples, seed=number)
         estimates = estimate(statistics, groups, settings)
         told_apart = compare(statistics, estimates, contrasts, groups, settings).groupby("metric")["significant"].any()
-        for metric, (value, resampled) in estimates[SYSTEMS[0], ""].items():
-            low, high = interval(value, resampled, patients)
+        for metric, (value, low, high, _) in estimates[SYSTEMS[0], ""].items():
             difference = estimates[SYSTEMS[1], ""][metric].value - value
             rows.append((metric, low <= truth[metric] <= high, told_apart[metric], difference))
     runs = pd.DataFrame(rows, columns=["metric", "covered", "told_apart", "difference"]).groupby("metric", sort=False)

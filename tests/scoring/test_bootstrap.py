@@ -6,9 +6,11 @@ from pycocoevalcap.bleu.bleu import Bleu
 from scipy import stats
 
 from benchmarks.coverage import invent_reports, simulate
+from likecase.config.scoring import Scoring
 from likecase.scoring.bootstrap import WEIGHTS_AT_ONCE, draw_weights, interval, p_value, resample, subtract
 from likecase.scoring.contrasts import holm
 from likecase.scoring.overlap import bleu
+from likecase.scoring.score import estimate
 from likecase.scoring.statistic import Statistic, mean
 from likecase.scoring.swaps import swap_p_values
 from tests.support.drafts import some_reports
@@ -17,7 +19,7 @@ from tests.support.drafts import some_reports
 def test_a_resample_equals_rescoring_the_drawn_patients():
     pairs, groups = list(zip(some_reports(30, 0), some_reports(30, 1), strict=True)), np.arange(30) % 12
     [resampled] = resample([bleu(pairs)], groups, 5, seed=3)
-    for weights, ours in zip(next(draw_weights(12, 5, seed=3)), resampled["bleu-4"].min(axis=1), strict=True):
+    for weights, ours in zip(next(draw_weights(12, 5, seed=3)), resampled["bleu-4"], strict=True):
         drawn = [pair for pair, group in zip(pairs, groups, strict=True) for _ in range(int(weights[group]))]
         texts, references = ({index: [pair[side]] for index, pair in enumerate(drawn)} for side in (0, 1))
         assert ours == pytest.approx(Bleu(4).compute_score(references, texts, 0)[0][3])
@@ -35,16 +37,16 @@ def test_interval_and_p_value_of_a_mean_are_those_of_the_t_test(count):
     assert p_value(subtract(resampled, 0 * resampled), count) == pytest.approx(test.pvalue, abs=0.02)
 
 
-def test_bleu_is_covered_where_texts_are_as_long_as_references():
+@pytest.mark.parametrize("skewed", [False, True])
+def test_bleu_is_covered_at_its_kink_and_where_a_few_cases_hold_the_matches(skewed):
     random, scorer, covered = np.random.default_rng(0), bleu([("a", "a")]), []
     for seed in range(600):
         written, true = random.uniform(10, 70, (2, 100))
-        matches = random.uniform(5, 10, 100)
-        counts = np.column_stack([*[matches] * 4, *[written] * 5, true])
-        statistic = Statistic(counts, scorer.finish, scorer.pieces)
-        resampled = resample([statistic], np.arange(100), 500, seed)[0]["bleu-1"]
-        low, high = interval(statistic.values()["bleu-1"], resampled, 100)
-        covered.append(low <= 7.5 / 40 <= high)
+        matches = random.gamma(0.1, 75, 100) if skewed else random.uniform(5, 10, 100)
+        counts = np.column_stack([*[matches] * 4, *[written] * 5, 0 * true if skewed else true])
+        statistics = {("a", ""): [Statistic(counts, scorer.finish, scorer.pieces)]}
+        found = estimate(statistics, np.arange(100), Scoring(resamples=500, seed=seed))["a", ""]["bleu-1"]
+        covered.append(found.low <= 7.5 / 40 <= found.high)
     assert 0.92 <= np.mean(covered) <= 0.98
 
 

@@ -18,14 +18,14 @@ TIE = 1e-4
 def resample(
     statistics: Sequence[Statistic], groups: np.ndarray, resamples: int, seed: int
 ) -> list[dict[str, np.ndarray]]:
-    """Each statistic's metrics as [resamples, pieces]. All see the same resamples, so differences are paired."""
+    """Each statistic's metrics in every resample. All see the same resamples, so differences are paired."""
     sums = [statistic.by_group(groups) for statistic in statistics]
     chunks = [
-        [(statistic.pieces or statistic.finish)(total) for statistic, total in zip(statistics, totals, strict=True)]
+        [statistic.finish(total) for statistic, total in zip(statistics, totals, strict=True)]
         for totals in weighted_totals(sums, draw_weights(len(sums[0]), resamples, seed))
     ]
     return [
-        {metric: np.concatenate([part[metric] for part in parts]).reshape(resamples, -1) for metric in parts[0]}
+        {metric: np.concatenate([part[metric] for part in parts]) for metric in parts[0]}
         for parts in zip(*chunks, strict=True)
     ]
 
@@ -51,7 +51,7 @@ def draw_weights(groups: int, resamples: int, seed: int) -> Iterator[np.ndarray]
 
 def subtract(system: np.ndarray, baseline: np.ndarray) -> np.ndarray:
     """Resampled differences, as [resamples, the system's pieces, the baseline's pieces]."""
-    return system[:, :, None] - baseline[:, None, :]
+    return system.reshape(len(system), -1, 1) - baseline.reshape(len(baseline), 1, -1)
 
 
 def interval(value: float, resampled: np.ndarray, groups: int) -> tuple[float, float]:
@@ -66,7 +66,10 @@ def interval(value: float, resampled: np.ndarray, groups: int) -> tuple[float, f
     if groups < FEWEST_GROUPS:
         return np.nan, np.nan
     tail = ndtr(np.sqrt(groups / (groups - 1)) * stdtrit(groups - 1, ALPHA / 2))
-    low, high = np.quantile(np.atleast_3d(resampled), [tail, 1 - tail], axis=0).min(axis=1).max(axis=1)
+    pieces = resampled if resampled.ndim == 3 else resampled.reshape(len(resampled), -1, 1)
+    # A score's upper bound is too low if any one piece's is, so its pieces share that tail.
+    upper_tail = tail if resampled.ndim == 3 else tail / pieces.shape[1]
+    low, high = np.quantile(pieces, [tail, 1 - upper_tail], axis=0).min(axis=1).max(axis=1)
     return min(value, low), max(value, high)
 
 

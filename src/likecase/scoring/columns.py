@@ -18,12 +18,17 @@ SCORES = {
     "bleu-4": "B-4",
     "rouge-l": "R-L",
 }
-SHARES = {"distinct-share": "Distinct", "empty-share": "Empty", "cut-off-share": "Cut off"}
+SHARES = {
+    "unsupported-share": "Unsupported",
+    "distinct-share": "Distinct",
+    "empty-share": "Empty",
+    "cut-off-share": "Cut off",
+}
 TITLES = {**SCORES, **SHARES, "leaked-share": "Sibling retrieved"}
 
 DESCRIPTIVE = frozenset({"cosine-floor", "distinct-share", "empty-share", "cut-off-share", "leaked-share"})
 """These describe a system and do not rank it, so they enter no contrast."""
-LOWER_IS_BETTER: frozenset[str] = frozenset()
+LOWER_IS_BETTER: frozenset[str] = frozenset({"unsupported-share"})
 
 PUBLISHED = "unknown"
 """The protocol of other people's figures."""

@@ -1,7 +1,7 @@
 """Scores the systems of one table: values, intervals and paired differences."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from likecase.scoring.columns import DESCRIPTIVE, LOWER_IS_BETTER, PUBLISHED
 from likecase.scoring.contrasts import holm, plan_contrasts
 from likecase.scoring.measures import Measures
 from likecase.scoring.statistic import Statistic
+from likecase.scoring.studentised import studentised
 from likecase.scoring.swaps import swap_p_values
 
 METRIC_COLUMNS = ["system", "protocol", "metric", "value", "ci_low", "ci_high", "n", "groups", "model"]
@@ -35,6 +36,8 @@ class Scores:
 
 class Estimate(NamedTuple):
     value: float
+    low: float
+    high: float
     resampled: np.ndarray
 
 
@@ -76,11 +79,23 @@ def score_systems(
 
 
 def estimate(statistics: Statistics, groups: np.ndarray, settings: Scoring) -> Estimates:
-    flat = [(key, statistic) for key, own in statistics.items() for statistic in own]
-    resampled = resample([statistic for _, statistic in flat], groups, settings.resamples, settings.seed)
+    # Draws for differences, then, where they are not the same, for the score's own interval.
+    flat = [
+        (key, statistic, [replace(statistic, finish=statistic.pieces), studentised(statistic, groups)])
+        if statistic.pieces
+        else (key, statistic, [statistic])
+        for key, own in statistics.items()
+        for statistic in own
+    ]
+    resampled = iter(
+        resample([form for *_, forms in flat for form in forms], groups, settings.resamples, settings.seed)
+    )
     estimates: Estimates = {key: {} for key in statistics}
-    for (key, statistic), draws in zip(flat, resampled, strict=True):
-        estimates[key] |= {metric: Estimate(value, draws[metric]) for metric, value in statistic.values().items()}
+    for key, statistic, forms in flat:
+        draws = [next(resampled) for _ in forms]
+        for metric, value in statistic.values().items():
+            bounds = interval(value, draws[-1][metric], int(groups.max()) + 1)
+            estimates[key][metric] = Estimate(value, *bounds, draws[0][metric])
     return estimates
 
 
@@ -114,9 +129,9 @@ def compare(
 def _metric_rows(estimates: Estimates, settings: Scoring, cases: int, groups: int) -> Iterator[tuple[Any, ...]]:
     models = {"radgraph": settings.radgraph.model_type, "cosine": settings.cosine_model.source}
     for (system, protocol), own in estimates.items():
-        for metric, (value, resampled) in own.items():
+        for metric, (value, low, high, _) in own.items():
             model = models.get(metric.partition("-")[0], "")
-            yield system, protocol, metric, value, *interval(value, resampled, groups), cases, groups, model
+            yield system, protocol, metric, value, low, high, cases, groups, model
     scored = {metric for own in estimates.values() for metric in own}
     for published in settings.published:
         for system, figures in published.scores.items():

@@ -10,7 +10,7 @@ from rich.text import Text
 from likecase import NOTICE
 from likecase.files import aside
 from likecase.scoring.columns import TITLES
-from likecase.scoring.layout import format_cell, grids, notes, printable
+from likecase.scoring.layout import Cell, format_cell, grids, notes, printable
 from likecase.scoring.markup import latex, markdown
 from likecase.scoring.score import Scores
 
@@ -18,6 +18,7 @@ MARKS = "A superscript names the rows that a score beats in a declared contrast 
 # One of each family, then spares while the table still fits a terminal.
 HEADLINE = ["bleu-4", "rouge-l", "findings-micro-f1-14", "chexbert-micro-f1-14", "radgraph-f1-partial", "cosine"]
 HEADLINE_SPARES = ["findings-micro-f1-13", "chexbert-macro-f1-14", "bleu-1"]
+WIDE_COLUMNS = 4
 NUMBER_COLUMNS = ["value", "ci_low", "ci_high", "n", "groups"]
 
 
@@ -45,7 +46,7 @@ def read_metrics(path: Path) -> pd.DataFrame:
 def terminal_table(metrics: pd.DataFrame) -> Table:
     scored = set(metrics["metric"])
     shown = [metric for metric in [*HEADLINE, "cosine-floor"] if metric in scored]
-    shown += [metric for metric in HEADLINE_SPARES if metric in scored][: max(0, 4 - len(shown))]
+    shown += [metric for metric in HEADLINE_SPARES if metric in scored][: max(0, WIDE_COLUMNS - len(shown))]
     shown.sort(key=list(TITLES).index)
     caption = _plain(" ".join(notes(metrics)))
     table = Table(box=box.SIMPLE_HEAD, caption=caption, caption_justify="left", pad_edge=False, min_width=70)
@@ -58,12 +59,7 @@ def terminal_table(metrics: pd.DataFrame) -> Table:
             table.add_row(_plain(f"protocol: {protocol}"), style="bold")
         for system, rows in systems.groupby("system", sort=False):
             cells = {row["metric"]: format_cell(row) for row in rows.to_dict("records")}
-            texts = [
-                Text.assemble(cells[metric].value, (f"\n{cells[metric].interval}".rstrip(), "dim"))
-                if metric in cells
-                else Text("-")
-                for metric in shown
-            ]
+            texts = (_styled(cells.get(metric, Cell("-")), narrow=len(shown) > WIDE_COLUMNS) for metric in shown)
             table.add_row(_plain(str(system)), *texts)
     return table
 
@@ -80,6 +76,11 @@ def contrast_table(contrasts: pd.DataFrame) -> Table:
         texts = system, row["baseline"], TITLES[row["metric"]], f"{cell.value} {cell.interval}", p
         table.add_row(*map(_plain, texts), style="bold" if row["gain"] else "")
     return table
+
+
+def _styled(cell: Cell, narrow: bool) -> Text:
+    interval = cell.interval.replace(" ", "\n") if narrow else cell.interval
+    return Text.assemble(cell.value, (f"\n{interval}".rstrip(), "dim"))
 
 
 def _plain(text: str) -> Text:
