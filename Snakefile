@@ -9,9 +9,11 @@ include: "rules/cohort.smk"
 include: "rules/embeddings.smk"
 include: "rules/concepts.smk"
 include: "rules/retrieval.smk"
+include: "rules/grounding.smk"
 include: "rules/training.smk"
 include: "rules/generation.smk"
 include: "rules/scoring.smk"
+include: "rules/pages.smk"
 include: "rules/publish.smk"
 
 

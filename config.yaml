@@ -16,7 +16,7 @@ experiments:
     encoder: dinov2-minilm # a catalogue entry: add your own under `encoders:`
     retrieval: {k: 3, exclude: patient}
     concepts: {vocabulary_size: 60, top: 5}
-    baselines: [constant, random, copy]
+    baselines: [constant, random, copy, consensus]
     generators: [smolvlm] # [] runs the baselines alone
     strategies: [image-only, concepts, rag, cemrag]
     decoding: {max_new_tokens: 64}

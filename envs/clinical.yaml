@@ -1,7 +1,6 @@
-# The pins of clinical.txt, spelled out because Snakemake copies this file away from its neighbours.
+# Made from clinical.txt by `make pins`: Snakemake copies this file away from its neighbours.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

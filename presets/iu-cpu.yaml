@@ -7,14 +7,16 @@ datasets:
 experiments:
   # The systems that need no language model, on the whole test split.
   iu-baselines:
-    dataset: iu
-    encoder: dinov2-minilm
+    <<: &as-in-cemrag
+      dataset: iu
+      encoder: dinov2-minilm
+      retrieval: {rank: image}
+      concepts: {mentions: all}
     generators: []
     metrics: [bleu, rouge, findings]
 
   iu-cpu:
-    dataset: iu
-    encoder: dinov2-minilm
+    <<: *as-in-cemrag
     generators: [smolvlm]
     decoding: {max_new_tokens: 96}
     metrics: [bleu, rouge, findings]
@@ -22,8 +24,7 @@ experiments:
 
   # Not run by default: it adds about an hour of training.
   iu-finetuned:
-    dataset: iu
-    encoder: dinov2-minilm
+    <<: *as-in-cemrag
     generators: [dinov2-smollm2]
     regimes: [zero-shot, sft]
     strategies: [image-only, cemrag]

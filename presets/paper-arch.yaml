@@ -11,7 +11,7 @@ experiments:
     # The paper's text says Virchow2 and its table Virchow, so both run.
     encoder: [uni2-h, conch, pathdino, kimianet, virchow, virchow2]
     # `image` is the paper's protocol. It lets a panel retrieve another panel of its figure, with the same caption.
-    retrieval: {k: 3, exclude: [patient, image]}
+    retrieval: {k: 3, rank: image, exclude: [patient, image]}
     baselines: [constant, random, copy]
     # The paper names both summarisers, and not which one its table shows. Its figures stand beside Phi-4's here.
     generators: [medgemma, phi-4, qwen]

@@ -8,7 +8,10 @@ experiments:
   paper-splice:
     dataset: mimic
     encoder: cxr-clip
+    concepts: {mentions: all}
+    baselines: [constant, random, copy]
     generators: []
+    grounding: null
     ablation:
       vocabulary_sizes: [100, 200, 500, 700, 1000]
       # The printed grid, and the same grid read in the SpLiCE package's units, which are twice Eq. 1's.

@@ -18,7 +18,7 @@ from likecase.planning.run import FrozenRun, Run
 def short_errors():
     try:
         yield
-    except UserError as error:
+    except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")
 
 

@@ -12,6 +12,20 @@ rule build_vocabulary:
         LAUNCH
 
 
+rule affirm_vocabulary:
+    """The same, of what the reports affirm."""
+    input:
+        parents("affirm_vocabulary"),
+    output:
+        done("affirm_vocabulary"),
+    log:
+        log_of("affirm_vocabulary"),
+    conda:
+        "../envs/main.yaml"
+    shell:
+        LAUNCH
+
+
 rule decompose_concepts:
     """Solves SpLiCE for every image (CEMRAG Eq. 1)."""
     input:

@@ -45,7 +45,7 @@ rule draft_baseline:
 
 
 rule collect_systems:
-    """Puts an experiment's drafts together under their systems' names."""
+    """Puts an experiment's drafts together under their systems' names, and checks each against the evidence."""
     input:
         parents("collect_systems"),
     output:

@@ -14,3 +14,14 @@ def real_data():
     if not os.environ.get("LIKECASE_TEST_DATA"):
         pytest.skip("LIKECASE_TEST_DATA is not set, so there is no real data to test on")
     return Path(os.environ["LIKECASE_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def project(tmp_path_factory):
+    """The folder and config of a finished run. Tests may add to its results, but change only a copy of them."""
+    from tests.support.project import run_here, write_project
+
+    folder = tmp_path_factory.mktemp("project")
+    config = write_project(folder)
+    run_here(folder, config)
+    return folder, config

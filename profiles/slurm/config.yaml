@@ -19,6 +19,7 @@ __definitions__:
 executor: slurm
 jobs: 64
 cores: 1024
+max-threads: 8
 local-cores: 2
 latency-wait: 60
 # Set here and on no rule: a rule's own retries are spent inside the first allocation, with no more memory.

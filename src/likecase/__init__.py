@@ -6,7 +6,11 @@ from typing import Any
 NOTICE = "For research only. Not a medical device and not for clinical use."
 
 # Imported on first use, so that building the workflow's graph stays quick.
-_PUBLIC = {"load_image": "likecase.images.load", "label_findings": "likecase.findings.labeler"}
+_PUBLIC = {
+    "load_image": "likecase.images.load",
+    "label_findings": "likecase.findings.labeler",
+    "Drafter": "likecase.drafting.drafter",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,7 @@
 from likecase.cohort.store import read_cases
 from likecase.concepts.ablation import run_ablation
+from likecase.concepts.affirmed import affirmed_bigrams
+from likecase.concepts.bigrams import text_bigrams
 from likecase.concepts.vocabulary import read_vocabulary
 from likecase.config.encoders import EncoderSpec
 from likecase.config.evidence import Ablation
@@ -13,4 +15,5 @@ def main(job: Job) -> None:
     images = read_embeddings(job.parent("embeddings"), cases["case_id"].tolist())
     texts = load_encoder(job.setting("encoder", EncoderSpec), job.parent_if_any("trained")).embed_texts(vocabulary)
     grid = job.setting("ablation", Ablation)
-    run_ablation(cases, images, vocabulary, texts.numpy(force=True), grid, job.settings["seed"], job.out)
+    bigrams = {"all": text_bigrams, "affirmed": affirmed_bigrams}[job.settings["mentions"]]
+    run_ablation(cases, images, vocabulary, texts.numpy(force=True), grid, job.settings["seed"], job.out, bigrams)

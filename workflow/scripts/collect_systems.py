@@ -1,16 +1,29 @@
+from functools import cache
+
 from likecase.cohort.store import read_cases
+from likecase.embeddings.store import read_embeddings
+from likecase.grounding.grounder import Grounder
 from likecase.jobs.job import Job
 from likecase.records import read_drafts
+from likecase.retrieval.store import read_neighbours
 from likecase.systems import DRAFTS, write_systems
 
 
 def main(job: Job) -> None:
-    # Drafts outlive a move of the raw data, so their image paths are taken from the current cohort.
-    images = read_cases(job.parent("cohort")).set_index("case_id")["image"].to_dict()
-    systems = []
-    for key in job.settings["systems"]:
+    cases = read_cases(job.parent("cohort")).set_index("case_id", drop=False)
+    grounder, systems = cache(Grounder), []
+    for key, encoder in zip(job.settings["systems"], job.settings["encoders"], strict=True):
         protocol, _, system = key.partition("/")
-        names = {"system": system, "protocol": protocol}
         drafts = read_drafts(job.parent(f"system:{key}") / DRAFTS)
-        systems.append([draft.model_copy(update=names | {"image": images[draft.case_id]}) for draft in drafts])
+        queries = cases.loc[[draft.case_id for draft in drafts]].reset_index(drop=True)
+        # Drafts outlive a move of the raw data, so their image paths are taken from the current cohort.
+        for draft, image in zip(drafts, queries["image"], strict=True):
+            draft.system, draft.protocol, draft.image = system, protocol, image
+        if fitted := job.parent_if_any(f"grounding:{encoder}"):
+            embeddings = read_embeddings(job.parent(f"embeddings:{encoder}"), queries["case_id"])
+            found = read_neighbours(job.parent(f"neighbours:{encoder}/{protocol}"))
+            neighbours = [found[draft.case_id] for draft in drafts]
+            exclude = "image" if protocol == "exclude-image" else "patient"
+            drafts = grounder(fitted).check(drafts, queries, embeddings, neighbours, exclude)
+        systems.append(drafts)
     write_systems(job.out, systems)

@@ -3,8 +3,8 @@ import numpy as np
 from likecase.config.base import Weights
 from likecase.files import write_json
 from likecase.jobs.job import Job
-from likecase.systems import read_systems
 from likecase.scoring.cosine import embed_texts
+from likecase.systems import read_systems
 
 
 def main(job: Job) -> None:

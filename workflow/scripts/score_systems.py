@@ -5,10 +5,12 @@ import pandas as pd
 
 from likecase.config.scoring import Scoring
 from likecase.files import read_json
+from likecase.grounding.risk import write_risk_coverage
+from likecase.grounding.targets import are_chest_reports
 from likecase.jobs.job import Job
-from likecase.systems import read_systems
 from likecase.scoring.score import score_systems
 from likecase.scoring.tables import write_tables
+from likecase.systems import read_systems
 
 
 def main(job: Job) -> None:
@@ -19,4 +21,7 @@ def main(job: Job) -> None:
         given["radgraph"] = pd.read_parquet(folder / "pairs.parquet")
     if folder := job.parent_if_any("cosine"):
         given["vectors"] = dict(zip(read_json(folder / "texts.json"), np.load(folder / "vectors.npy"), strict=True))
-    write_tables(score_systems(read_systems(job.parent("systems")), job.setting("scoring", Scoring), **given), job.out)
+    systems = read_systems(job.parent("systems"))
+    write_tables(score_systems(systems, job.setting("scoring", Scoring), **given), job.out)
+    if systems[0][0].confidence is not None:
+        write_risk_coverage(systems, are_chest_reports(draft.reference for draft in systems[0]), job.out)

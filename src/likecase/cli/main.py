@@ -7,6 +7,7 @@ import typer
 from likecase import NOTICE
 from likecase.cli.audit import audit
 from likecase.cli.doctor import doctor
+from likecase.cli.draft import draft
 from likecase.cli.profile import profile
 from likecase.cli.prune import prune
 from likecase.cli.review import review
@@ -23,12 +24,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
-for command in (doctor, score, review, audit, trace, prune, profile):
+for command in (doctor, score, draft, review, audit, trace, prune, profile):
     app.command()(command)
 
 
 def main() -> None:
     try:
         app()
-    except UserError as error:
+    except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from likecase.cohort.candidates import SPLITS, Candidates
+from likecase.spreadsheets import inert
 
 log = logging.getLogger(__name__)
 FLOW, LEFT_OUT = "flow.csv", "left_out.csv"
@@ -31,6 +32,4 @@ def write_flow(candidates: Candidates, out: Path) -> None:
     for row in flow.itertuples():
         log.info("%s, %s: %s", row.step, row.what, f"{row.cases:,}")
     left_out = candidates.frame.loc[candidates.frame["reason"] != "", ["case_id", "reason", "detail"]]
-    # A spreadsheet would run such a cell as a formula.
-    inert = left_out.sort_values(["reason", "case_id"]).replace(r"^([=+\-@])", r"'\1", regex=True)
-    inert.to_csv(out / LEFT_OUT, index=False)
+    inert(left_out.sort_values(["reason", "case_id"])).to_csv(out / LEFT_OUT, index=False)

@@ -1,7 +1,7 @@
 """CEMRAG's Appendix A.1: concept precision, reconstruction and sparsity over vocabulary size, lambda and tau."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ RESAMPLES = 1000
 COLUMNS = ["vocabulary_size", "lambda", "top", "metric", "value", "ci_low", "ci_high", "n"]
 # A metric is a ratio of two sums over cases: its `top`, its name, and each case's numerator and denominator.
 Ratio = tuple[str, str, np.ndarray, np.ndarray]
+Bigrams = Callable[[str], list[str]]
 
 
 def run_ablation(
@@ -29,9 +30,10 @@ def run_ablation(
     settings: Ablation,
     seed: int,
     out: Path,
+    bigrams: Bigrams = text_bigrams,
 ) -> None:
     """Writes `ablation.csv`, `figure2.png` and `figure3.png`. `vocabulary` runs from the most frequent concept."""
-    table = ablation_table(cases, embeddings, vocabulary, text_embeddings, settings, seed)
+    table = ablation_table(cases, embeddings, vocabulary, text_embeddings, settings, seed, bigrams)
     table.to_csv(out / "ablation.csv", index=False)
     draw_figure_2(table, out / "figure2.png")
     draw_figure_3(table, out / "figure3.png")
@@ -44,6 +46,7 @@ def ablation_table(
     text_embeddings: np.ndarray,
     settings: Ablation,
     seed: int,
+    bigrams: Bigrams = text_bigrams,
 ) -> pd.DataFrame:
     """Scored on validation cases, because its purpose is to choose settings."""
     mean = training_mean(cases, embeddings)
@@ -60,7 +63,7 @@ def ablation_table(
     sizes = sorted({min(size, len(vocabulary)) for size in settings.vocabulary_sizes})
     if max(settings.vocabulary_sizes) > len(vocabulary):
         log.warning("The vocabulary has only %d concepts, so the ablation stops at that size.", len(vocabulary))
-    mentioned = _mentions(cases["text"].tolist(), vocabulary)
+    mentioned = _mentions(cases["text"].tolist(), vocabulary, bigrams)
     progress = Progress("ablation settings", len(sizes) * len(settings.lambdas))
     rows = []
     for size in sizes:
@@ -82,11 +85,11 @@ def ablation_table(
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _mentions(texts: Sequence[str], vocabulary: Sequence[str]) -> np.ndarray:
+def _mentions(texts: Sequence[str], vocabulary: Sequence[str], bigrams: Bigrams) -> np.ndarray:
     column_of = {concept: column for column, concept in enumerate(vocabulary)}
     mentioned = np.zeros((len(texts), len(vocabulary)), dtype=bool)
     for row, text in enumerate(texts):
-        mentioned[row, [column_of[bigram] for bigram in text_bigrams(text) if bigram in column_of]] = True
+        mentioned[row, [column_of[bigram] for bigram in bigrams(text) if bigram in column_of]] = True
     return mentioned
 
 

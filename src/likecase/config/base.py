@@ -15,6 +15,14 @@ class Settings(BaseModel):
         extra="forbid", frozen=True, validate_by_name=True, serialize_by_alias=True, allow_inf_nan=False
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _no_truth_for_number(cls, given: Any) -> Any:
+        """YAML reads `yes` and `off` as truth values, which would otherwise pass for 1 and 0. As words they fail."""
+        if not isinstance(given, dict):
+            return given
+        return {key: str(value).lower() if isinstance(value, bool) else value for key, value in given.items()}
+
 
 class Weights(Settings):
     """Where a model's files come from. A bare string stands for `source`."""

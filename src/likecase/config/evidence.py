@@ -7,9 +7,9 @@ from pydantic import Field, field_validator
 from likecase.config.base import Settings
 
 Exclude = Literal["patient", "image"]
-Count = Annotated[int, Field(ge=1, strict=True)]
+Count = Annotated[int, Field(ge=1)]
 # The solver holds a matrix of concepts by concepts, and the dictionary is centred, which leaves nothing of one alone.
-VocabularySize = Annotated[int, Field(ge=2, le=10_000, strict=True)]
+VocabularySize = Annotated[int, Field(ge=2, le=10_000)]
 # Images and concepts are unit vectors, so from 1 upwards every coefficient is zero.
 Lambda = Annotated[float, Field(gt=0, lt=1)]
 
@@ -27,6 +27,8 @@ class Concepts(Settings):
     """The penalty in CEMRAG's Eq. 1. The SpLiCE package's `l1_penalty` is twice this."""
     top: Count = 5
     """The most concepts that a prompt names: the paper's tau."""
+    mentions: Literal["affirmed", "all"] = "affirmed"
+    """Which mentions make the vocabulary. The paper counts all, denied ones too."""
 
 
 class Ablation(Settings):

@@ -7,6 +7,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from likecase.config.base import Name, Settings
 from likecase.config.evidence import Ablation, Concepts, Count, Exclude, Retrieval
 from likecase.config.generators import Decoding, Strategy
+from likecase.config.grounding import Grounding
+from likecase.config.pages import Heatmaps
 from likecase.config.scoring import Scoring
 from likecase.config.training import Alignment, FineTuning
 
@@ -19,13 +21,15 @@ def _as_list(value: Any) -> Any:
 
 # One name or a list of them. A repeat would put one system in a table twice.
 Choice = Annotated[list[Item], BeforeValidator(_as_list), AfterValidator(lambda items: list(dict.fromkeys(items)))]
-Baseline = Literal["constant", "random", "copy"]
+Baseline = Literal["constant", "random", "copy", "consensus"]
 Regime = Literal["zero-shot", "sft"]
 
 
 class RetrievalChoice(Retrieval):
     exclude: Annotated[Choice[Exclude], Field(min_length=1)] = ["patient"]  # type: ignore[assignment]
     """With both rules, every system is scored under each."""
+    rank: Literal["auto", "image", "findings"] = "auto"
+    """How a generator's neighbours are ranked. `auto` is by findings where the archive can train probes for them."""
 
 
 class Limit(Settings):
@@ -47,7 +51,9 @@ class Experiment(Scoring):
     concepts: Concepts = Concepts()
     ablation: Ablation | None = None
     """Set it, if only to `{}`, to add CEMRAG's Appendix A.1 to the default target."""
-    baselines: Choice[Baseline] = ["constant", "random", "copy"]
+    grounding: Grounding | None = Grounding()
+    """Every draft gets its sentences' sources and a confidence, unless this is null."""
+    baselines: Choice[Baseline] = ["constant", "random", "copy", "consensus"]
     generators: Choice[Name] = ["smolvlm"]
     regimes: Choice[Regime] = ["zero-shot"]
     strategies: Choice[Strategy] = ["image-only", "concepts", "rag", "cemrag"]
@@ -57,6 +63,7 @@ class Experiment(Scoring):
     pinned: dict[str, str] = {}
     """System -> a finished checkpoint's folder, used as it is whatever has changed upstream."""
     limit: Limit = Limit()
+    heatmaps: Heatmaps = Heatmaps()
 
     @property
     def archive_name(self) -> str:

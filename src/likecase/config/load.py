@@ -14,8 +14,8 @@ from likecase.errors import UserError
 from likecase.home import HOME, PACKAGE
 
 Raw = dict[str, Any]
-# Keys whose value may be the name of an encoder entry.
-ENCODER_REFERENCES = ("vision", "base", "tower")
+# For each kind of entry that is built from an encoder, the key whose value may be that encoder's name.
+ENCODER_REFERENCES = {"paired": "vision", "adapted": "base", "composed": "tower"}
 MOST_PROBLEMS_SHOWN = 8
 
 
@@ -94,20 +94,17 @@ def resolve(raw: Raw) -> Config:
 
 
 def _inline(entry: Any, encoders: Raw, chain: tuple[str, ...]) -> Any:
-    if not isinstance(entry, dict):
+    key = ENCODER_REFERENCES.get(str(entry.get("kind"))) if isinstance(entry, dict) else None
+    if key is None or key not in entry:
         return entry
-    entry = dict(entry)
-    for key in ENCODER_REFERENCES:
-        value = entry.get(key)
-        if isinstance(value, str):
-            if value not in encoders:
-                raise UserError(f"{chain[-1]}.{key}: `{value}` is not among the encoders ({', '.join(encoders)}).")
-            if f"encoders.{value}" in chain:
-                raise UserError(f"{chain[-1]}.{key}: `{value}` is built from itself.")
-            entry[key] = _inline(encoders[value], encoders, (*chain, f"encoders.{value}"))
-        elif isinstance(value, dict):
-            entry[key] = _inline(value, encoders, chain)
-    return entry
+    inner = entry[key]
+    if isinstance(inner, str):
+        if inner not in encoders:
+            raise UserError(f"{chain[-1]}.{key}: `{inner}` is not among the encoders ({', '.join(encoders)}).")
+        if f"encoders.{inner}" in chain:
+            raise UserError(f"{chain[-1]}.{key}: `{inner}` is built from itself.")
+        inner, chain = encoders[inner], (*chain, f"encoders.{inner}")
+    return entry | {key: _inline(inner, encoders, chain)}
 
 
 def _describe(problem: ErrorDetails, raw: Raw) -> str:
@@ -117,6 +114,8 @@ def _describe(problem: ErrorDetails, raw: Raw) -> str:
         known = _keys_beside(Config, problem["loc"][:-1])
         close = get_close_matches(str(problem["loc"][-1]).lower(), known, n=1)
         message = f"unknown key. Did you mean `{close[0]}`?" if close else f"unknown key. Known: {', '.join(known)}."
+    elif problem["type"] == "string_pattern_mismatch":
+        message = f"{problem['input']!r} is not a usable name. Use letters, digits, `.`, `_` and `-`."
     elif problem["type"] == "missing":
         message = "required, but not given."
     elif problem["type"] in ("model_type", "dict_type", "model_attributes_type"):
@@ -129,7 +128,7 @@ def _describe(problem: ErrorDetails, raw: Raw) -> str:
 def _typed_keys(location: tuple[int | str, ...], value: Any) -> Iterator[str]:
     """A problem's location as the user typed it: without list positions, or the `kind` that pydantic inserts."""
     for step in location:
-        if not isinstance(value, dict):
+        if not isinstance(value, dict) or step == "[key]":
             return
         if step != value.get("kind") or step in value:
             yield str(step)

@@ -48,6 +48,10 @@ class Config(Settings):
             self._require(f"experiments.{name}.archive", [experiment.archive_name], "datasets")
             self._require(f"experiments.{name}.encoder", experiment.encoder, "encoders")
             self._require(f"experiments.{name}.generators", experiment.generators, "generators")
+            for key in (experiment.dataset, experiment.archive_name):
+                dataset = self.datasets[key]
+                if not (dataset.path or dataset.phantoms or dataset.format == "iu"):
+                    raise ValueError(f"datasets.{key}.path: required, but not given.")
         return self
 
     def _require(self, key: str, names: list[str], catalogue: str) -> None:

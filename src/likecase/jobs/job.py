@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from likecase.files import read_json
 from likecase.jobs.spec import FOLDERS, RESULTS, Spec
+from likecase.provenance.record import Parent
 from likecase.weights import locate_fetched
 
 
@@ -46,14 +47,7 @@ class Job:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """The planned settings, with each model's place on this machine filled in."""
-        settings = copy.deepcopy(self.spec.settings)
-        for role, parent in self.spec.parents.items():
-            if parent.folder.startswith(FOLDERS["fetch_model"]):
-                *path, last = role.split(".")
-                fetched = read_json(RESULTS / parent.folder / "model.json")
-                reduce(getitem, path, settings)[last] = {"source": str(locate_fetched(fetched))}
-        return settings
+        return with_models(RESULTS, self.spec.settings, self.spec.parents)
 
     def setting(self, key: str, kind: Any) -> Any:
         return TypeAdapter(kind).validate_python(self.settings[key])
@@ -68,3 +62,14 @@ class Job:
         """The parents whose roles are `PREFIX:NAME`, by name."""
         roles = (role for role in self.spec.parents if role.startswith(f"{prefix}:"))
         return {role.removeprefix(f"{prefix}:"): self.parent(role) for role in roles}
+
+
+def with_models(results: Path, planned: dict[str, Any], parents: dict[str, Parent]) -> dict[str, Any]:
+    """The planned settings, with each model's place on this machine filled in."""
+    settings = copy.deepcopy(planned)
+    for role, parent in parents.items():
+        if parent.folder.startswith(FOLDERS["fetch_model"]):
+            *path, last = role.split(".")
+            fetched = read_json(results / parent.folder / "model.json")
+            reduce(getitem, path, settings)[last] = {"source": str(locate_fetched(fetched))}
+    return settings

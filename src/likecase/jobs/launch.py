@@ -1,4 +1,4 @@
-"""`python -m likecase.jobs.launch MARKER THREADS` runs the job that makes MARKER's folder, as the frozen plan has it."""
+"""`python -m likecase.jobs.launch MARKER THREADS` runs the frozen plan's job for MARKER's folder."""
 
 import errno
 import logging
@@ -93,13 +93,16 @@ def show_log() -> None:
     log.setLevel(logging.INFO)
 
 
-def main() -> None:
-    for name, value in ENVIRONMENT.items():
+def set_environment(progress_bars: bool = False) -> None:
+    """Call it before torch or the hub is imported."""
+    for name, value in (ENVIRONMENT | ({} if progress_bars else {"HF_HUB_DISABLE_PROGRESS_BARS": "1"})).items():
         os.environ.setdefault(name, value)
-    show_log()
+
+
+def main() -> None:
     folder = Path(sys.argv[1]).parent.relative_to(RESULTS).as_posix()
-    if not folder.startswith(FOLDERS["fetch_model"]):
-        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    set_environment(progress_bars=folder.startswith(FOLDERS["fetch_model"]))
+    show_log()
     try:
         launch(frozen_plan(), folder, int(sys.argv[2]))
     except UserError as error:

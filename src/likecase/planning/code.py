@@ -5,7 +5,7 @@ import hashlib
 import shutil
 import tempfile
 from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import yaml
 
@@ -75,10 +75,11 @@ class Code:
         if not name.endswith(".py"):
             return hashlib.sha256(content).hexdigest()[:16], []
         tree = ast.parse(content, name)
-        imported, mentioned = _strip(tree)
-        modules = [f"{module.removeprefix('likecase.').replace('.', '/')}.py" for module in imported]
-        beside = [str(PurePosixPath(name).parent / text) for text in mentioned]
-        needs = [need for need in modules + beside if need in self.files]
+        modules = [f"{module.removeprefix('likecase.').replace('.', '/')}.py" for module in _strip(tree)]
+        # A package's data files, such as phrases and templates, count for each of its modules.
+        package = name.rpartition("/")[0] + "/"
+        needs = [other for other in self.files if other.startswith(package) and not other.endswith(".py")]
+        needs += [module for module in modules if module in self.files]
         return digest(ast.unparse(tree))[:16], needs
 
 
@@ -86,26 +87,20 @@ def _is_ignored(path: Path) -> bool:
     return path.parts[0] == "bundled" or any(part.startswith((".", "__pycache__")) for part in path.parts)
 
 
-def _strip(tree: ast.Module) -> tuple[set[str], set[str]]:
-    """Removes docstrings, logging and the wording of errors.
-
-    Returns the modules that the code imports, and its short strings, which may name a file beside it.
-    """
+def _strip(tree: ast.Module) -> list[str]:
+    """Removes docstrings, logging and the wording of errors. Returns the names that the code imports from likecase."""
     imported: set[str] = set()
-    mentioned: set[str] = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             imported.update(alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module:
             imported.update([node.module, *(f"{node.module}.{alias.name}" for alias in node.names)])
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value[:1].isalpha():
-            mentioned.add(node.value)
         elif isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call):
             node.exc.args = []
         for block in ("body", "orelse", "finalbody"):
             if isinstance(getattr(node, block, None), list):
                 setattr(node, block, [statement for statement in getattr(node, block) if not _is_remark(statement)])
-    return {name for name in imported if name.startswith("likecase.")}, {t for t in mentioned if " " not in t}
+    return [name for name in imported if name.startswith("likecase.")]
 
 
 def _is_remark(statement: ast.stmt) -> bool:

@@ -32,7 +32,7 @@ class Cohort:
 
 def plan_cohort(graph: Graph, name: str, dataset: Dataset, *, walk: bool) -> Cohort:
     settings = {"dataset": dataset.model_dump(mode="json", exclude={"fixed"})}
-    raw, context = None, {}
+    raw = None
     if dataset.phantoms:
         drawing = {"format": dataset.format, "phantoms": dataset.phantoms, "seed": dataset.seed}
         raw = graph.add("draw_phantoms", name, drawing)

@@ -7,6 +7,7 @@ from typing import Any
 from likecase.config.encoders import EncoderSpec, PairedEncoder
 from likecase.config.evidence import Ablation, Exclude
 from likecase.config.experiment import Experiment
+from likecase.config.grounding import Grounding
 from likecase.config.root import Config
 from likecase.errors import UserError
 from likecase.planning.cohorts import Cohort
@@ -84,12 +85,41 @@ class EvidencePlanner:
             "build_index", f"{self.archive.name}.{self.encoder}", {"split": self.archive_split}, parents
         )
 
+    def nearest(self, split: str, exclude: Exclude) -> Parent:
+        """Neighbours by the image alone, as in both papers."""
+        return self._search("find_neighbours", split, exclude, self.spec, self.index)
+
     def neighbours(self, split: str, exclude: Exclude) -> Parent:
+        """The neighbours that a generator is given, and that drafts are checked against."""
+        rank = self.experiment.retrieval.rank
+        if rank == "image" or (rank == "auto" and self.experiment.queries == "all"):
+            return self.nearest(split, exclude)
+        self.refuse_fitting("the probes of `retrieval.rank: findings`")
+        parents = {"cohort": self.archive.cases, "embeddings": self.embeddings(self.archive, self.tower)}
+        probes = self.graph.add("fit_probes", self._archive_name, {"retrieval": {"rank": rank}}, parents)
+        return self._search("rank_neighbours", split, exclude, self.tower, probes)
+
+    @cached_property
+    def grounding(self) -> Parent:
+        settings = {"grounding": self.experiment.grounding or Grounding(), "whole": self.archive_split == "all"}
+        parents = {"cohort": self.archive.cases, "embeddings": self.embeddings(self.archive, self.tower)}
+        return self.graph.add("fit_grounding", self._archive_name, settings, parents)
+
+    @property
+    def tower(self) -> EncoderSpec:
+        """What probes read. Paired heads have seen the training reports, which would flatter a probe's own folds."""
+        return self.spec.vision if isinstance(self.spec, PairedEncoder) else self.spec
+
+    @property
+    def _archive_name(self) -> str:
+        return f"{self.archive.name}.{self._name(self.tower)}"
+
+    def _search(self, rule: str, split: str, exclude: Exclude, spec: EncoderSpec, index: Parent) -> Parent:
         return self.graph.add(
-            "find_neighbours",
-            f"{self.cohort.name}.{self.encoder}.{self.selection(split)['split']}.exclude-{exclude}",
+            rule,
+            f"{self.cohort.name}.{self._name(spec)}.{self.selection(split)['split']}.exclude-{exclude}",
             {"retrieval": {"k": self.experiment.retrieval.k, "exclude": exclude}, "cases": self.selection(split)},
-            {"cohort": self.cohort.cases, "embeddings": self.embeddings(self.cohort, self.spec), "index": self.index},
+            {"cohort": self.cohort.cases, "embeddings": self.embeddings(self.cohort, spec), "index": index},
         )
 
     @cached_property
@@ -102,7 +132,7 @@ class EvidencePlanner:
     @cached_property
     def ablation(self) -> Parent:
         grid = self.experiment.ablation or Ablation()
-        settings = {"ablation": grid, "seed": self.experiment.seed}
+        settings = {"ablation": grid, "seed": self.experiment.seed, "mentions": self.experiment.concepts.mentions}
         return self._concept_job("ablate_concepts", max(grid.vocabulary_sizes), settings)
 
     def refuse_fitting(self, what: str) -> None:
@@ -122,8 +152,8 @@ class EvidencePlanner:
         self.refuse_fitting("the concept vocabulary")
         spec = self.concept_encoder
         vocabulary = self.graph.add(
-            "build_vocabulary",
-            f"{self.cohort.name}.{size}",
+            "affirm_vocabulary" if self.experiment.concepts.mentions == "affirmed" else "build_vocabulary",
+            self.cohort.name,
             {"concepts": {"vocabulary_size": size}},
             {"cohort": self.cohort.train},
         )

@@ -10,10 +10,22 @@ from likecase.errors import UserError
 from likecase.planning.cohorts import Cohort, plan_cohort
 from likecase.planning.evidence import EvidencePlanner
 from likecase.planning.graph import Graph
+from likecase.planning.pages import plan_pages
 from likecase.planning.systems import plan_systems
 from likecase.provenance.record import Parent
 
-TARGETS = ("fetch", "cohorts", "embeddings", "concepts", "indices", "checkpoints", "generations", "metrics", "ablation")
+TARGETS = (
+    "fetch",
+    "cohorts",
+    "embeddings",
+    "concepts",
+    "indices",
+    "checkpoints",
+    "generations",
+    "metrics",
+    "ablation",
+    "pages",
+)
 # Targets that are whichever jobs of these rules the whole run needs.
 TARGET_RULES = {
     "fetch": ("fetch_model", "fetch_environment", "download_openi"),
@@ -42,6 +54,8 @@ class Planner:
                 self._plan_experiment(name, experiment)
             except UserError as error:
                 raise UserError(f"experiments.{name}: {error}") from error
+        for to, page in plan_pages(self.graph, self.config, self.cohorts).items():
+            self._want(self._publish(to, page), "pages", "all")
         jobs = self.graph.plan.jobs
         for target, rules in TARGET_RULES.items():
             self.targets[target] += [folder for folder in self.needs(["all"]) if jobs[folder].rule in rules]
@@ -60,15 +74,7 @@ class Planner:
         planners = [
             EvidencePlanner(self.graph, self.config, experiment, cohort, archive, e) for e in experiment.encoder
         ]
-        systems = {
-            f"exclude-{exclude}/{system}": drafts
-            for exclude in experiment.retrieval.exclude
-            for planner in planners
-            for system, drafts in plan_systems(planner, exclude)
-        }
-        _check_systems(experiment, {key.partition("/")[2] for key in systems})
-        parents = {f"system:{key}": drafts for key, drafts in systems.items()} | {"cohort": cohort.job}
-        collected = self.graph.add("collect_systems", name, {"systems": list(systems)}, parents)
+        collected = self._plan_systems(name, planners)
         self._want(self._publish(f"generations/{name}", collected), "generations", "all")
         scores = self._plan_scores(name, planners[0], collected)
         self._want(self._publish(f"metrics/{name}", scores, main="metrics"), "metrics", "all")
@@ -79,6 +85,24 @@ class Planner:
                 self._want(planner.concepts, "concepts")
                 published = self._publish(f"metrics/{name}/ablation/{planner.encoder}", planner.ablation)
                 self._want(published, "ablation", *(["all"] if experiment.ablation else []))
+
+    def _plan_systems(self, name: str, planners: list[EvidencePlanner]) -> Parent:
+        """A system that uses no encoder is checked against the first one's evidence."""
+        experiment = planners[0].experiment
+        encoders: dict[str, int] = {}
+        parents = {"cohort": planners[0].cohort.job}
+        for exclude in experiment.retrieval.exclude:
+            for number, planner in enumerate(planners):
+                for system, drafts in plan_systems(planner, exclude):
+                    encoders.setdefault(f"exclude-{exclude}/{system}", number)
+                    parents[f"system:exclude-{exclude}/{system}"] = drafts
+                if experiment.grounding:
+                    parents[f"grounding:{number}"] = planner.grounding
+                    parents[f"embeddings:{number}"] = planner.embeddings(planner.cohort, planner.tower)
+                    parents[f"neighbours:{number}/exclude-{exclude}"] = planner.neighbours("queries", exclude)
+        _check_systems(experiment, {key.partition("/")[2] for key in encoders})
+        settings = {"systems": list(encoders), "encoders": list(encoders.values())}
+        return self.graph.add("collect_systems", name, settings, parents)
 
     def _plan_scores(self, name: str, planner: EvidencePlanner, systems: Parent) -> Parent:
         add, experiment = self.graph.add, planner.experiment

@@ -74,6 +74,10 @@ class Run(FrozenRun):
         self._lock = take_results(RESULTS)
         self._freeze()
 
+    def stop(self) -> None:
+        if self._lock:
+            self._lock.release()
+
     def reasons(self) -> list[str]:
         return list(explain(self.pending, set(self.unsettled)))
 

@@ -17,7 +17,7 @@ def plan_systems(planner: EvidencePlanner, exclude: Exclude) -> Iterator[tuple[s
     experiment = planner.experiment
     tag = f"@{planner.encoder}" if len(experiment.encoder) > 1 else ""
     for baseline in experiment.baselines:
-        yield baseline + (tag if baseline == "copy" else ""), _baseline(planner, baseline, exclude)
+        yield baseline + (tag if baseline in ("copy", "consensus") else ""), _baseline(planner, baseline, exclude)
     for generator in experiment.generators:
         for regime, strategy in _pairings(planner, generator):
             system = f"{generator}/{regime}/{strategy}{'' if strategy in NEEDS_IMAGE else tag}"
@@ -27,9 +27,13 @@ def plan_systems(planner: EvidencePlanner, exclude: Exclude) -> Iterator[tuple[s
 def _baseline(planner: EvidencePlanner, baseline: Baseline, exclude: Exclude) -> Parent:
     settings: dict[str, Any] = {"baseline": baseline, "cases": planner.selection("queries")}
     parents = {"cohort": planner.cohort.cases}
+    if baseline == "consensus":
+        name = f"{planner.cohort.name}.{planner.encoder}.exclude-{exclude}"
+        parents |= {"grounding": planner.grounding, "embeddings": planner.embeddings(planner.cohort, planner.tower)}
+        return planner.graph.add("draft_consensus", name, settings | {"retrieval": {"exclude": exclude}}, parents)
     if baseline == "copy":
         name = f"{planner.cohort.name}.copy.{planner.encoder}.exclude-{exclude}"
-        parents["neighbours"] = planner.neighbours("queries", exclude)
+        parents["neighbours"] = planner.nearest("queries", exclude)
     else:
         name = f"{planner.cohort.name}.{baseline}"
         settings |= {"archive_split": planner.archive_split, "seed": planner.experiment.seed}

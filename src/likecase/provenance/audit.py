@@ -42,7 +42,7 @@ def audit(results: Path) -> Audit:
         pins = (parent.folder for parent in record.parents.values() if parent.pinned)
         found.remarks += [f"{record.folder}: uses the pinned checkpoint {pin}" for pin in pins]
         reads = {record.folder, *(parent.folder for parent in record.parents.values())}
-        if record.rule == "find_neighbours" and reads <= sound.keys() - damaged:
+        if record.rule in ("find_neighbours", "rank_neighbours") and reads <= sound.keys() - damaged:
             _recheck_leaks(results, record, found)
     vouched = {name for record in sound.values() for name in record.published}
     published = (f"{top}/{name}" for top in PUBLISHED for name in files_in(results / top))

@@ -90,6 +90,13 @@ def read_record(folder: Path) -> Record | None:
     return record if record.is_sealed else None
 
 
+def require_record(results: Path, folder: str) -> Record:
+    record = read_record(results / folder)
+    if record is None:
+        raise UserError(f"{results / folder} is missing or damaged. `likecase audit` says more.")
+    return record
+
+
 def finished(results: Path, folder: str) -> Record | None:
     """The artefact's record, if all its files are there at their sizes. Hashing them is the audit's work."""
     record = read_record(results / folder)

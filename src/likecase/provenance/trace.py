@@ -9,7 +9,7 @@ import pandas as pd
 from likecase.cohort.store import read_cases
 from likecase.errors import UserError
 from likecase.jobs.spec import FOLDERS
-from likecase.provenance.record import Record, ancestry, read_record
+from likecase.provenance.record import Record, ancestry, read_record, require_record
 from likecase.records import read_drafts
 
 
@@ -27,15 +27,15 @@ class Table:
             for record in stamps
             if record and record.settings["main"]
         }
-        self.scores = self._record(tables[choose("experiment", self.experiment, list(tables))])
-        self.systems = self._record(self.scores.parents["systems"].folder)
+        self.scores = require_record(self.results, tables[choose("experiment", self.experiment, list(tables))])
+        self.systems = require_record(self.results, self.scores.parents["systems"].folder)
         self.rows = pd.read_csv(self.results / self.scores.folder / "metrics.csv")
 
     def lineage(self) -> list[Record]:
         return list(ancestry(self.results, self.scores.folder))
 
     def trace_cell(self, system: str, protocol: str | None, metric: str | None) -> dict[str, Any]:
-        key = self._key(system, protocol)
+        key = self.key(system, protocol)
         rows = self.rows[self.rows["protocol"] + "/" + self.rows["system"] == key]
         if metric:
             rows = rows[rows["metric"] == choose("metric", metric, rows["metric"].tolist())]
@@ -49,20 +49,27 @@ class Table:
         }
 
     def trace_case(self, system: str, protocol: str | None, case_id: str) -> dict[str, Any]:
-        key = self._key(system, protocol)
+        key = self.key(system, protocol)
         drafts = {draft.case_id: draft for draft in read_drafts(self.results / self.systems.folder / f"{key}.jsonl")}
         draft = drafts[choose("case", case_id, list(drafts))]
         behind = list(ancestry(self.results, self._drafts(key)))
-        archives = [r.parents["cohort"] for r in behind if r.rule == "build_index"]
-        archives += [r.parents["archive"] for r in behind if "archive" in r.parents]
         traced = draft.model_dump()
-        if archives:
-            images = read_cases(self.results / archives[-1].folder).set_index("case_id")[["image", "image_hash"]]
+        if archive := self.archive_of(key):
+            images = read_cases(archive).set_index("case_id")[["image", "image_hash"]]
             traced["neighbours"] = [n | images.loc[n["case_id"]].to_dict() for n in traced["neighbours"]]
-        dataset = self._record(self.systems.parents["cohort"].folder).context["root"]
+        dataset = require_record(self.results, self.systems.parents["cohort"].folder).context["root"]
         return {"draft": traced, "raw_data": dataset, "made_from": [_summary(record) for record in reversed(behind)]}
 
-    def _key(self, system: str, protocol: str | None) -> str:
+    def archive_of(self, key: str) -> Path | None:
+        """The cohort that a system's neighbours come from, or else those that its drafts are checked against."""
+        checks = [parent.folder for role, parent in self.systems.parents.items() if role.startswith("grounding:")]
+        for top in (self._drafts(key), *checks):
+            for record in reversed(list(ancestry(self.results, top))):
+                if "archive" in record.parents or record.rule in ("build_index", "fit_probes", "fit_grounding"):
+                    return self.results / record.parents.get("archive", record.parents["cohort"]).folder
+        return None
+
+    def key(self, system: str, protocol: str | None) -> str:
         keys = [key.partition("/") for key in self.systems.settings["systems"]]
         system = choose("system", system, [name for _, _, name in keys])
         protocols = [first for first, _, name in keys if name == system]
@@ -70,12 +77,6 @@ class Table:
 
     def _drafts(self, key: str) -> str:
         return self.systems.parents[f"system:{key}"].folder
-
-    def _record(self, folder: str) -> Record:
-        record = read_record(self.results / folder)
-        if record is None:
-            raise UserError(f"{self.results / folder} is missing or damaged. `likecase audit` says more.")
-        return record
 
 
 def choose(what: str, name: str, known: list[str]) -> str:

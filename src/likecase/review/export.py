@@ -14,6 +14,7 @@ from likecase.review.protocol import BEST, CRITERIA, SIDES, WORST
 from likecase.review.statistics import exact_agreement, mean_interval, ordinal_alpha, signed_rank_p
 from likecase.review.study import Study
 from likecase.scoring.contrasts import holm
+from likecase.spreadsheets import inert
 
 MEASURES = (*CRITERIA, "preference")
 
@@ -83,12 +84,10 @@ def _compare(ratings: pd.DataFrame, measure: str, first: str, second: str) -> di
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-    inert = table.replace(r"^(\s*[=+\-@])", r"'\1", regex=True)
     try:
         with aside(path) as temporary:
             temporary.touch(mode=0o600)
             # Without the byte order mark, Excel garbles every accent.
-            inert.to_csv(temporary, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_NONNUMERIC)
+            inert(table).to_csv(temporary, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_NONNUMERIC)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}.") from error

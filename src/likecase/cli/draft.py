@@ -1,0 +1,56 @@
+"""`likecase draft`."""
+
+import json
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from likecase import NOTICE
+from likecase.cli.options import Results
+
+if TYPE_CHECKING:
+    from likecase.records import Draft
+
+UNLIKE = "This image is unlike anything in the archive. Do not rely on this draft."
+
+
+def draft(
+    images: Annotated[list[Path], typer.Argument(help="Image files, DICOM included, or folders of them.")],
+    experiment: Annotated[str, typer.Option(help="A finished experiment.")],
+    system: Annotated[str | None, typer.Option(help="A row of its table. By default consensus, or the last.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list with one object for each image.")] = False,
+    page: Annotated[
+        Path | None, typer.Option(help="Also write the drafts and their evidence as one HTML file.")
+    ] = None,
+    results: Results = Path("results"),
+) -> None:
+    """Draft reports for new images, with the evidence."""
+    from likecase.jobs.launch import set_environment
+
+    set_environment()
+    from likecase.drafting.drafter import Drafter
+
+    drafter = Drafter(experiment, system, results)
+    drafts = drafter(images)
+    if page:
+        drafter.write_page(page, drafts)
+    remarks = {"notice": NOTICE, "synthetic_archive": drafter.synthetic}
+    if as_json:
+        print(json.dumps([one.model_dump(exclude={"reference"}) | remarks for one in drafts], indent=1))
+    else:
+        print(*map(_shown, drafts), NOTICE + " Its archive is synthetic." * drafter.synthetic, sep="\n\n")
+
+
+def _shown(one: "Draft") -> str:
+    lines = [f"{one.case_id} ({one.system})", *([UNLIKE] if one.unlike_archive else []), f"Draft: {one.text}"]
+    if one.confidence is not None:
+        lines.append(f"Confidence: {one.confidence:.2f}")
+    if one.concepts:
+        lines.append(f"Concepts: {', '.join(one.concepts)}")
+    lines += [f"{checked.status.capitalize()}: {checked.sentence}" for checked in one.support or [] if checked.flagged]
+    lines += [f"Neighbour {found.case_id} ({found.score:.3f}): {found.text}" for found in one.neighbours]
+    # Control characters in a report would otherwise act on the terminal.
+    plain = ("".join(c if c.isprintable() else " " for c in line) for line in lines)
+    return "\n".join(textwrap.fill(line, 100, subsequent_indent="    ") for line in plain)

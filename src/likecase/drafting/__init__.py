@@ -1,0 +1,1 @@
+"""Drafting reports for new images with what a finished experiment has learnt."""

@@ -1,0 +1,39 @@
+import contextlib
+
+import pytest
+
+from likecase.config.load import merge, resolve
+from likecase.doctor.checks import check_config
+from likecase.doctor.gpu import compare_driver
+
+
+def lacking(folder, config):
+    with contextlib.chdir(folder):
+        return {
+            finding.subject: finding.detail for finding in check_config(resolve(config)) if finding.status == "lacks"
+        }
+
+
+def test_a_complete_project_lacks_nothing(project):
+    assert lacking(*project) == {}
+
+
+def test_every_lack_is_named_at_once(project):
+    wrong = {"datasets": {"clinic": {"path": "elsewhere.csv"}}, "generators": {"small": {"weights": "./absent"}}}
+    found = lacking(project[0], merge(project[1], wrong))
+    assert list(found) == ["datasets.clinic", "./absent"]
+    assert "elsewhere.csv" in found["datasets.clinic"]
+
+
+@pytest.mark.parametrize(
+    ("driver", "build", "suits"),
+    [
+        ("12.4", "13.2", False),
+        ("13.0", "13.2", True),
+        ("13.0", "12.6", True),
+        (None, "13.2", True),
+        ("12.4", None, False),
+    ],
+)
+def test_a_driver_must_reach_the_builds_major_version(driver, build, suits):
+    assert (compare_driver(driver, build) is None) == suits

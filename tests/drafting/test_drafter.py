@@ -1,0 +1,54 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import likecase as package
+from likecase.errors import UserError
+from likecase.records import read_drafts
+from tests.support.dicoms import write_dicom
+from tests.support.project import likecase
+from tests.support.trees import write_image
+
+SYSTEMS = ["constant", "random", "copy", "consensus", "small/zero-shot/image-only", "small/sft/cemrag"]
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_a_test_image_gets_what_the_workflow_gave(project, system):
+    stored = read_drafts(project[0] / f"results/generations/mine/exclude-patient/{system}.jsonl")[3:6]
+    drafts = package.Drafter("mine", system, project[0] / "results")([draft.image for draft in stored])
+    for ours, theirs in zip(drafts, stored, strict=True):
+        assert ours.model_copy(update={"case_id": theirs.case_id, "reference": theirs.reference}) == theirs
+
+
+def test_the_leak_rule_holds_for_a_copy_of_a_training_image_and_for_a_dicom_patient(project, tmp_path):
+    drafter = package.Drafter("mine", "copy", project[0] / "results")
+    pixels = np.asarray(package.load_image(project[0] / "clinic/images/000-0.png").convert("L")).astype(np.uint16)
+    for name in ("a.png", "b.PNG"):
+        shutil.copyfile(project[0] / "clinic/images/000-0.png", tmp_path / name)
+    write_dicom(tmp_path / "IM1", pixels, PatientID="000")
+    write_dicom(tmp_path / "IM2", pixels, PatientID="stranger")
+    (tmp_path / "notes.txt").write_text("not an image")
+    own = ["000-" in draft.neighbours[0].case_id for draft in drafter(tmp_path)]
+    assert own == [False, True, False, False]
+
+
+def test_the_command_prints_json_with_the_notice_and_writes_a_page(project, tmp_path):
+    write_image(tmp_path / "new.png")
+    words = ["--experiment", "mine", "--system", "small/sft/cemrag", "--json", "--page", tmp_path / "case.html"]
+    (draft,) = json.loads(likecase(project[0], "draft", tmp_path / "new.png", *words).stdout)
+    assert len(draft["neighbours"]) == 3
+    assert 0 <= draft["confidence"] <= 1
+    assert draft["notice"] == package.NOTICE
+    assert package.NOTICE in (tmp_path / "case.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("absent.png", "does not exist"), ("text.png", "text.png"), ("", "no image")]
+)
+def test_bad_input_is_refused_by_name(project, tmp_path, name, message):
+    if name == "text.png":
+        (tmp_path / name).write_text("not an image")
+    with pytest.raises(UserError, match=message):
+        package.Drafter("mine", results=project[0] / "results")(tmp_path / name)

@@ -1,0 +1,209 @@
+"""Exactly what a change affects reruns. docs/reruns.md shows this table."""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+import pytest
+
+from likecase.config.load import merge
+from likecase.errors import UserError
+from likecase.planning import run as planning
+from likecase.planning.code import Code
+from likecase.provenance.audit import audit
+from likecase.provenance.prune import superseded
+from tests.support.project import changed, clinic_rows, likecase, planned, records, run_here, write_project
+from tests.support.trees import write_image, write_table
+
+SCORE = {"score_systems", "publish_results"}
+COLLECT = {"collect_systems", *SCORE}
+GENERATE = {"generate_drafts", "gather_drafts", *COLLECT}
+FINETUNE = {"finetune_generator", *GENERATE}
+ALIGN = {"align_projector", *FINETUNE}
+CONCEPTS = {"decompose_concepts", *FINETUNE}
+SEARCH = {"find_neighbours", "rank_neighbours", "draft_baseline", *FINETUNE}
+PAIR = {"pair_encoder", "project_embeddings", "build_index", *SEARCH, *CONCEPTS} - {"rank_neighbours"}
+GROUND = {"fit_grounding", "draft_consensus", *COLLECT}
+PROBE = {"fit_probes", "rank_neighbours", *FINETUNE}
+FIT = PAIR | GROUND | PROBE
+EMBED = {"extract_features", "gather_embeddings", *FIT}
+TARGETS = ("generations", "metrics")
+
+
+def rules_after(folder, config):
+    with planned(folder, config, TARGETS) as (run, built):
+        return {*built, *(spec.rule for spec in run.pending)}
+
+
+SETTINGS = {
+    "nothing": ({}, set()),
+    "a default spelled out": ({"retrieval": {"k": 3}}, set()),
+    "metrics": ({"metrics": ["bleu"]}, SCORE),
+    "tokenisation": ({"tokenisation": "words"}, SCORE),
+    "a baseline removed": ({"baselines": ["copy"]}, COLLECT),
+    "max_new_tokens": ({"decoding": {"max_new_tokens": 5}}, GENERATE),
+    "concepts.top": ({"concepts": {"top": 2}}, FINETUNE),
+    "a strategy added": ({"strategies": ["image-only", "cemrag", "rag"]}, FINETUNE),
+    "finetuning": ({"finetuning": {"learning_rate": 0.01}}, FINETUNE),
+    "alignment": ({"alignment": {"epochs": 2}}, ALIGN),
+    "concepts.lambda": ({"concepts": {"lambda": 0.1}}, CONCEPTS),
+    "vocabulary_size": ({"concepts": {"vocabulary_size": 3}}, {"affirm_vocabulary", *CONCEPTS}),
+    "retrieval.k": ({"retrieval": {"k": 5}}, SEARCH),
+    "retrieval.exclude": ({"retrieval": {"exclude": "image"}}, {"draft_consensus", *SEARCH}),
+    "retrieval.rank": ({"retrieval": {"rank": "findings"}}, PROBE),
+    "grounding": ({"grounding": {"pool": 8}}, GROUND),
+    "limit.test": ({"limit": {"test": 6}}, {"draft_consensus", *SEARCH} - {"finetune_generator"}),
+}
+
+
+@pytest.mark.parametrize(("experiment", "rules"), SETTINGS.values(), ids=SETTINGS)
+def test_a_setting_of_the_experiment(project, experiment, rules):
+    assert rules_after(project[0], changed(project[1], **experiment)) == rules
+
+
+CATALOGUES = {
+    "batch sizes and shards": ({"compute": {"embedding_batch": 3, "generation_shards": 4, "training_ranks": 2}}, set()),
+    "the paired heads": ({"encoders": {"tiny": {"steps": 10}}}, PAIR),
+    "the tower's pooling": ({"encoders": {"tiny": {"vision": {"pooling": "mean"}}}}, EMBED),
+    "the generator's grid": ({"generators": {"small": {"grid": 1}}}, ALIGN),
+}
+
+
+@pytest.mark.parametrize(("change", "rules"), CATALOGUES.values(), ids=CATALOGUES)
+def test_a_setting_elsewhere(project, change, rules):
+    assert rules_after(project[0], merge(project[1], change)) == rules
+
+
+CODE = {
+    "a comment and a log line": ("concepts/lasso.py", '# why\n"""Said."""\nlog.info("hello")', set()),
+    "the command line": ("cli/run.py", "EDITED = 1", set()),
+    "a loader that is not used": ("encoders/kinds/timm.py", "EDITED = 1", set()),
+    "the tables": ("scoring/tables.py", "EDITED = 1", SCORE),
+    "the solver": ("concepts/lasso.py", "EDITED = 1", CONCEPTS),
+    "the training loop": ("training/loop.py", "EDITED = 1", ALIGN),
+    "a script": ("bundled/workflow/scripts/draft_baseline.py", "EDITED = 1", {"draft_baseline", *COLLECT}),
+    "a reader, to no effect": ("cohort/formats/table.py", "EDITED = 1", {"build_cohort", *COLLECT}),
+}
+
+
+@pytest.mark.parametrize(("file", "lines", "rules"), CODE.values(), ids=CODE)
+def test_an_edit_of_the_code(project, monkeypatch, file, lines, rules):
+    code = Code()
+    code.files[file] += f"\n{lines}\n".encode()
+    monkeypatch.setattr(planning, "Code", lambda: code)
+    assert rules_after(*project) == rules
+
+
+@contextmanager
+def restored(folder):
+    backup = shutil.copytree(folder, folder.with_name("backup"))
+    try:
+        yield
+    finally:
+        shutil.rmtree(folder)
+        backup.rename(folder)
+
+
+def with_text(row):
+    rows = clinic_rows()
+    rows[row]["text"] = "A new report of a small left effusion."
+    return rows
+
+
+def save_with_semicolons(clinic):
+    (clinic / "cases.csv").write_text((clinic / "cases.csv").read_text().replace(",", ";"))
+
+
+COHORT = {"build_cohort", "publish_results"}
+DATA = {
+    "every file touched": (lambda clinic: [os.utime(path) for path in clinic.rglob("*")], set()),
+    "the table saved another way": (save_with_semicolons, COHORT | COLLECT),
+    "a test report": (lambda clinic: write_table(clinic, with_text(6)), COHORT | FIT | ALIGN),
+    "a training report": (lambda c: write_table(c, with_text(0)), {"affirm_vocabulary", *COHORT, *FIT, *ALIGN}),
+    "a test image": (lambda clinic: write_image(clinic / "images/003-0.png", "other"), COHORT | EMBED | ALIGN),
+}
+
+
+@pytest.mark.parametrize(("edit", "rules"), DATA.values(), ids=DATA)
+def test_an_edit_of_the_raw_data(project, edit, rules):
+    with restored(project[0] / "clinic"):
+        edit(project[0] / "clinic")
+        assert rules_after(*project) == rules
+    assert rules_after(*project) == set()
+
+
+def test_a_model_that_is_moved_or_renamed_reruns_nothing_but_one_that_is_changed_does(project, tmp_path):
+    folder, config = project
+    moved = shutil.copytree(config["generators"]["small"]["weights"], tmp_path / "moved")
+    config = merge(config, {"generators": {"small": {"weights": str(moved)}}})
+    assert rules_after(folder, config) == set()
+    renamed = changed(config | {"encoders": {"other": config["encoders"]["tiny"]}}, encoder="other")
+    assert rules_after(folder, renamed) == set()
+    (moved / "config.json").write_text((moved / "config.json").read_text() + " ")
+    assert rules_after(folder, config) == {"fetch_model", *ALIGN}
+
+
+def test_a_dry_run_says_why(project):
+    folder, config = project
+    with planned(folder, changed(config, retrieval={"k": 5})) as (run, _):
+        reasons = run.reasons()
+    assert "find_neighbours clinic.tiny.test.exclude-patient: retrieval.k: 3 -> 5" in reasons
+    assert all(reason.endswith(": retrieval.k: 3 -> 5") for reason in reasons)
+
+
+def test_going_back_recomputes_nothing_costly_and_prune_removes_the_detour(tmp_path):
+    config = write_project(tmp_path, generators=[])
+    table = tmp_path / "results/metrics/mine.csv"
+    run_here(tmp_path, config, TARGETS)
+    first = table.read_text()
+    run_here(tmp_path, changed(config, retrieval={"k": 5}, baselines=["copy"]), TARGETS)
+    assert table.read_text() != first
+    assert not (tmp_path / "results/generations/mine/exclude-patient/random.jsonl").exists()
+    assert set(run_here(tmp_path, config, TARGETS)) == {"publish_results"}
+    assert table.read_text() == first
+
+    detour = superseded(tmp_path / "results")
+    assert {r.rule for r in records(tmp_path) if r.folder in detour} == {
+        *("find_neighbours", "rank_neighbours", "draft_baseline", "collect_systems", "score_systems")
+    }
+    likecase(tmp_path, "prune")
+    assert all((tmp_path / "results" / name).exists() for name in detour)
+    likecase(tmp_path, "prune", "--delete")
+    assert not any((tmp_path / "results" / name).exists() for name in detour)
+    assert audit(tmp_path / "results").faults == []
+    assert run_here(tmp_path, config, TARGETS) == []
+
+
+def test_new_images_alone_meet_the_tower_and_lost_files_come_back(tmp_path):
+    config = write_project(tmp_path, generators=[])
+    run_here(tmp_path, config, TARGETS)
+    write_image(tmp_path / "clinic/images/003-0.png", "other")
+    write_table(tmp_path / "clinic", [*clinic_rows(), clinic_rows()[0] | {"image": "images/new.png"}])
+    run_here(tmp_path, config, TARGETS)
+    assert sorted(record.notes["images_encoded"] for record in records(tmp_path, "extract_features")) == [2, 80]
+
+    newest = max(records(tmp_path, "build_index"), key=lambda record: record.started)
+    (tmp_path / "results" / newest.folder / "index.faiss").unlink()
+    (tmp_path / "results/metrics/mine.csv").unlink()
+    before = {record.folder: record.started for record in records(tmp_path)}
+    run_here(tmp_path, config, TARGETS)
+    remade = {record.rule for record in records(tmp_path) if record.started != before[record.folder]}
+    assert remade == {"build_index", "publish_results"}
+    assert audit(tmp_path / "results").faults == []
+
+
+def test_a_pinned_checkpoint_survives_changes_but_not_a_split_that_leaks(tmp_path):
+    config = write_project(tmp_path, regimes=["sft"], strategies=["image-only"], baselines=["constant"])
+    run_here(tmp_path, config, TARGETS)
+    (tuned,) = records(tmp_path, "finetune_generator")
+    config = changed(config, pinned={"small/sft/image-only": f"results/{tuned.folder}"}, finetuning={"epochs": 2})
+    assert "finetune_generator" not in run_here(tmp_path, config, TARGETS)
+    assert any(f"pinned checkpoint {tuned.folder}" in remark for remark in audit(tmp_path / "results").remarks)
+    assert tuned.folder not in superseded(tmp_path / "results")
+
+    swapped = {"train": "test", "test": "train", "val": "val"}
+    write_table(tmp_path / "clinic", [row | {"split": swapped[row["split"]]} for row in clinic_rows()])
+    table = (tmp_path / "results/metrics/mine.csv").read_text()
+    with pytest.raises(UserError, match="was trained on the patients"):
+        run_here(tmp_path, config, TARGETS)
+    assert (tmp_path / "results/metrics/mine.csv").read_text() == table

@@ -1,0 +1,9 @@
+from likecase.cohort.store import read_cases, select_cases
+from likecase.concepts.affirmed import affirmed_vocabulary
+from likecase.concepts.vocabulary import write_vocabulary
+from likecase.jobs.job import Job
+
+
+def main(job: Job) -> None:
+    texts = select_cases(read_cases(job.parent("cohort")), "train")["text"].tolist()
+    write_vocabulary(job.out, affirmed_vocabulary(texts, job.settings["concepts"]["vocabulary_size"]))
