@@ -18,7 +18,7 @@ from likecase.scoring.labels import label_f1
 
 # Below this a finding is too unlikely to write down, whatever it would do for a macro score.
 THRESHOLDS = (0.5, 0.4, 0.35, 0.3, 0.25, 0.2, 0.15)
-LENGTH_STEPS = 3
+LENGTH_STEPS = 2
 # A draft's length falls as about this power of the cost of a word.
 ELASTICITY = 0.35
 
@@ -28,14 +28,14 @@ Probabilities = Mapping[str, float]
 class Consensus(BaseModel):
     threshold: float = 0.3
     """An observation at least this likely may be stated, and is never denied."""
-    word_cost: float = 0.14
+    word_cost: float = 0.15
     """What each word must earn in expected n-gram matches, which sets the length."""
 
 
 def tune_consensus(
     references: Sequence[str], pools: Sequence[Sequence[Neighbour]], probabilities: Sequence[Probabilities]
 ) -> Consensus:
-    """From validation cases: the threshold with the best micro- plus macro-F1, then drafts as long as the reports."""
+    """From validation cases: the threshold with the best sum of F1 scores, then drafts as long as the reports."""
     truth = present(references)
 
     def label_score(threshold: float) -> float:
@@ -43,9 +43,11 @@ def tune_consensus(
         labels = np.array([[name in names for name in OBSERVATIONS] for names in stated])
         labels[:, OBSERVATIONS.index(NO_FINDING)] = ~labels[:, : OBSERVATIONS.index("Support Devices")].any(axis=1)
         scores = label_f1("labels", labels, truth).values()
-        return scores["labels-micro-f1-14"] + scores["labels-macro-f1-14"]
+        return sum(scores[f"labels-{name}"] for name in ("micro-f1-14", "macro-f1-14", "micro-f1-13"))
 
-    threshold, word_cost = max(THRESHOLDS, key=label_score), Consensus().word_cost
+    # One lucky hit on a rare label moves a macro score, so each threshold is judged together with its neighbours.
+    smoothed = np.convolve(np.pad([label_score(value) for value in THRESHOLDS], 1, mode="edge"), [1, 2, 1], "valid")
+    threshold, word_cost = THRESHOLDS[int(smoothed.argmax())], Consensus().word_cost
     wanted = sum(len(tokens_of(reference)) for reference in references)
     for _ in range(LENGTH_STEPS):
         settings = Consensus(threshold=threshold, word_cost=word_cost)

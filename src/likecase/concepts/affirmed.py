@@ -13,6 +13,7 @@ from likecase.findings.mentions import SIZE_NOT_GIVEN, sentence_mentions
 from likecase.sentences import split_sentences
 
 _NORMAL = re.compile(r"\b(?:normal|unremarkable|intact)\b")
+_TECHNIQUE = re.compile(r"\b(?:views?|radiographs?|examination|comparison|compared)\b")
 
 
 def affirmed_vocabulary(texts: Iterable[str], size: int) -> pd.DataFrame:
@@ -20,7 +21,7 @@ def affirmed_vocabulary(texts: Iterable[str], size: int) -> pd.DataFrame:
 
 
 def affirmed_bigrams(text: str) -> list[str]:
-    """A text's bigrams, less those that it denies and those of clauses that only call something normal."""
+    """A text's bigrams, less those that it denies and those of clauses that only speak of normality or technique."""
     return [bigram for sentence in split_sentences(text) for bigram in text_bigrams(_affirmed_part(sentence))]
 
 
@@ -56,7 +57,7 @@ def _affirmed_part(sentence: str) -> str:
     for clause in clauses(sentence):
         own = [mention for mention in mentions if 0 <= mention.start - clause.start < len(clause.text)]
         affirms = any(mention.polarity != DENIED and mention.finding != SIZE_NOT_GIVEN for mention in own)
-        if not affirms and (own or _NORMAL.search(clause.text)):
+        if not affirms and (own or _NORMAL.search(clause.text) or _TECHNIQUE.search(clause.text)):
             spans = [(0, len(clause.text))]
         else:
             normal = [(m.start - clause.start, m.end - clause.start) for m in own if m.polarity == DENIED]

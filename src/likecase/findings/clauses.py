@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from likecase.findings.phrases import CLAUSE_START, CUES, VERB
 
@@ -54,7 +55,7 @@ def clauses(sentence: str) -> Iterator[Clause]:
     """Each clause in lower case. Every character keeps its place, which `str.lower` does not promise."""
     text = _SPACE.sub(" ", _CAPITAL.sub(lambda match: match[0].lower(), sentence))
     edges = [0, *(match.start() for match in CLAUSE_START.finditer(text) if match.start()), len(text)]
-    for first, last in zip(edges, edges[1:], strict=False):
+    for first, last in pairwise(edges):
         for start in range(first, last, LONGEST_CLAUSE):
             piece = text[start : min(last, start + LONGEST_CLAUSE)]
             yield Clause(piece, start, list(CUES.find(piece)))

@@ -58,9 +58,10 @@ def _named(clause: Clause, named: list[tuple[str, int, int]]) -> Iterator[Mentio
     sides = list(phrases.SIDES.find(clause.text)) if named else []
     for finding, start, end in named:
         polarity = clause.polarity(start, end)
-        if finding == phrases.IGNORED or (finding in phrases.NORMAL and polarity != AFFIRMED):
+        if finding == phrases.IGNORED:
             continue
-        polarity = DENIED if finding in phrases.NORMAL else polarity
+        if finding in phrases.NORMAL:
+            polarity = AFFIRMED if clause.text.endswith("not ", 0, start) else DENIED
         side = _side(clause.text, sides, start, end)
         covers = phrases.COVERS[finding] if polarity == DENIED else ()
         yield Mention(finding, phrases.OBSERVATION_OF.get(finding), polarity, side, start, end, covers=covers)
@@ -124,7 +125,10 @@ def _polarity(clause: Clause, state: tuple[str, int, int], start: int, end: int,
         says_abnormal = clause.text.startswith("abnormal", state_start)
         if says_abnormal:
             return DENIED if polarity == DENIED and not has_size else None
-        return None if clause.text.endswith("not ", 0, state_start) else DENIED
+        if clause.text.endswith("not ", 0, state_start):
+            # A heart that is not normal need not be large.
+            return None if has_size else AFFIRMED
+        return DENIED
     if not has_size:
         return None
     return UNCERTAIN if kind == "borderline" and polarity == AFFIRMED else polarity

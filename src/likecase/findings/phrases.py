@@ -32,6 +32,7 @@ OBSERVATION_OF: dict[str, str] = {
     name: entry["observation"] for name, entry in _DATA["findings"].items() if "observation" in entry
 }
 COVERS: dict[str, tuple[str, ...]] = {name: tuple(entry.get("covers", ())) for name, entry in _DATA["findings"].items()}
+SHOWN_BY: dict[str, list[str]] = {name: entry.get("shown_by", []) for name, entry in _DATA["findings"].items()}
 NORMAL = frozenset(name for name, entry in _DATA["findings"].items() if entry.get("normal"))
 STRUCTURES = Matcher({str(number): entry["names"] for number, entry in enumerate(_DATA["structures"])})
 STRUCTURE_FINDINGS: dict[str, tuple[str, tuple[str, ...]]] = {

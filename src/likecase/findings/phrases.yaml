@@ -15,7 +15,8 @@ ignore:
   - (?:vascular|hilar) markings
 
 # A finding with no observation earns no label. It lets sentences about it be compared. Denying a finding also denies
-# what it `covers`. The phrases of an entry marked `normal` are denials themselves.
+# what it `covers`, and affirming what it is `shown_by` also affirms it. The phrases of an entry marked `normal` are
+# denials themselves.
 findings:
   pericardial effusion:
     phrases: ['pericardial (?:effusions?|fluid)']
@@ -24,6 +25,7 @@ findings:
       - (?<!non-)(?<!non )calcified (?:[\w-]+ ){0,4}?(?:nodules?|nodular (?:opacit|densit)(?:y|ies)|granulom\w+|nodes?)
       - granulom\w+
   calcification:
+    shown_by: [granuloma]
     phrases: ['calcifications?', calcific, '(?<!non-)calcified', 'atheroscler\w+', atheromatous]
   cardiomegaly:
     observation: Cardiomegaly
@@ -88,6 +90,7 @@ findings:
   opacity:
     observation: Lung Opacity
     covers: [consolidation, pneumonia]
+    shown_by: [consolidation]
     phrases:
       - opacit(?:y|ies)
       - opacifi(?:ed|cations?)
@@ -141,6 +144,7 @@ findings:
       - sutures?
       - \w+ectomy
   density:
+    shown_by: [granuloma, calcification, nodule, opacity]
     phrases: ['densit(?:y|ies)']
   stent:
     phrases: ['stents?']
@@ -165,7 +169,7 @@ findings:
       - crowding
   abnormal inflation:
     normal: true
-    covers: [low volumes, hyperinflation]
+    covers: [low volumes, hyperinflation, atelectasis]
     phrases:
       - (?:well|normally|adequately|fully)[- ](?:expanded|inflated|aerated)
       - normal (?:lung )?(?:volumes?|inflation|expansion)

@@ -14,6 +14,7 @@ LONGEST_NGRAM = 4
 _TOKEN = re.compile(r"\w+(?:[-/']\w+)*|\S")
 _ONE_SIDE = re.compile(r"\b(?:left|right|lingular?)\b", re.IGNORECASE)
 _ABOUT_THE_LUNGS = re.compile(r"(?:the |both )?lungs\b", re.IGNORECASE)
+_CHRONIC_IN_BONE = frozenset({"degenerative change", "spinal curvature", "bone deformity", "bone loss"})
 
 Ngram = tuple[str, ...]
 
@@ -23,7 +24,6 @@ class Candidate:
     text: str
     tokens: tuple[str, ...]
     ngrams: Counter[Ngram]
-    findings: frozenset[str]
     affirms: frozenset[str]
     denies: frozenset[str]
     topics: frozenset[str]
@@ -41,18 +41,22 @@ def read_candidate(sentence: str) -> Candidate | None:
     # "The right lung is clear" hints at something on the left.
     if one_sided and not affirmed:
         return None
-    topics = {target_of(name) for m in mentions for name in (m.finding, *(m.covers if m.observation else ()))}
+    # Clear lungs may stand beside a list of what they lack, as they do in reports. Other such denials would repeat it.
+    spelt_out = [name for m in denied if m.observation or m.finding == "abnormal pleura" for name in m.covers]
+    topics = {target_of(name) for name in (*spelt_out, *(m.finding for m in mentions))}
     if not affirmed and _ABOUT_THE_LUNGS.match(sentence):
         topics.add("abnormal lungs")
+    denies = {target_of(name) for m in denied for name in (m.finding, *m.covers)}
+    if "abnormal bones" in denies and "acute" not in sentence.lower():
+        denies |= _CHRONIC_IN_BONE
     text = sentence.rstrip(". ") + "."
     tokens = tokens_of(text)
     return Candidate(
         text=text[0].upper() + text[1:],
         tokens=tokens,
         ngrams=count_ngrams(tokens),
-        findings=frozenset(m.finding for m in affirmed),
         affirms=frozenset(target_of(m.finding) for m in affirmed),
-        denies=frozenset(target_of(name) for m in denied for name in (m.finding, *m.covers)),
+        denies=frozenset(denies),
         topics=frozenset(topics),
         one_sided=one_sided,
     )

@@ -49,7 +49,6 @@ class Pool:
     def __init__(self, texts: Sequence[str]) -> None:
         self._others = max(1, len(texts) - 1)
         self._reports_with: Counter[tuple[Ngram, int]] = Counter()
-        self._uses: Counter[str] = Counter()
         self.first_source: dict[str, int] = {}
         """For each usable sentence, the place of the nearest text that has it."""
         candidates = []
@@ -57,7 +56,6 @@ class Pool:
             usable, occurrences = _read_report(text)
             self._reports_with.update(occurrences)
             for candidate in usable:
-                self._uses.update(candidate.findings)
                 if candidate.text not in self.first_source:
                     self.first_source[candidate.text] = place
                     candidates.append(candidate)
@@ -67,7 +65,7 @@ class Pool:
     def compose(self, stated: set[str], undeniable: set[str], word_cost: float) -> list[str]:
         """A beam search for the report that states the most targets, and then shares the most with the neighbours.
 
-        A target that no usable sentence states is left out.
+        Findings come first. A target that no usable sentence states is left out.
         """
         candidates = self._shortlist(stated, undeniable, word_cost)
         beam, finished = [Partial()], []
@@ -80,7 +78,8 @@ class Pool:
                         best[key] = longer
             beam = sorted(best.values(), key=lambda report: -report.worth - TARGET_BONUS * report.covered)[:BEAM]
             finished += beam
-        return [candidate.text for candidate in max(finished, key=lambda r: r[:2], default=Partial()).sentences]
+        report = max(finished, key=lambda report: report[:2], default=Partial())
+        return [candidate.text for candidate in sorted(report.sentences, key=lambda sentence: not sentence.affirms)]
 
     def _shortlist(self, stated: set[str], undeniable: set[str], word_cost: float) -> list[Candidate]:
         allowed = [c for c in self._matches if c.affirms <= stated and not c.denies & undeniable]
@@ -92,15 +91,14 @@ class Pool:
                 kinds[candidate.topics] += 1
                 kept.append(candidate)
         for target in sorted(stated):
-            # A neighbour's side, or a rare form of the finding, would say more than the evidence does.
-            plainness = {
-                c: (not c.one_sided, max(self._uses[name] for name in c.findings) if len(c.affirms) == 1 else 0)
-                for c in allowed
-                if target in c.affirms
-            }
-            plainest = max(plainness.values(), default=None)
-            kept += [candidate for candidate in plainness if plainness[candidate] == plainest][:WORDINGS]
+            options = sorted((c for c in allowed if target in c.affirms), key=self._plainness, reverse=True)
+            kept += [c for c in options[:WORDINGS] if c.one_sided == options[0].one_sided]
         return list(dict.fromkeys(kept))
+
+    def _plainness(self, candidate: Candidate) -> tuple[bool, bool, int]:
+        """A neighbour's side, or a word that few neighbours use, would say more than the evidence does."""
+        rarest = min(self._reports_with[(token,), 0] for token in candidate.tokens)
+        return not candidate.one_sided, len(candidate.affirms) == 1, rarest
 
     def _extensions(self, partial: Partial, candidates: list[Candidate], word_cost: float) -> list[Partial]:
         said = partial.topics.union(*(sentence.denies for sentence in partial.sentences))

@@ -56,11 +56,11 @@ def fit_grounding(
         pools, probabilities = zip(*likenesses, strict=True)
         consensus = tune_consensus(held_out["text"].tolist(), pools, probabilities)
 
-    # The nearest report is a poorer draft than the consensus, so that the two span what other systems write.
-    agreements, scores = np.empty((2, len(rows), 2))
+    # The consensus, the nearest report and another case's nearest report span the drafts that systems write.
+    agreements, scores = np.empty((2, len(rows), 3))
     for row, (case, likeness) in enumerate(zip(cases_of(held_out), likenesses, strict=True)):
         texts = [neighbour.text for neighbour in likeness.pool]
-        drafts = [draft_consensus(case, *likeness, consensus).text, texts[0]]
+        drafts = [draft_consensus(case, *likeness, consensus).text, texts[0], likenesses[row - 1].pool[0].text]
         agreements[row] = [agreement(text, texts, chest) for text in drafts]
         scores[row] = [case_score(text, case.reference, chest) for text in drafts]
     folds = Folds(archive["group_id"], archive["image_hash"]).of(held_out["group_id"], held_out["image_hash"])

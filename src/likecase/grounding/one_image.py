@@ -14,7 +14,10 @@ _BEYOND_THE_IMAGE = [
     *("known", "history", "patient", "ct", "mri", r"recommend\w*", r"correlat\w+", r"follow-? ?up", "discussed"),
     *("views?", "projections?", r"lateral (?:radiograph|image|film|chest|exam)\w*", "(?:on the|and) lateral"),
 ]
-_ELSEWHERE_IN_THE_REPORT = ["otherwise", "other", "also", "additional(?:ly)?", "remainder", "above", "associated"]
+_ELSEWHERE_IN_THE_REPORT = [
+    *("otherwise", "other", "also", "additional(?:ly)?", "remainder", "above"),
+    *("associated", "adjacent", "underlying", "superimposed", "secondary", "resultant"),
+]
 _COUNTED = [r"[a-z]?\d+\w{0,2}", "first", "second", "third", "(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf)th"]
 _MEASUREMENT = any_of([r"\d*[cm]m", "(?:centi|milli)met(?:er|re)s?", r"measur\w+"])
 _WORDS = any_of([*_EARLIER_STUDY, *_BEYOND_THE_IMAGE, *_ELSEWHERE_IN_THE_REPORT, *_COUNTED])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from likecase.findings.clauses import DENIED, clauses
 from likecase.findings.mentions import Mention, sentence_mentions
+from likecase.findings.phrases import SHOWN_BY, SIDES
 from likecase.grounding.notices import NOTICES
 from likecase.grounding.targets import are_chest_reports
 from likecase.grounding.terms import Term, placed_terms, terms
@@ -14,7 +15,6 @@ from likecase.sentences import split_sentences
 # Of a sentence's content words: the share that the evidence must hold, and the share that makes a sentence its source.
 KNOWN_SHARE = 0.8
 SOURCE_SHARE = 0.5
-SIDES = frozenset({"left", "right", "bilateral"})
 MOST_LINKS = 5
 _WORST_FIRST = ("contradicted", "unsupported", "disputed", "supported")
 
@@ -63,6 +63,10 @@ def _check(sentence: str, reports: list[Report], concepts: Sequence[str], chest:
     if not verdicts:
         return None
     sources = [source for verdict in verdicts for source in verdict.sources]
+    linked = [*(source.sentence for source in sources), *(name for verdict in verdicts for name in verdict.concepts)]
+    backed = set().union(*map(_sides, linked))
+    if "both" not in backed and (_sides(sentence) & {"left", "right"}) - backed:
+        verdicts.append(Verdict([], [source for source in sources if _sides(source.sentence)], []))
     sources.sort(key=lambda source: source.sentence != sentence)
     return Support.model_validate(
         {
@@ -73,6 +77,10 @@ def _check(sentence: str, reports: list[Report], concepts: Sequence[str], chest:
             "concepts": list(dict.fromkeys(concept for verdict in verdicts for concept in verdict.concepts)),
         }
     )
+
+
+def _sides(sentence: str) -> set[str]:
+    return {side for side, _, _ in SIDES.find(sentence.lower())}
 
 
 def _first_distinct(sources: list[Source]) -> list[Source]:
@@ -92,11 +100,12 @@ def _by_finding(claim: Mention, reports: list[Report], concepts: Sequence[str]) 
 
 
 def _states(other: Mention, claim: Mention) -> bool:
-    if other.finding != claim.finding or (other.polarity == DENIED) != (claim.polarity == DENIED):
+    if (other.polarity == DENIED) != (claim.polarity == DENIED):
         return False
     if claim.polarity == DENIED:
-        return other.side in (None, "both", claim.side) or claim.side is None
-    return claim.side is None or other.side in (claim.side, "both")
+        return other.finding == claim.finding and {other.side, claim.side} != {"left", "right"}
+    same_side = claim.side is None or other.side in (claim.side, "both") or (other.side, claim.side) == (None, "both")
+    return same_side and other.finding in (claim.finding, *SHOWN_BY.get(claim.finding, ()))
 
 
 def _opposes(other: Mention, claim: Mention) -> bool:
@@ -124,8 +133,7 @@ def _by_words(claim: frozenset[Term], reports: list[Report], concepts: Sequence[
     behind = [concept for concept in concepts if terms(concept) and terms(concept) <= claim]
     in_concepts = frozenset().union(*map(terms, behind))
     known = in_concepts.union(*(terms(source.sentence) for report in reports for source in report))
-    sides = {term for term in claim if term.lemma in SIDES}
-    lemmas = {term.lemma for term in claim} - SIDES
+    lemmas = {term.lemma for term in claim}
     sources, against = [], []
     for report in reports:
         close = [(source, terms(source.sentence)) for source in report]
@@ -134,10 +142,8 @@ def _by_words(claim: frozenset[Term], reports: list[Report], concepts: Sequence[
         if not close:
             continue
         source, said = close[0]
-        missing = claim - said
-        flipped = any(Term(term.lemma, not term.affirmed) in said for term in missing)
-        if flipped or (missing & sides and any(term.lemma in SIDES for term in said)):
+        if any(Term(term.lemma, not term.affirmed) in said for term in claim - said):
             against.append(source)
-        elif len(claim & known) >= KNOWN_SHARE * len(claim) and not missing & sides and claim & said:
+        elif len(claim & known) >= KNOWN_SHARE * len(claim):
             sources.append(source)
     return Verdict(sources, against, behind if sources or len(in_concepts) >= KNOWN_SHARE * len(claim) else [])
