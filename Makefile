@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed$(CUDA)
 TORCH := $(if $(filter 12,$(CUDA)),--torch-backend cu126 --reinstall-package torch --reinstall-package torchvision)
 
-.PHONY: install demo test test-slow lint bench pins
+.PHONY: install demo test test-slow lint pins
 
 install: $(INSTALLED)
 
@@ -29,9 +29,6 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/snakemake --lint
-
-bench: $(INSTALLED)
-	for name in decode splice search generate train bootstrap; do $(BIN)/python benchmarks/run.py $$name || exit; done
 
 # Keeps the versions that are pinned already. torch pins its own CUDA libraries, so they are left to it.
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml

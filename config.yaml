@@ -21,7 +21,7 @@ experiments:
     strategies: [image-only, concepts, rag, cemrag]
     decoding: {max_new_tokens: 64}
     metrics: [bleu, rouge, findings]
-    limit: {test: 12} # a seeded pilot
+    limit: {test: 14} # a seeded pilot
 
   # A vision tower joined to a language model: its projector is aligned, then both are tuned with LoRA.
   demo-finetuned:
@@ -34,7 +34,7 @@ experiments:
     finetuning: {epochs: 1, batch_size: 2, learning_rate: 2.0e-3, lora_rank: 8}
     decoding: {max_new_tokens: 64}
     metrics: [bleu, rouge, findings]
-    limit: {train: 40, val: 4, test: 12}
+    limit: {train: 40, val: 4, test: 14}
 
   # RGG: each figure is described from its neighbours' captions alone, under our leak rule and under the paper's.
   demo-pathology:
@@ -46,4 +46,4 @@ experiments:
     strategies: [caption, summarise]
     decoding: {max_new_tokens: 40}
     metrics: [cosine]
-    limit: {test: 8}
+    limit: {test: 14}

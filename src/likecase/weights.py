@@ -67,7 +67,7 @@ def _download(weights: Weights) -> Path:
 def _snapshot(weights: Weights) -> Path:
     from huggingface_hub import snapshot_download
 
-    place = {"revision": weights.revision, "repo_type": weights.repo_type}
+    place: dict[str, Any] = {"revision": weights.revision, "repo_type": weights.repo_type}
     with hub_errors(weights):
         return Path(snapshot_download(weights.source, allow_patterns=weights.files, **place))
 

@@ -21,7 +21,7 @@ def test_a_complete_project_lacks_nothing(project):
 def test_every_lack_is_named_at_once(project):
     wrong = {"datasets": {"clinic": {"path": "elsewhere.csv"}}, "generators": {"small": {"weights": "./absent"}}}
     found = lacking(project[0], merge(project[1], wrong))
-    assert list(found) == ["datasets.clinic", "./absent"]
+    assert list(found) == ["datasets.clinic", str(project[0] / "absent")]
     assert "elsewhere.csv" in found["datasets.clinic"]
 
 

@@ -4,6 +4,7 @@ import os
 import shutil
 from contextlib import contextmanager
 
+import pandas as pd
 import pytest
 
 from likecase.config.load import merge
@@ -111,7 +112,7 @@ def with_text(row):
 
 
 def save_with_semicolons(clinic):
-    (clinic / "cases.csv").write_text((clinic / "cases.csv").read_text().replace(",", ";"))
+    pd.read_csv(clinic / "cases.csv", dtype=str).to_csv(clinic / "cases.csv", sep=";", index=False)
 
 
 COHORT = {"build_cohort", "publish_results"}

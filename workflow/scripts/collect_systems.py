@@ -1,6 +1,7 @@
 from functools import cache
 
 from likecase.cohort.store import read_cases
+from likecase.config.evidence import Exclude
 from likecase.embeddings.store import read_embeddings
 from likecase.grounding.grounder import Grounder
 from likecase.jobs.job import Job
@@ -23,7 +24,7 @@ def main(job: Job) -> None:
             embeddings = read_embeddings(job.parent(f"embeddings:{encoder}"), queries["case_id"])
             found = read_neighbours(job.parent(f"neighbours:{encoder}/{protocol}"))
             neighbours = [found[draft.case_id] for draft in drafts]
-            exclude = "image" if protocol == "exclude-image" else "patient"
+            exclude: Exclude = "image" if protocol == "exclude-image" else "patient"
             drafts = grounder(fitted).check(drafts, queries, embeddings, neighbours, exclude)
         systems.append(drafts)
     write_systems(job.out, systems)

@@ -82,15 +82,14 @@ def _job_errors(since: float) -> list[str]:
 
 def _show_results(experiments: list[str], arguments: Namespace) -> None:
     if not arguments.targets or {"all", "metrics", "pages"} & set(arguments.targets):
-        import pandas as pd
         from rich.console import Console
 
-        from likecase.scoring.tables import terminal_table
+        from likecase.scoring.tables import read_metrics, terminal_table
 
         console = Console(width=None if sys.stdout.isatty() else 140)
         for name in experiments:
             path = Path("results/metrics", f"{name}.csv")
             if path.exists():
                 console.print(f"\n{name} ({path})", markup=False, highlight=False)
-                console.print(terminal_table(pd.read_csv(path)))
+                console.print(terminal_table(read_metrics(path)))
     print(f"The results are in {Path('results').absolute()}")

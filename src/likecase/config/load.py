@@ -140,6 +140,8 @@ def _keys_beside(annotation: Any, location: tuple[int | str, ...]) -> list[str]:
     if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
         return list(dict.fromkeys(key for part in get_args(annotation) for key in _keys_beside(part, location)))
     fields = {field.alias or name: field for name, field in annotation.model_fields.items()}
+    if "kind" in fields and fields["kind"].default not in location:
+        return []
     for position, step in enumerate(location):
         if step in fields:
             return _keys_beside(fields[str(step)].annotation, location[position + 1 :])

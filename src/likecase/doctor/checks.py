@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from likecase.cohort.sources import raw_files
 from likecase.config.base import Weights
@@ -78,10 +78,10 @@ def _check_model(spec: Spec, fetched: bool) -> tuple[Finding, int]:
 def _size_on_hub(weights: Weights) -> int:
     from huggingface_hub import HfApi, get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
 
-    place = {"revision": weights.revision, "repo_type": weights.repo_type}
+    place: dict[str, Any] = {"revision": weights.revision, "repo_type": weights.repo_type}
     with hub_errors(weights):
-        siblings = HfApi().repo_info(weights.source, **place).siblings or []
-        wanted = [file.rfilename for file in siblings if any(fnmatch(file.rfilename, p) for p in weights.files)]
+        files = HfApi().list_repo_files(weights.source, **place)
+        wanted = [name for name in files if any(fnmatch(name, pattern) for pattern in weights.files)]
         absent = [name for name in wanted if not isinstance(try_to_load_from_cache(weights.source, name, **place), str)]
         # A gated repository lists its files to anyone; only asking for one shows whether it is open to this user.
         return sum(get_hf_file_metadata(hf_hub_url(weights.source, name, **place)).size or 0 for name in absent)

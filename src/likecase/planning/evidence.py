@@ -1,6 +1,6 @@
 """Plans what one encoder gives an experiment: embeddings, concepts and neighbours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -32,6 +32,8 @@ class EvidencePlanner:
     cohort: Cohort
     archive: Cohort
     encoder: str
+    pins: dict[str, Parent] = field(default_factory=dict)
+    """The pinned checkpoints that the systems planned so far use."""
 
     @property
     def spec(self) -> EncoderSpec:

@@ -96,6 +96,8 @@ class Planner:
                 for system, drafts in plan_systems(planner, exclude):
                     encoders.setdefault(f"exclude-{exclude}/{system}", number)
                     parents[f"system:exclude-{exclude}/{system}"] = drafts
+                # Drafts that were made before their checkpoint was pinned do not know of the pin.
+                parents |= {f"pin:{system}": checkpoint for system, checkpoint in planner.pins.items()}
                 if experiment.grounding:
                     parents[f"grounding:{number}"] = planner.grounding
                     parents[f"embeddings:{number}"] = planner.embeddings(planner.cohort, planner.tower)
@@ -116,7 +118,7 @@ class Planner:
         for family, rule in (("chexbert", "label_chexbert"), ("radgraph", "score_radgraph")):
             if family in experiment.metrics:
                 environment = add("fetch_environment", "clinical", also=["bundled/envs/clinical.txt"])
-                settings = {family: getattr(experiment, family)}
+                settings = {str(family): getattr(experiment, family)}
                 parents[family] = add(rule, name, settings, {"systems": systems, "environment": environment})
         # The scorers' models are behind their own jobs; the tables need only say which RadGraph it was.
         models = {"cosine_model", "chexbert", "radgraph"}

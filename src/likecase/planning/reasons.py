@@ -21,7 +21,7 @@ def explain(pending: list[Spec], unsettled: set[str]) -> Iterator[str]:
         if any(record.folder == spec.folder for record in twins):
             reasons[spec.folder] = ["it is damaged or forced, or what it was made from is being made again"]
         else:
-            reasons[spec.folder] = min(differences, key=len, default=None) or ["not made yet"]
+            reasons[spec.folder] = min(differences or [[]], key=len) or ["not made yet"]
     yield from dict.fromkeys(f"{spec.rule} {spec.name}: {'; '.join(reasons[spec.folder])}" for spec in pending)
 
 

@@ -140,4 +140,4 @@ class _Generation:
         same_generator = same_models and record.settings["generator"].items() <= settings["generator"].items()
         if (record.rule, record.settings["strategy"]) != wanted or not same_generator:
             raise UserError(f"pinned.{system}: {pin} was trained for another generator, regime or strategy.")
-        return Parent(folder=folder, key=record.fingerprint, pinned=True)
+        return self.planner.pins.setdefault(system, Parent(folder=folder, key=record.fingerprint, pinned=True))

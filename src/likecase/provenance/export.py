@@ -41,7 +41,7 @@ def _public(settings: dict[str, Any]) -> dict[str, Any]:
         if key not in PRIVATE_SETTINGS
     }
     if "hashes" in public or "://" in str(public.get("source")):
-        public["source"] = Path(public["source"].partition("?")[0]).name
+        public["source"] = Path(str(public["source"]).partition("?")[0]).name
     return public
 
 

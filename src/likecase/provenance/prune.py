@@ -20,7 +20,9 @@ def superseded(results: Path) -> list[str]:
     unreplaced = {folder for folder, record in records.items() if (record.rule, record.name) not in replaced}
     kept = _with_ancestors(results, current.keys() | unreplaced)
     gone = [folder for folder in reversed(_with_ancestors(results, set(records))) if folder not in kept]
-    caches = {job.context.get("cache") for job in (*kept.values(), *last.jobs.values())}
+    caches = {r.context.get("cache") for r in kept.values()} | {
+        spec.context.get("cache") for spec in last.jobs.values()
+    }
     dropped_caches = {records[folder].context.get("cache") for folder in gone if folder in records} - caches
     abandoned = [f"scratch/{folder}" for folder in artefact_folders(results / "scratch") if folder not in planned]
     abandoned = [name for name in abandoned if any(_same_name(name, record) for record in current.values())]

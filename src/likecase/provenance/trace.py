@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from likecase.cohort.store import read_cases
 from likecase.errors import UserError
 from likecase.jobs.spec import FOLDERS
 from likecase.provenance.record import Record, ancestry, read_record, require_record
 from likecase.records import read_drafts
+from likecase.scoring.tables import read_metrics
 
 
 @dataclass
@@ -29,7 +28,7 @@ class Table:
         }
         self.scores = require_record(self.results, tables[choose("experiment", self.experiment, list(tables))])
         self.systems = require_record(self.results, self.scores.parents["systems"].folder)
-        self.rows = pd.read_csv(self.results / self.scores.folder / "metrics.csv")
+        self.rows = read_metrics(self.results / self.scores.folder / "metrics.csv")
 
     def lineage(self) -> list[Record]:
         return list(ancestry(self.results, self.scores.folder))
@@ -44,6 +43,7 @@ class Table:
         behind = [r for top in (self._drafts(key), *scorers) for r in ancestry(self.results, top, seen)]
         return {
             "cells": rows.astype(object).where(rows.notna(), None).to_dict("records"),
+            "pinned": f"pin:{system}" in self.systems.parents,
             "generations": f"generations/{self.experiment}/{key}.jsonl",
             "made_from": [_summary(record) for record in (self.scores, *reversed(behind))],
         }
@@ -88,9 +88,8 @@ def choose(what: str, name: str, known: list[str]) -> str:
 
 
 def _summary(record: Record) -> dict[str, Any]:
-    pins = [parent.folder for parent in record.parents.values() if parent.pinned]
     notes = {key: value for key, value in record.notes.items() if value is not None}
     return record.model_dump(include={"rule", "folder", "settings", "started", "seconds"}) | {
-        "notes": notes | ({"pinned": pins} if pins else {}),
+        "notes": notes,
         "slurm_job_id": record.machine["slurm_job_id"],
     }

@@ -13,6 +13,7 @@ from likecase.scoring.columns import TITLES
 from likecase.scoring.layout import Cell, format_cell, grids, notes, printable
 from likecase.scoring.markup import latex, markdown
 from likecase.scoring.score import Scores
+from likecase.spreadsheets import inert
 
 MARKS = "A superscript names the rows that a score beats in a declared contrast (paired, Holm-corrected, p < 0.05)."
 # One of each family, then spares while the table still fits a terminal.
@@ -25,7 +26,7 @@ NUMBER_COLUMNS = ["value", "ci_low", "ci_high", "n", "groups"]
 def write_tables(scores: Scores, out: Path) -> None:
     tables = {"metrics": scores.metrics, "contrasts": scores.contrasts}
     for name, table in (tables if scores.labels.empty else {**tables, "labels": scores.labels}).items():
-        _write(out / f"{name}.csv", _inert(table).to_csv(index=False, lineterminator="\n"))
+        _write(out / f"{name}.csv", inert(table).to_csv(index=False, lineterminator="\n"))
     laid_out = grids(scores.metrics, scores.contrasts)
     caption = [*notes(scores.metrics), *([MARKS] if len(scores.contrasts) else []), NOTICE]
     _write(out / "metrics.md", markdown(laid_out, caption))
@@ -86,8 +87,3 @@ def _styled(cell: Cell, narrow: bool) -> Text:
 def _plain(text: str) -> Text:
     """A string would be read as rich's markup."""
     return Text(printable(text))
-
-
-def _inert(table: pd.DataFrame) -> pd.DataFrame:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    return table.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
