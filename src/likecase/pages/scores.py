@@ -12,6 +12,8 @@ from likecase.scoring.layout import format_cell, grids, notes
 from likecase.scoring.systems import parse_system
 from likecase.scoring.tables import HEADLINE, MARKS, read_metrics
 
+SPELT_OUT = {"bleu-1": "BLEU-1", "bleu-4": "BLEU-4", "rouge-l": "ROUGE-L", "radgraph-f1-partial": "RadGraph F1"}
+
 
 def describe_scores(folder: Path) -> dict[str, Any]:
     metrics = read_metrics(folder / "metrics.csv")
@@ -31,7 +33,7 @@ def interval_plots(metrics: pd.DataFrame) -> Iterator[dict[str, Any]]:
     """Places are percentages of an axis that includes zero, so that a small difference looks small."""
     ours = metrics[metrics["protocol"] != PUBLISHED].dropna(subset="value")
     several = ours["protocol"].nunique() > 1
-    for metric, title in SCORES.items():
+    for metric, title in (SCORES | SPELT_OUT).items():
         scored = ours[ours["metric"] == metric]
         if scored.empty:
             continue

@@ -45,7 +45,7 @@ function change(changes) {
 
 const controls = {};
 for (const [name, label] of Object.entries(
-  { system: "System", order: "Sort by", only: "Show", finding: "Finding", place: "Which is", text: "Search" })) {
+  { system: "System", order: "Sort by", only: "Show", finding: "Finding", place: "Where", text: "Search" })) {
   const oninput = () => change({ [name]: controls[name].value, page: "", case: "" });
   const kind = name === "text" ? ["input", { type: "search", placeholder: "Case id or reference" }] : ["select", {}];
   controls[name] = make(kind[0], { ...kind[1], name, oninput });

@@ -99,7 +99,8 @@ function neighbourCard(neighbour, givenTo) {
     make("div", {},
       make("div.heading", {},
         make("strong.id", { title: neighbour.case_id }, neighbour.case_id),
-        make("span.quiet", {}, `similarity ${neighbour.score.toFixed(3)}`),
+        // A baseline that picks a report without looking at the image gives it a score of 0.
+        make("span.quiet", {}, neighbour.score ? `similarity ${neighbour.score.toFixed(3)}` : "not retrieved"),
         neighbour.leaked && make("span.tag.bad", {}, "same patient or figure")),
       text,
       make("p.notes", {}, `Given to ${givenTo.join(", ")}`)));
@@ -196,8 +197,9 @@ function caseView(item, drafts = item.drafts) {
     make("div.texts", {},
       item.reference && [make("h3", {}, "Reference"), make("p.card.report.reference", {}, item.reference)],
       make("div.heading", {}, make("h3", {}, drafts.length > 1 ? "Drafts" : "Draft"), legend(drafts)),
-      drafts.map((draft) => draftCard(draft, { item, panel, explain })),
-      cards.length && make("h3", {}, "Similar cases"),
+      drafts.map((draft) => draftCard(draft, { item, panel, explain }))),
+    cards.length && make("div.similar", {},
+      make("h3", {}, "Cases from the archive"),
       cards.map((card) => card.element),
       leftOut && make("p.notes", {}, `${leftOut} more were given to a system, and are not shown.`)));
   return view;
