@@ -1,4 +1,4 @@
-"""Joins Snakemake to the plan, which knows every job's folder and parents (src/likecase/planning)."""
+# Joins Snakemake to the plan, which knows every job's folder and parents (src/likecase/planning).
 
 import shlex
 import sys
@@ -74,6 +74,7 @@ LAUNCH = (
     'PYTHONPATH="$LIKECASE_CODE:${{PYTHONPATH:-$LIKECASE_CODE}}" '
     f"{shlex.quote(PYTHON)} -P -m likecase.jobs.launch {{output:q}} {{threads}} 2>&1 | tee {{log:q}}"
 )
+
 
 onstart:
     with short_errors():

@@ -53,7 +53,7 @@ def test_a_dry_run_says_why_and_agrees_with_snakemake(finished):
     (folder / "k.yaml").write_text(yaml.safe_dump(changed(config, retrieval={"k": 5})))
     said = likecase(folder, "run", "-n", "--configfile", "k.yaml").said
     assert "retrieval.k: 3 -> 5" in said
-    assert "rule find_neighbours" in said and "extract_features" not in said
+    assert "rule find_neighbours" in said and "rule extract_features" not in said
 
 
 def test_a_forced_rule_is_made_again_and_its_children_stay_if_it_comes_out_the_same(finished):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from snakemake.cli import parse_args
+import yte
 
 from likecase.home import HOME
 from likecase.jobs.spec import FOLDERS
@@ -31,14 +31,14 @@ def write_profile(folder, site):
 
 def test_a_site_is_set_in_one_place_and_every_model_rule_gets_a_gpu(tmp_path):
     write_profile(tmp_path, SITE | {'account: ""': "account: lab"})
-    _, arguments = parse_args(["--profile", str(tmp_path / "slurm")])
+    profile = yte.process_yaml((tmp_path / "slurm/config.yaml").read_text(), require_use_yte=True)
     rules = "\n".join(path.read_text() for path in (HOME / "rules").glob("*.smk"))
     for rule in FOLDERS:
-        resources = {**dict(arguments.default_resources.items()), **dict(arguments.set_resources.get(rule, {}).items())}
+        resources = profile["default-resources"] | profile["set-resources"].get(rule, {})
         loads_model = "accelerator" in rules.partition(f" {rule}:\n")[2].partition("LAUNCH")[0]
         assert ("gpu" in resources) == loads_model, rule
-        assert resources["slurm_partition"].value == ("cards" if loads_model else "plain")
-        assert resources["slurm_account"].value == "lab"
+        assert resources["slurm_partition"] == ("cards" if loads_model else "plain")
+        assert resources["slurm_account"] == "lab"
 
 
 @pytest.fixture(scope="module")

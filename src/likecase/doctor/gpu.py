@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import yaml
+import yte
 
 from likecase.doctor.checks import Finding
 
@@ -47,7 +47,7 @@ def compare_driver(driver: str | None, build: str | None) -> Finding | None:
 
 def check_gpu_in_job(profile: Path) -> Finding:
     """Runs the check in a short job on the profile's GPU partition, since a login node has no GPU."""
-    site = yaml.safe_load((profile / "config.yaml").read_bytes())
+    site = yte.process_yaml((profile / "config.yaml").read_text(encoding="utf-8"), require_use_yte=True)
     resources = site["default-resources"] | site["set-resources"]["generate_drafts"]
     command = ["srun", "--gpus=1", "--time=5", "--mem=4G", "--job-name=likecase-doctor"]
     command += [

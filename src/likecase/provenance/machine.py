@@ -27,6 +27,7 @@ def describe_machine(threads: int) -> dict[str, Any]:
         "platform": platform.platform(),
         "cpu": _cpu(),
         "threads": threads,
+        "cpu_seconds": round(sum(os.times()[:4]), 1),
         "memory_gb": round(psutil.virtual_memory().total / 2**30),
         "gpus": gpus,
         "host": platform.node(),

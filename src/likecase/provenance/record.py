@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from likecase.errors import UserError
-from likecase.files import FORMAT_VERSION, write_json
+from likecase.files import FORMAT_VERSION, read_json, write_json
 from likecase.hashing import digest, hash_file
 
 RECORD = "provenance.json"
@@ -56,8 +56,6 @@ class Record(BaseModel):
     started: str
     seconds: float
     peak_memory_mb: int
-    seal: str = ""
-    """A hash of the rest, so that damage to the record itself shows."""
 
     @property
     def content(self) -> str:
@@ -69,25 +67,22 @@ class Record(BaseModel):
         return [*((f"{self.folder}/{name}", file) for name, file in self.files.items()), *self.published.items()]
 
     def write(self, folder: Path) -> None:
-        write_json(folder / RECORD, self.model_dump() | {"seal": self._seal()})
-
-    def _seal(self) -> str:
-        return digest(self.model_dump(exclude={"seal"}))
-
-    @property
-    def is_sealed(self) -> bool:
-        return self.seal == self._seal()
+        """The seal is a hash of the rest, so that damage to the record itself shows."""
+        fields = self.model_dump(mode="json")
+        write_json(folder / RECORD, fields | {"seal": digest(fields)})
 
 
 def read_record(folder: Path) -> Record | None:
     """None where there is no record, or it is damaged."""
     try:
-        record = Record.model_validate_json((folder / RECORD).read_bytes())
-    except (OSError, ValidationError):
+        fields = read_json(folder / RECORD)
+    except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
-    if record.is_sealed and record.format_version > FORMAT_VERSION:
-        raise UserError(f"{folder} was made by a later likecase (format {record.format_version}). Upgrade to read it.")
-    return record if record.is_sealed else None
+    if not isinstance(fields, dict) or fields.pop("seal", None) != digest(fields):
+        return None
+    if fields["format_version"] > FORMAT_VERSION:
+        raise UserError(f"{folder} was made by a later likecase (format {fields['format_version']}). Upgrade.")
+    return Record(**fields)
 
 
 def require_record(results: Path, folder: str) -> Record:
