@@ -13,6 +13,7 @@ from likecase.findings.negation import blank_negated
 FRAMING = frozenset(
     """
     a appear appearance case demonstrate evidence evident example fig figure finding grossly identify image impression
+    arrow arrowhead asterisk exhibit inset magnification panel resemble
     limit note observe present reveal see share show visible visualise visualize
     """.split()  # noqa: SIM905
 )
