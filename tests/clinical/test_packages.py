@@ -39,8 +39,9 @@ def expected(models, name):
     return json.loads((models / "expected.json").read_bytes())[name]
 
 
-def test_chexbert_scores_are_the_packages(models, python):
-    settings = Chexbert(weights=models, bert=models / "bert-base-uncased")
+@pytest.mark.parametrize("file", [".", "before-torch-1.6.pth"])
+def test_chexbert_scores_are_the_packages(models, python, file):
+    settings = Chexbert(weights=models / file, bert=models / "bert-base-uncased")
     labels = label_texts(["", " \n", *TEXTS, *REFERENCES, LONG], settings, python)
     assert labels.index.is_unique
     assert labels.loc[["", " \n"]].isna().all(axis=None)

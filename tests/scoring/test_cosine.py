@@ -36,3 +36,10 @@ def test_missing_weights_stop_the_job_by_name(bert, tmp_path):
     save_file(state, tmp_path / "model.safetensors", metadata={"format": "pt"})
     with pytest.raises(UserError, match="word_embeddings"):
         embed_texts(["no effusion"], Weights(source=str(tmp_path)))
+
+
+def test_weights_that_torch_cannot_read_safely_get_a_message(bert, tmp_path):
+    (tmp_path / "model.safetensors").unlink()
+    torch.save({**bert.state_dict(), "settings": range(3)}, tmp_path / "pytorch_model.bin")
+    with pytest.raises(UserError, match="saved as safetensors"):
+        embed_texts(["no effusion"], Weights(source=str(tmp_path)))

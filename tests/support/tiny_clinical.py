@@ -32,6 +32,9 @@ def chexbert_scores(texts, references):
     state["module.bert.embeddings.position_ids"] = torch.arange(512)[None]
     torch.save({"epoch": 1, "model_state_dict": state}, "chexbert.pth")
     torch.save({"model_state_dict": {}}, "empty.pth")
+    moments = {"state": {0: {"step": 1, "exp_avg": torch.zeros(2)}}, "param_groups": [{"betas": (0.9, 0.999)}]}
+    old = {"model_state_dict": state, "optimizer_state_dict": moments}
+    torch.save(old, "before-torch-1.6.pth", _use_new_zipfile_serialization=False)
     package.CACHE_DIR = "."
     _, _, fourteen, five = package.F1CheXbert()(hyps=texts, refs=references)
     return {

@@ -1,10 +1,12 @@
 """Runs f1chexbert or radgraph as a script under the clinical environment's Python, in an empty folder of its own.
 
-It imports nothing from likecase, whose own environment may hold packages that would break these. It reads one JSON
-request from stdin and answers in JSON lines: {"item": ...} for each text, then {"result": ...} or {"error": ...}.
+Of likecase it uses only torch_file.py, since the main environment may hold packages that would break these. It reads
+one JSON request from stdin and answers in JSON lines: {"item": ...} for each text, then {"result": ...} or
+{"error": ...}.
 """
 
 import json
+import runpy
 import sys
 import tarfile
 from collections.abc import Callable, Iterator
@@ -18,14 +20,19 @@ Work = Callable[[], Iterator[Message]]
 MOST_WORDS = 512
 
 
-def load_chexbert(request: Message) -> Work:
+def copy_weights(source: Path, target: Path, entry: str | None = None) -> list[str]:
+    """Returns their keys. The packages read with torch's safe reader, which refuses files from before torch 1.6."""
     import torch
 
-    state = torch.load(request["weights"], map_location="cpu", weights_only=True)["model_state_dict"]
-    stored = {key.replace("module.", "") for key in state}
-    del state
+    state = runpy.run_path(str(Path(__file__).parents[1] / "torch_file.py"))["read_torch_file"](source, entry)
+    torch.save({entry: state} if entry else state, target)
+    return list(state)
+
+
+def load_chexbert(request: Message) -> Work:
     # The package's own download lands where it never looks, and the name of its BERT is fixed.
-    Path("chexbert.pth").symlink_to(request["weights"])
+    keys = copy_weights(Path(request["weights"]), Path("chexbert.pth"), "model_state_dict")
+    stored = {key.replace("module.", "") for key in keys}
     Path("bert-base-uncased").symlink_to(request["bert"])
     package: Any = import_module("f1chexbert.f1chexbert")
     package.CACHE_DIR = str(Path.cwd())
@@ -94,8 +101,8 @@ def _lay_out_radgraph(request: Message, folder: Path) -> None:
         part["bert"]["model_name"] = request["bert"]
     folder.mkdir()
     (folder / "config.json").write_text(json.dumps(config))
-    for name in ("vocabulary", "weights.th"):
-        (folder / name).symlink_to(source / name)
+    (folder / "vocabulary").symlink_to(source / "vocabulary")
+    copy_weights(source / "weights.th", folder / "weights.th")
 
 
 def answer(request: Message) -> Iterator[Message]:

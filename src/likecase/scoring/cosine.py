@@ -1,6 +1,7 @@
 """Sentence embeddings for RGG's semantic cosine."""
 
 import logging
+import pickle
 from collections.abc import Iterable
 from typing import Any
 
@@ -23,6 +24,10 @@ def embed_texts(texts: Iterable[str], weights: Weights, batch_size: int = 32) ->
 
     try:
         model = SentenceTransformer(str(folder), local_files_only=True)
+    except pickle.UnpicklingError as error:
+        raise UserError(
+            f"Torch cannot read the cosine model {weights.source} safely. Use a copy saved as safetensors."
+        ) from error
     except (OSError, ValueError) as error:
         raise UserError(
             f"Cannot load the cosine model {weights.source} with sentence-transformers: {error} "
