@@ -4,6 +4,10 @@ run: [iu-baselines, iu-cpu]
 datasets:
   iu: {format: iu}
 
+encoders:
+  # As a CLIP is trained: on whole reports.
+  dinov2-minilm: {affirmed_sentences: false}
+
 experiments:
   # The systems that need no language model, on the whole test split.
   iu-baselines:

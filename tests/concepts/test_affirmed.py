@@ -1,6 +1,6 @@
 import pytest
 
-from likecase.concepts.affirmed import affirmed_bigrams, affirmed_hits, affirmed_vocabulary
+from likecase.concepts.affirmed import affirmed_bigrams, affirmed_hits, affirmed_sentences, affirmed_vocabulary
 
 
 @pytest.mark.parametrize(
@@ -32,3 +32,10 @@ def test_a_denied_concept_is_no_hit_and_shuffling_uses_other_groups_only():
         "shuffled_hits": [0, 0, 1],
         "shuffled_named": [0, 0, 1.5],
     }
+
+
+def test_sentences_keep_only_what_is_affirmed():
+    text = "No pneumothorax. Small left effusion, no edema. The heart is normal."
+    assert [sentence.count("effusion") for sentence in affirmed_sentences(text)] == [1]
+    assert "edema" not in affirmed_sentences(text)[0]
+    assert affirmed_sentences("No effusion.") == ["Normal."]

@@ -49,9 +49,9 @@ def test_adaptation_lowers_the_loss_and_loads_from_its_folder_alone(build, cases
     spec, heads = tiny.spec_of(QUICK | {"base": build(tmp_path / "base")}), None
     if build is tiny.tiny_paired:
         (heads := tmp_path / "heads").mkdir()
-        train_heads(
-            spec.base, cases, normalize(embed(load_encoder(spec.base.vision, device="cpu"), cases)).numpy(), heads
-        )
+        # Heads that had met the true pairs would leave the adapter nothing to learn.
+        features = normalize(embed(load_encoder(spec.base.vision, device="cpu"), cases)).roll(1, dims=0)
+        train_heads(spec.base, cases, features.numpy(), heads)
     base = load_encoder(spec.base, heads, "cpu")
     (tmp_path / "11.png").unlink()
     out = adapt(spec, cases, tmp_path, heads)

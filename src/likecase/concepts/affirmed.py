@@ -25,6 +25,12 @@ def affirmed_bigrams(text: str) -> list[str]:
     return [bigram for sentence in split_sentences(text) for bigram in text_bigrams(_affirmed_part(sentence))]
 
 
+def affirmed_sentences(text: str) -> list[str]:
+    """What is left of each sentence without its denials. A text that affirms nothing gives "Normal."."""
+    parts = (re.sub(r"[\s,]*,[\s,]*", ", ", _affirmed_part(one)).strip(", .") for one in split_sentences(text))
+    return [f"{part}." for part in parts if re.search(r"\w", part)] or ["Normal."]
+
+
 def affirmed_hits(concepts: Sequence[Sequence[str]], texts: Sequence[str], groups: Sequence[str]) -> pd.DataFrame:
     """For each case: the concepts `named`, and the `hits` among them that its report affirms.
 

@@ -135,6 +135,8 @@ class PairedEncoder(Settings):
     vision: "EncoderSpec"
     text: Weights
     text_pooling: Literal["mean", "cls"] = "mean"
+    affirmed_sentences: bool = True
+    """Pairs an image with each sentence that its report affirms, as well as with the whole report."""
     max_tokens: PositiveInt = 256
     width: int = Field(128, ge=2)
     """Dimensions of the shared space."""

@@ -9,6 +9,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from likecase.concepts.affirmed import affirmed_sentences
 from likecase.config.encoders import PairedEncoder
 from likecase.devices import best_device
 from likecase.embeddings.project import HEADS
@@ -26,17 +27,21 @@ FEWEST_VALIDATION_REPORTS = 30
 
 def train_heads(spec: PairedEncoder, cases: pd.DataFrame, vision_embeddings: np.ndarray, out: Path) -> None:
     """Fits on the training split and stops on the validation split. Rows of `vision_embeddings` follow `cases`."""
-    used = cases["split"].isin(["train", "val"]).to_numpy()
-    training = (cases["split"] == "train").to_numpy()[used]
-    report, distinct = pd.factorize(cases["text"][used])
-    if len(set(report[training])) < 2:
+    splits = cases["split"].to_numpy()
+    pairs = cases["text"].reset_index(drop=True)[(splits == "train") | (splits == "val")]
+    if cases["text"][splits == "train"].nunique() < 2:
         raise UserError(
             "A paired encoder needs at least two different reports in the training split. "
             "Add cases, or choose an encoder that needs no training."
         )
+    if spec.affirmed_sentences:
+        # Reports name most findings to deny them. From whole reports alone, "effusion" comes to mean a normal film.
+        pairs = pairs.map(lambda text: list(dict.fromkeys([*affirmed_sentences(text), text]))).explode()
+    training = splits[pairs.index] == "train"
+    report, distinct = pd.factorize(pairs)
     tower = load_text_tower(spec).requires_grad_(False).to(best_device())
     texts = normalize(in_batches(tower, list(distinct))).cpu()
-    images = torch.tensor(vision_embeddings[used], dtype=torch.float32)
+    images = torch.tensor(vision_embeddings[pairs.index], dtype=torch.float32)
     heads, history = fit_heads(spec, images, texts, torch.tensor(report), torch.tensor(training))
     save_file(heads, out / HEADS, {"format_version": str(FORMAT_VERSION)})
     write_json(out / "pairing.json", {"format_version": FORMAT_VERSION, "pairs": int(training.sum()), **history})
