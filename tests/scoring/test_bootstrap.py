@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from pycocoevalcap.bleu.bleu import Bleu
 from scipy import stats
 
-from benchmarks.coverage import invent_reports, simulate
+from benchmarks.intervals import invent_reports, simulate
 from likecase.config.scoring import Scoring
 from likecase.scoring.bootstrap import WEIGHTS_AT_ONCE, draw_weights, interval, p_value, resample, subtract
 from likecase.scoring.contrasts import holm

@@ -4,7 +4,7 @@ Test sets are drawn from a population of patients whose true scores are known. A
 images. A draft is some patient's report, now and then the right one, and a patient's images mostly get the same draft.
 Five sets of drafts are dealt to five systems anew for each patient, so the systems differ and are exactly equally good.
 
-    python benchmarks/coverage.py --iu PATH/TO/indiana_reports.csv
+    python benchmarks/intervals.py --iu PATH/TO/indiana_reports.csv
 """
 
 import argparse
