@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed$(CUDA)
 TORCH := $(if $(filter 12,$(CUDA)),--torch-backend cu126 --reinstall-package torch --reinstall-package torchvision)
 
-.PHONY: install demo test test-slow lint pins
+.PHONY: install demo test test-slow lint bench pins
 
 install: $(INSTALLED)
 
@@ -29,6 +29,11 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/snakemake --lint
+
+# `make bench BENCH=gpu` runs the one that needs a GPU. `overhead` needs `make demo` first.
+BENCH ?= decode splice search generate train bootstrap scale $(if $(wildcard results/metrics/demo.csv),overhead)
+bench: $(INSTALLED)
+	for name in $(BENCH); do $(BIN)/python benchmarks/run.py $$name --json || exit; done
 
 # Keeps the versions that are pinned already. torch pins its own CUDA libraries, so they are left to it.
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml

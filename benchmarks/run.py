@@ -1,0 +1,54 @@
+"""Times a stage of likecase beside a baseline, or at scale. docs/performance.md explains each benchmark.
+
+Usage: python benchmarks/run.py NAME [--json] [--threads N]
+
+The exit status is 1 if the results disagree. A missed target is reported, but is no failure.
+"""
+
+import argparse
+import importlib
+import json
+import os
+import sys
+from pathlib import Path
+
+import yaml
+
+from likecase.errors import UserError
+from likecase.jobs.launch import set_environment, show_log
+
+NAMES = ["decode", "splice", "search", "generate", "train", "bootstrap", "scale", "overhead", "gpu"]
+THREAD_VARIABLES = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("name", choices=NAMES)
+    parser.add_argument("--json", action="store_true", help="print one line of JSON")
+    parser.add_argument("--threads", type=int, default=usable_cores(), help="for both sides; by default all cores")
+    parser.add_argument("--project", type=Path, help="for `overhead`: the folder where the demo ran; by default here")
+    arguments = parser.parse_args()
+    if arguments.threads < 1:
+        parser.error("--threads must be at least 1")
+    if arguments.project and arguments.name != "overhead":
+        parser.error("only `overhead` takes --project")
+    # The numerical libraries read these as they are imported.
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(arguments.threads)))
+    set_environment()
+    show_log()
+    benchmark = importlib.import_module(f"speed.{arguments.name}")
+    try:
+        found = benchmark.run(arguments.project) if arguments.project else benchmark.run()
+    except UserError as error:
+        sys.exit(f"Error: {error}")
+    line = json.dumps({"name": arguments.name, **found, "threads": arguments.threads})
+    print(line if arguments.json else yaml.safe_dump(json.loads(line), sort_keys=False, default_flow_style=None))
+    sys.exit(not found["agrees"])
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+if __name__ == "__main__":
+    main()

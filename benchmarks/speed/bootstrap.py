@@ -1,0 +1,51 @@
+"""Intervals of BLEU and ROUGE-L from weighted sums, against scoring every resample afresh with pycocoevalcap."""
+
+import numpy as np
+import pandas as pd
+from pycocoevalcap.bleu.bleu import Bleu
+from pycocoevalcap.rouge.rouge import Rouge
+
+from likecase.config.scoring import Scoring
+from likecase.scoring.bootstrap import draw_weights, interval
+from likecase.scoring.overlap import bleu, rouge
+from likecase.scoring.score import Estimate, estimate
+from likecase.scoring.tokens import tokenise
+
+from .made_up import make_cases
+from .timing import Report, in_turns, rounded, versus
+
+TOLERANCE = 1e-9
+
+
+def run(count: int = 330, resamples: int = 1000, sample: int = 20, rounds: int = 2) -> Report:
+    """Our time includes scoring each case once. The baseline is timed on the first `sample` of the same resamples."""
+    settings = Scoring(resamples=resamples)
+    cases, _ = make_cases(2 * count, np.random.default_rng(0))
+    texts = [tokenise(text, settings.tokenisation) for text in cases["text"]]
+    pairs = list(zip(texts[:count], texts[count:], strict=True))
+    groups, names = pd.factorize(cases["group_id"][:count])
+    weights = np.concatenate(list(draw_weights(len(names), resamples, settings.seed)))[:sample].astype(int)
+
+    def from_sums() -> dict[str, Estimate]:
+        return estimate({("", ""): [bleu(pairs), rouge(pairs)]}, groups, settings)["", ""]
+
+    def afresh() -> pd.DataFrame:
+        drawn = (np.repeat(np.arange(count), times[groups]) for times in weights)
+        return pd.DataFrame([score([pairs[row] for row in rows]) for rows in drawn])
+
+    ours, baseline = in_turns({"ours": from_sums, "baseline": afresh}, rounds).values()
+    gaps = []
+    for metric, theirs in baseline.result.items():
+        value, _, _, pieces = ours.result[metric]
+        both = pieces[:sample].reshape(sample, -1).min(axis=1), theirs.to_numpy()
+        gaps += [*np.subtract(*both), *np.subtract(*(interval(value, values, len(names)) for values in both))]
+    gap = float(np.abs(gaps).max())
+    details = {"largest_difference": rounded(gap), "cases": count, "resamples": resamples}
+    return versus(ours, baseline.scaled(resamples / sample), gap <= TOLERANCE, **details)
+
+
+def score(pairs: list[tuple[str, str]]) -> dict[str, float]:
+    texts, references = ({number: [text] for number, text in enumerate(side)} for side in zip(*pairs, strict=True))
+    values = Bleu(4).compute_score(references, texts, verbose=0)[0]
+    scores = {f"bleu-{n}": value for n, value in enumerate(values, 1)}
+    return scores | {"rouge-l": Rouge().compute_score(references, texts)[0]}

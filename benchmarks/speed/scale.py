@@ -1,0 +1,167 @@
+"""The stages that need no model, on a small and a large made-up cohort.
+
+Each stage runs in a process of its own, as in the workflow, which gives it its own peak of memory. Times leave out
+the imports.
+"""
+
+import logging
+import multiprocessing
+import os
+import runpy
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from likecase.cohort.store import read_cases, select_cases, write_cases
+from likecase.concepts.vocabulary import read_vocabulary
+from likecase.config.evidence import Ablation, Concepts
+from likecase.embeddings.project import HEADS
+from likecase.embeddings.store import read_embeddings, write_embeddings
+from likecase.evidence import gather_evidence
+from likecase.home import HOME
+from likecase.jobs.job import Job
+from likecase.jobs.spec import RESULTS, Spec
+from likecase.provenance.machine import peak_memory_mb
+from likecase.provenance.record import Parent
+from likecase.records import Neighbour
+from likecase.retrieval.store import write_neighbours
+
+from .made_up import make_cases, make_embeddings, make_vectors
+from .timing import Report, rounded, timed
+
+log = logging.getLogger("likecase.benchmarks")
+MEMORY_LIMIT_MB = 4096
+SYSTEMS = ["constant", "random", "copy", "consensus"]
+SETTINGS = {
+    "split": "train",
+    "archive_split": "train",
+    "cases": {"split": "test"},
+    "concepts": {"vocabulary_size": max(Ablation().vocabulary_sizes)},
+    "retrieval": {"k": 3, "exclude": "patient"},
+    "grounding": {},
+    "whole": False,
+    "seed": 0,
+    "systems": [f"exclude-patient/{system}" for system in SYSTEMS],
+    "encoders": ["only"] * len(SYSTEMS),
+    "scoring": {"metrics": ["bleu", "rouge", "findings"]},
+    "synthetic": True,
+}
+# A stage writes the folder of its own name.
+FOLDER_OF_ROLE = {
+    "archive": "cohort",
+    "embeddings:only": "embeddings",
+    "grounding:only": "grounding",
+    "neighbours:only/exclude-patient": "neighbours",
+    "shard:0": "shard0",
+    "shard:1": "shard1",
+    **{f"system:exclude-patient/{system}": system for system in SYSTEMS},
+    **{name: name for name in ("cohort", "trained", "embeddings", "index", "neighbours", "grounding", "systems")},
+}
+Stage = Callable[[Path], Callable[[], object]]
+"""From its output folder to the work that is timed."""
+
+
+def script(rule: str, out: Path, index: str = "index", **settings: Any) -> Callable[[], object]:
+    """The workflow's own script for a rule."""
+    folders = FOLDER_OF_ROLE | {"index": index}
+    parents = {role: Parent.model_construct(folder=name) for role, name in folders.items() if (RESULTS / name).exists()}
+    spec = Spec.model_construct(rule=rule, folder=out.name, settings=SETTINGS | settings, parents=parents)
+    return partial(runpy.run_path(str(HOME / f"workflow/scripts/{rule}.py"))["main"], Job(spec, out, 1))
+
+
+def concepts(out: Path, ablate: bool = False) -> Callable[[], object]:
+    """These two rules load a text tower, so made-up vectors stand in for it."""
+    from likecase.concepts.ablation import run_ablation
+    from likecase.concepts.decompose import decompose
+
+    def work() -> None:
+        cases, vocabulary = read_cases(RESULTS / "cohort"), read_vocabulary(RESULTS / "vocabulary")
+        images = read_embeddings(RESULTS / "embeddings", cases["case_id"])
+        texts, size = (
+            make_vectors(len(vocabulary), images.shape[1], np.random.default_rng(1)),
+            Concepts().vocabulary_size,
+        )
+        if ablate:
+            run_ablation(cases, images, vocabulary, texts, Ablation(), 0, out)
+        else:
+            decompose(cases, images, vocabulary[:size], texts[:size], Concepts().lambda_, out)
+
+    return work
+
+
+def training_evidence(out: Path) -> Callable[[], object]:
+    """Storing every training case's neighbours and joining them to it. They are drawn: `search` is timed apart."""
+    cases = select_cases(read_cases(RESULTS / "cohort"), "train")
+    ids, texts = cases["case_id"].tolist(), cases["text"].tolist()
+    drawn = np.random.default_rng(0).integers(len(ids), size=(len(ids), 3)).tolist()
+
+    def work() -> None:
+        found = [[Neighbour(case_id=ids[row], score=0.5, text=texts[row]) for row in rows] for rows in drawn]
+        write_neighbours(out, ids, found)
+        del found
+        gather_evidence(cases, RESULTS / "concepts", Concepts().top, out)
+
+    return work
+
+
+STAGES: dict[str, Stage] = {
+    "embeddings": partial(script, "gather_embeddings"),
+    "projection": partial(script, "project_embeddings"),
+    "vocabulary": partial(script, "build_vocabulary"),
+    "affirmed vocabulary": partial(script, "affirm_vocabulary"),
+    "concepts": concepts,
+    "ablation": partial(concepts, ablate=True),
+    "index": partial(script, "build_index"),
+    "neighbours": partial(script, "find_neighbours"),
+    "training evidence": training_evidence,
+    "grounding": partial(script, "fit_grounding"),
+    "neighbours by findings": partial(script, "rank_neighbours", index="grounding"),
+    **{name: partial(script, "draft_baseline", baseline=name) for name in SYSTEMS[:-1]},
+    "consensus": partial(script, "draft_consensus", retrieval={"exclude": "patient"}),
+    "systems": partial(script, "collect_systems"),
+    "scores": partial(script, "score_systems"),
+}
+
+
+def make_inputs(folder: Path, count: int, width: int, held_out: float) -> None:
+    rng = np.random.default_rng(0)
+    cohort, trained, *shards = made = [folder / RESULTS / name for name in ("cohort", "trained", "shard0", "shard1")]
+    for path in made:
+        path.mkdir(parents=True)
+    cases, findings = make_cases(count, rng, held_out)
+    write_cases(cohort, cases)
+    embeddings = make_embeddings(findings, width, rng)
+    for number, shard in enumerate(shards):
+        write_embeddings(shard, cases["case_id"][number::2], embeddings[number::2])
+    save_file({"vision.weight": make_vectors(128, width, rng), "vision.bias": np.zeros(128, "f4")}, trained / HEADS)
+
+
+def run_stage(folder: Path, name: str) -> Report:
+    os.chdir(folder)
+    (RESULTS / name).mkdir()
+    return {**timed(STAGES[name](RESULTS / name)).seconds(), "peak_mb": peak_memory_mb()}
+
+
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def run(sizes: tuple[int, int] = (15_000, 156_000), width: int = 512, held_out: float = 0.01) -> Report:
+    """`ratio` is the large cohort's CPU time for one case over the small one's: 1 where time grows in proportion."""
+    stages: dict[str, dict[int, Report]] = {name: {} for name in STAGES}
+    for count in sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            apart(make_inputs, Path(folder), count, width, held_out)
+            for name in STAGES:
+                stages[name][count] = apart(run_stage, Path(folder), name)
+                log.info("%s, %d cases: %s", name, count, stages[name][count])
+    small, large = (sum(stage[count]["cpu"] for stage in stages.values()) / count for count in sizes)
+    peak = max(figures["peak_mb"] for stage in stages.values() for figures in stage.values())
+    return {"ratio": rounded(large / small), "agrees": peak < MEMORY_LIMIT_MB, "peak_mb": peak, "stages": stages}

@@ -1,0 +1,93 @@
+"""At a tiny size, each benchmark finds that its two sides agree, and notices when the product's side is made wrong."""
+
+import json
+import subprocess
+import sys
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+
+from benchmarks.speed import bootstrap, decode, generate, gpu, search, splice, train
+from benchmarks.speed.timing import Timed, in_turns, versus, worst
+from likecase.concepts.splice import Splice
+from likecase.config.generators import ComposedGenerator
+from likecase.encoders.base import Encoder
+from likecase.errors import UserError
+from likecase.generation.slots import Slots
+from likecase.retrieval.leaks import LeakRule
+from likecase.scoring import overlap
+from likecase.training import reports
+from tests.support.tiny_generators import tiny_composed
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    spec = ComposedGenerator(**tiny_composed(tmp_path_factory.mktemp("tiny")), precision="float32")
+    return {
+        "decode": partial(decode.run, 2, (640, 760), spec.tower, rounds=1),
+        "splice": partial(splice.run, (20,), 32, images=16, sample=8, rounds=1),
+        "search": partial(search.run, 300, 16, queries=40, sample=20, rounds=1),
+        "generate": partial(generate.run, spec.weights.source, 4, new_tokens=6, every=2),
+        "train": partial(train.run, spec, 5),
+        "bootstrap": partial(bootstrap.run, 36, 200, sample=3, rounds=1),
+    }
+
+
+# For each benchmark: a function of the product, and a fault in what it returns.
+FAULTS = {
+    "decode": (Encoder, "read", lambda pixels: -pixels),
+    "splice": (Splice, "coefficients", lambda coefficients: 1.01 * coefficients),
+    "search": (LeakRule, "excludes", np.zeros_like),
+    "generate": (Slots, "inputs", lambda inputs: inputs | {"position_ids": 0 * inputs["position_ids"]}),
+    "train": (reports, "report_loss", lambda loss: 2 * loss - loss.detach()),
+    "bootstrap": (overlap, "_ngram_counts", lambda counts: [counts[0] + 1, *counts[1:]]),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_the_sides_agree_until_the_product_is_wrong(name, tiny, monkeypatch):
+    monkeypatch.delenv("LIKECASE_TEST_DATA", raising=False)
+    assert json.loads(json.dumps(tiny[name]()))["agrees"] is True
+    owner, attribute, spoil = FAULTS[name]
+    sound = getattr(owner, attribute)
+    monkeypatch.setattr(owner, attribute, lambda *arguments: spoil(sound(*arguments)))
+    assert tiny[name]()["agrees"] is False
+
+
+def test_the_gpu_benchmark_at_a_tiny_shape():
+    report = json.loads(json.dumps(gpu.run(gpu.TINY)))
+    assert report["agrees"] is True
+    for task in report["training"], report["generation"]:
+        assert task["tuned"]["agrees"] is True
+        assert {"samples_a_second", "share_of_peak"} <= task["ours"].keys() & task["baseline"].keys()
+
+
+def test_the_full_shape_is_llava_meds(tmp_path):
+    generator = gpu.build(gpu.LLAVA_MED, torch.device("meta"), torch.bfloat16)
+    assert generator.model.num_parameters() == 7_241_732_096
+    assert generator.vision.tokens == 576
+    cases = gpu.draw_cases(gpu.LLAVA_MED, tmp_path)
+    lengths = reports.report_examples(generator, cases, "cemrag", train.Decoding(), None).lengths
+    assert np.mean(lengths) == pytest.approx(1050, rel=0.02)
+
+
+def test_the_full_shape_is_refused_without_a_gpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(UserError, match="no GPU"):
+        gpu.run()
+
+
+def test_ways_take_turns_and_the_worst_median_is_reported():
+    clock = iter([1, 8, 50, 6, 2, 10])
+    ours, baseline = in_turns({"ours": str, "baseline": str}, 3, lambda way: Timed(way(), next(clock), 1)).values()
+    report = worst({"good": versus(ours, baseline.scaled(10), True), "bad": versus(ours, baseline, False)})
+    assert (report["ratio"], report["agrees"], report["good"]["ratio"]) == (4, False, 40)
+
+
+@pytest.mark.parametrize("flags", [["search", "--threads", "0"], ["search", "--project", "."], ["nothing"]])
+def test_a_wrong_command_is_refused(flags, request):
+    command = [sys.executable, request.config.rootpath / "benchmarks/run.py", *flags]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 2 and "Traceback" not in done.stderr
