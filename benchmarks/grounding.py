@@ -40,13 +40,14 @@ from likecase.grounding.probes import Probes
 from likecase.grounding.support import check_sentences
 from likecase.hashing import hash_file
 from likecase.records import Draft, Neighbour, write_drafts
-from likecase.retrieval.index import build_index, unit_rows
+from likecase.retrieval.index import build_index
 from likecase.retrieval.search import find_neighbours
 from likecase.scoring.bootstrap import resample
 from likecase.scoring.labels import label_f1
 from likecase.scoring.overlap import bleu
 from likecase.scoring.statistic import Statistic, mean, ratio
 from likecase.scoring.tokens import tokenise
+from likecase.vectors import unit_rows
 
 VISION = TransformersEncoder.model_validate({"weights": "facebook/dinov2-small"})
 TEXT = {

@@ -27,7 +27,7 @@ def test_rows_come_back_as_unit_vectors_in_the_order_asked(tmp_path_factory, ids
 
 @pytest.mark.parametrize("value", [0, np.nan, np.inf])
 def test_a_row_without_a_direction_is_refused(tmp_path, value):
-    with pytest.raises(UserError, match="1 of 2"):
+    with pytest.raises(UserError, match="zero or not finite"):
         write_embeddings(tmp_path, ["a", "b"], np.array([[1, 1], [value, value]]))
     assert not list(tmp_path.iterdir())
 

@@ -99,9 +99,10 @@ def test_another_data_set_may_reuse_a_case_id(tmp_path):
 def test_a_new_image_is_kept_from_its_copies_only(tmp_path):
     cases, embeddings = make_cases(3, [0, 0, 0], study_id=""), make_embeddings(3)
     build_index(cases, embeddings, tmp_path)
-    searcher = Searcher(tmp_path)
-    assert searcher.search_image(embeddings[0], "unseen", 3)[0].case_id == "c000000"
-    assert {one.case_id for one in searcher.search_image(embeddings[0], "hash-c000000", 2)} == {"c000001", "c000002"}
+    new = make_cases(1, [0], study_id="").assign(case_id="", patient_id="", group_id="")
+    unseen, copy = (new.assign(image_hash=value) for value in ("unseen", "hash-c000000"))
+    assert ids(find_neighbours(tmp_path, unseen, embeddings[:1], 3, "patient"))[0][0] == "c000000"
+    assert set(ids(find_neighbours(tmp_path, copy, embeddings[:1], 2, "patient"))[0]) == {"c000001", "c000002"}
 
 
 @pytest.mark.parametrize("query", [np.full((1, 16), np.nan), np.zeros((1, 16)), np.ones((1, 8))])

@@ -15,16 +15,16 @@ from likecase.concepts.decompose import Decomposer
 from likecase.config.encoders import EncoderSpec
 from likecase.config.generators import GeneratorSpec
 from likecase.embeddings.project import project_embeddings
-from likecase.embeddings.store import unit_rows
 from likecase.encoders.base import Encoder
 from likecase.encoders.load import load_encoder
 from likecase.generation.generator import Generator
 from likecase.generation.load import load_generator
 from likecase.grounding.grounder import Grounder
 from likecase.grounding.ranking import open_index
-from likecase.jobs.job import with_models
+from likecase.jobs.models import with_models
 from likecase.provenance.record import Record, require_record
 from likecase.records import Neighbour
+from likecase.vectors import unit_rows
 
 
 class Stages:

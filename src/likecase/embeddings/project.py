@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from likecase.embeddings.store import unit_rows
+from likecase.vectors import unit_rows
 
 HEADS = "heads.safetensors"
 ROWS_AT_ONCE = 4096

@@ -8,15 +8,9 @@ import numpy as np
 
 from likecase.errors import UserError
 from likecase.files import FORMAT_VERSION, aside
+from likecase.vectors import unit_rows
 
 EMBEDDINGS = "embeddings.h5"
-
-
-def unit_rows(array: np.ndarray) -> np.ndarray:
-    lengths = np.sqrt(np.einsum("ij,ij->i", array, array, dtype=np.float64))
-    if faulty := np.count_nonzero(~np.isfinite(lengths) | (lengths == 0)):
-        raise UserError(f"{faulty:,} of {len(array):,} embeddings are zero or not finite. Check the encoder's weights.")
-    return np.divide(array, lengths[:, None], out=np.empty(array.shape, np.float32))
 
 
 def write_embeddings(folder: Path, case_ids: Iterable[str], array: np.ndarray) -> None:

@@ -11,7 +11,7 @@ from sklearn.covariance import oas
 from likecase.errors import UserError
 from likecase.files import FORMAT_VERSION
 from likecase.grounding.folds import FOLDS, UNSEEN, Folds
-from likecase.retrieval.index import unit_rows
+from likecase.vectors import unit_rows
 
 log = logging.getLogger(__name__)
 FILE = "novelty.npz"

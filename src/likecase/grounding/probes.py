@@ -13,8 +13,9 @@ from likecase.grounding.folds import FOLDS, Folds
 from likecase.grounding.logistic import fit_logistic, log_loss, logits
 from likecase.grounding.targets import are_chest_reports, read_targets
 from likecase.records import Neighbour
-from likecase.retrieval.index import build_index, unit_rows
+from likecase.retrieval.index import build_index
 from likecase.retrieval.search import Searcher
+from likecase.vectors import unit_rows
 
 FILE = "probes.npz"
 PENALTIES = (3000.0, 1000.0, 300.0, 100.0, 30.0)

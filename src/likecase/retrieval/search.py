@@ -15,8 +15,9 @@ from likecase.config.evidence import Exclude
 from likecase.errors import UserError
 from likecase.progress import Progress
 from likecase.records import Neighbour
-from likecase.retrieval.index import ARCHIVE, INDEX, exact_dot, unit_rows
+from likecase.retrieval.index import ARCHIVE, INDEX
 from likecase.retrieval.leaks import LINKS, LeakRule
+from likecase.vectors import exact_dot, unit_rows
 
 SPARE_CANDIDATES = 29
 WIDENING = 8
@@ -75,11 +76,6 @@ class Searcher:
                 neighbours.append([self._neighbour(*one) for one in zip(*found, strict=True)])
             progress.advance(len(batch))
         return neighbours
-
-    def search_image(self, embedding: np.ndarray, image_hash: str, k: int) -> list[Neighbour]:
-        """For an image of no known patient, where only copies of the image can be kept out."""
-        query = pd.DataFrame([{**dict.fromkeys(("case_id", *LINKS), ""), "image_hash": image_hash}])
-        return self.search(query, embedding.reshape(1, -1), k, "patient")[0]
 
     def _neighbour(self, row: int, score: float, leaked: bool) -> Neighbour:
         return Neighbour(case_id=self._case_ids[row], score=score, text=self._texts[row], leaked=leaked)
