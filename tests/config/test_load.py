@@ -27,6 +27,7 @@ BASE = {"datasets": {"d": {"format": "table", "path": "cases.csv"}}, "experiment
         ("encoders: {x: {kind: clip, weights: a/b, precison: float32}}", "encoders.x.precison: unknown key. Did you"),
         ("encoders: {x: {kind: paired, vision: x, text: a/b}}", "encoders.x.vision: `x` is built from itself."),
         ("datasets: {d: {path: null}}", "datasets.d.path: required, but not given."),
+        ("encoders: {x: {kind: clip, weights: 'https://a.invalid/m?token=1'}}", "would be recorded"),
         ("run: [f]", "run: `f` is not among the experiments (e)."),
         ("dataset: {}", "dataset: unknown key. Did you mean `datasets`?"),
     ],

@@ -1,13 +1,31 @@
 """What all settings share."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 Precision = Literal["float32", "bfloat16", "float16"]
 # Names become parts of paths and of shell commands.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=48)]
+
+
+def _holds_no_secret(address: str) -> str:
+    if re.match(r"https?://([^/]*@|.*\?)", address):
+        raise ValueError(
+            "an address with a query or a password would be recorded. Download the file and give its path."
+        )
+    return address
+
+
+Address = Annotated[str, AfterValidator(_holds_no_secret)]
+
+
+def _as_word(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_as_word(item) for item in value]
+    return str(value).lower() if isinstance(value, bool) else value
 
 
 class Settings(BaseModel):
@@ -19,15 +37,13 @@ class Settings(BaseModel):
     @classmethod
     def _no_truth_for_number(cls, given: Any) -> Any:
         """YAML reads `yes` and `off` as truth values, which would otherwise pass for 1 and 0. As words they fail."""
-        if not isinstance(given, dict):
-            return given
-        return {key: str(value).lower() if isinstance(value, bool) else value for key, value in given.items()}
+        return {key: _as_word(value) for key, value in given.items()} if isinstance(given, dict) else given
 
 
 class Weights(Settings):
     """Where a model's files come from. A bare string stands for `source`."""
 
-    source: str
+    source: Address
     """A hub id, a local file or folder, or a download address."""
     revision: str | None = None
     files: list[str] = ["*.json", "*.txt", "*.jinja", "*.model", "*.safetensors"]

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from likecase.config.base import Settings
+from likecase.config.base import Address, Settings
 
 Format = Literal["mimic", "iu", "arch", "table"]
 Section = Literal["findings", "impression", "both"]
@@ -43,7 +43,7 @@ class Dataset(Settings):
     """The views to keep. By default PA and AP, but all of a table's."""
     reports: str | None = None
     """The reports' zip, their folder or `mimic_cxr_sectioned.csv`, relative to `path`. By default it is looked for."""
-    download_from: str = "https://openi.nlm.nih.gov/imgs/collections/"
+    download_from: Address = "https://openi.nlm.nih.gov/imgs/collections/"
     """The address of the folder with Open-i's two archives."""
     sets: list[Literal["books", "pubmed"]] = Field(["books", "pubmed"], min_length=1)
     columns: dict[Column, str] = Field({})
