@@ -6,7 +6,7 @@ from likecase.baselines.random import draft_random
 from likecase.config.grounding import Grounding
 from likecase.errors import UserError
 from likecase.findings.labeler import label_findings
-from likecase.grounding.confidence import calibrated, fit_calibration
+from likecase.grounding.confidence import agreement, calibrated, fit_calibration
 from likecase.grounding.fit import fit_grounding
 from likecase.grounding.folds import UNSEEN
 from likecase.grounding.grounder import Grounder, cases_of, image_queries
@@ -126,3 +126,9 @@ def test_risk_by_coverage(tmp_path):
     write_risk_coverage([drafts], True, tmp_path)
     assert pd.read_csv(tmp_path / "risk_coverage.csv")["coverage"].tolist() == [0.25, 0.5, 0.75, 1]
     assert (tmp_path / "risk_coverage.png").stat().st_size > 0
+
+
+def test_in_a_small_archive_only_the_nearest_cases_vouch_for_a_draft():
+    neighbours = ["Large left pleural effusion."] * 6 + ["The lungs are clear."] * 90
+    assert agreement("The lungs are clear.", neighbours, chest=True, archive_size=96) == 0
+    assert agreement("Left pleural effusion.", neighbours, chest=True, archive_size=96) == 1

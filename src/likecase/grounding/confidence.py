@@ -15,6 +15,8 @@ from likecase.sentences import split_sentences
 
 PENALTY = 0.1
 MOST_NEIGHBOURS = 64
+FEWEST_NEIGHBOURS = 3
+ARCHIVE_SHARE = 1 / 16
 # Keeps the logit finite where all neighbours agree, or none.
 MARGIN = 0.02
 
@@ -25,9 +27,13 @@ def case_score(text: str, reference: str, chest: bool) -> float:
     return 2 * len(ours & theirs) / max(1, len(ours) + len(theirs))
 
 
-def agreement(text: str, neighbours: Sequence[str], chest: bool) -> float:
-    """The draft's mean score with each neighbour's report standing in for the true one."""
-    return fmean(case_score(text, neighbour, chest) for neighbour in neighbours[:MOST_NEIGHBOURS])
+def agreement(text: str, neighbours: Sequence[str], chest: bool, archive_size: int) -> float:
+    """The draft's mean score with each neighbour's report standing in for the true one.
+
+    In a small archive fewer are asked, or they would speak for the archive and not for the image.
+    """
+    asked = min(MOST_NEIGHBOURS, max(FEWEST_NEIGHBOURS, int(archive_size * ARCHIVE_SHARE)))
+    return fmean(case_score(text, neighbour, chest) for neighbour in neighbours[:asked])
 
 
 def fit_calibration(agreements: np.ndarray, scores: np.ndarray) -> list[float]:

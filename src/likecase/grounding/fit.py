@@ -35,7 +35,7 @@ def fit_grounding(
     if (groups := archive["group_id"].nunique()) < FOLDS:
         raise UserError(
             f"`consensus` and the checks of drafts need an archive of at least {FOLDS} patients, and this one has "
-            f"{groups}. Add cases, or leave them out of the experiment."
+            f"{groups}. Add cases, or set `grounding: null` and leave `consensus` out of `baselines`."
         )
     chest = are_chest_reports(archive["text"])
     if not whole and can_fit_probes(cases):
@@ -61,7 +61,7 @@ def fit_grounding(
     for row, (case, likeness) in enumerate(zip(cases_of(held_out), likenesses, strict=True)):
         texts = [neighbour.text for neighbour in likeness.pool]
         drafts = [draft_consensus(case, *likeness, consensus).text, texts[0], likenesses[row - 1].pool[0].text]
-        agreements[row] = [agreement(text, texts, chest) for text in drafts]
+        agreements[row] = [agreement(text, texts, chest, len(archive)) for text in drafts]
         scores[row] = [case_score(text, case.reference, chest) for text in drafts]
     folds = Folds(archive["group_id"], archive["image_hash"]).of(held_out["group_id"], held_out["image_hash"])
     others = [*(folds != fold for fold in range(FOLDS)), np.full(len(rows), True)]

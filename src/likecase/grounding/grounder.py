@@ -75,7 +75,9 @@ class Grounder:
         ):
             own = [neighbour for neighbour in draft.neighbours if neighbour.score != 0]
             evidence = list({neighbour.case_id: neighbour for neighbour in (*own, *retrieved)}.values())
-            agrees = agreement(draft.text, [neighbour.text for neighbour in pool], self.fitted.chest)
+            agrees = agreement(
+                draft.text, [neighbour.text for neighbour in pool], self.fitted.chest, len(self._archive.cases)
+            )
             confidence = 0.0 if strange else round(calibrated(agrees, self.fitted.calibrations[fold]), 6)
             supported = check_support(draft, evidence, self.fitted.chest)
             checked.append(supported.model_copy(update={"confidence": confidence, "unlike_archive": bool(strange)}))
