@@ -28,6 +28,8 @@ def current():
     if workflow.remote_exec:
         return FrozenRun()
     asked = workflow.dag_settings
+    if asked.until or asked.omit_from:
+        sys.exit(f"Error: --until and --omit-from cannot see past the cohorts. Name a target: {', '.join(TARGETS)}.")
     forced = [*asked.forcerun, *(FOLDERS if asked.forceall else []), *(asked.targets if asked.forcetargets else [])]
     with short_errors():
         planned = Run(config, asked.targets, forced)

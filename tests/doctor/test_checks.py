@@ -5,6 +5,7 @@ import pytest
 from likecase.config.load import merge, resolve
 from likecase.doctor.checks import check_config
 from likecase.doctor.gpu import compare_driver
+from tests.support.trees import write_table
 
 
 def lacking(folder, config):
@@ -37,3 +38,9 @@ def test_every_lack_is_named_at_once(project):
 )
 def test_a_driver_must_reach_the_builds_major_version(driver, build, suits):
     assert (compare_driver(driver, build) is None) == suits
+
+
+def test_a_table_without_patients_is_named(project, tmp_path):
+    write_table(tmp_path, [{"image": "a.png", "text": "Clear lungs."}])
+    config = merge(project[1], {"datasets": {"clinic": {"path": str(tmp_path / "cases.csv")}}})
+    assert "independent_cases" in lacking(project[0], config)["datasets.clinic"]

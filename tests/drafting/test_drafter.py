@@ -8,7 +8,7 @@ import likecase as package
 from likecase.errors import UserError
 from likecase.records import read_drafts
 from tests.support.dicoms import write_dicom
-from tests.support.project import likecase
+from tests.support.project import likecase, run_here, write_project
 from tests.support.trees import write_image
 
 SYSTEMS = ["constant", "random", "copy", "consensus", "small/zero-shot/image-only", "small/sft/cemrag"]
@@ -52,3 +52,16 @@ def test_bad_input_is_refused_by_name(project, tmp_path, name, message):
         (tmp_path / name).write_text("not an image")
     with pytest.raises(UserError, match=message):
         package.Drafter("mine", results=project[0] / "results")(tmp_path / name)
+
+
+def test_a_model_that_changed_is_refused_and_one_that_moved_is_found(tmp_path):
+    config = write_project(tmp_path, generators=[], baselines=["copy"], grounding=None)
+    run_here(tmp_path, config, ["metrics"])
+    image, tower = tmp_path / "clinic/images/003-0.png", tmp_path / "models/encoder/vision"
+    before = package.Drafter("mine", results=tmp_path / "results")(image)
+    config["encoders"]["tiny"]["vision"]["weights"] = str(shutil.copytree(tower, tmp_path / "moved"))
+    (tower / "config.json").write_text((tower / "config.json").read_text() + " ")
+    with pytest.raises(UserError, match="has changed or moved"):
+        package.Drafter("mine", results=tmp_path / "results")(image)
+    assert run_here(tmp_path, config, ["fetch"]) == ["fetch_model"]
+    assert package.Drafter("mine", results=tmp_path / "results")(image) == before

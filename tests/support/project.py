@@ -68,13 +68,13 @@ def planned(folder, config, targets=("all",), forced=()):
     """A run whose cohorts are built, so that its plan is exact. Yields it and the rules that this took."""
     with contextlib.chdir(folder), mock.patch.dict(os.environ):
         run = Run(config, targets, forced)
-        run.start()
+        lock = run.start()
         try:
             built = _launch(run, [s for s in run.pending if s.rule in ("draw_phantoms", "build_cohort")])
             run.settle()
             yield run, built
         finally:
-            run.stop()
+            lock.release()
 
 
 def run_here(folder, config, targets=("all",), forced=()):
@@ -107,4 +107,6 @@ def write_light_project(folder):
     write_table(folder / "clinic", clinic_rows())
     experiment = {"dataset": "clinic", "baselines": ["constant"], "generators": [], "grounding": None, "resamples": 200}
     datasets = {"clinic": {"format": "table", "path": "clinic/cases.csv"}}
-    (folder / "config.yaml").write_text(yaml.safe_dump({"datasets": datasets, "experiments": {"mine": experiment}}))
+    config = {"datasets": datasets, "experiments": {"mine": experiment}}
+    (folder / "config.yaml").write_text(yaml.safe_dump(config))
+    return config

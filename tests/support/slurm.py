@@ -57,9 +57,10 @@ def cluster(state):
     (state / "gres.conf").write_text(f"Name=gpu File={state}/gpu[0-1]\n")
     for number in (0, 1):
         os.mknod(state / f"gpu{number}", stat.S_IFCHR | 0o666, os.makedev(1, 3))
-    # Snakemake's job step drops SLURM_CONF before it calls srun.
-    (state / "srun").write_text(f'#!/bin/sh\nSLURM_CONF={state}/slurm.conf exec {shutil.which("srun")} "$@"\n')
-    (state / "srun").chmod(0o755)
+    # Inside a job, Snakemake drops SLURM_CONF before it calls these.
+    for tool in ("srun", "sbatch", "squeue", "scancel", "sinfo", "scontrol", "sacct", "sacctmgr", "sshare"):
+        (state / tool).write_text(f'#!/bin/sh\nSLURM_CONF={state}/slurm.conf exec {shutil.which(tool)} "$@"\n')
+        (state / tool).chmod(0o755)
     subprocess.run(["mungekey", "--create", "--keyfile", state / "munge.key"], check=True)
 
     with ExitStack() as stack, (state / "daemons.log").open("w") as log:

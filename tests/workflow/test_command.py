@@ -75,6 +75,7 @@ def test_plain_snakemake_takes_the_same_config_and_writes_its_report(finished):
     ("words", "experiment", "message"),
     [
         (["--preset", "nope"], {}, "There is no preset `nope`"),
+        (["--until", "build_index"], {}, "Name a target"),
         (["metric"], {}, "There is no target `metric`"),
         ([], {"retrival": {}}, "Did you mean `retrieval`?"),
         (["--config", "datasets={clinic: {path: absent.csv}}"], {}, "datasets.clinic: "),

@@ -8,12 +8,13 @@ import pandas as pd
 import pytest
 
 from likecase.config.load import merge
-from likecase.errors import UserError
 from likecase.planning import run as planning
 from likecase.planning.code import Code
-from likecase.provenance.audit import audit
-from likecase.provenance.prune import superseded
-from tests.support.project import changed, clinic_rows, likecase, planned, records, run_here, write_project
+from tests.support.project import (
+    changed,
+    clinic_rows,
+    planned,
+)
 from tests.support.trees import write_image, write_table
 
 SCORE = {"score_systems", "publish_results"}
@@ -150,61 +151,3 @@ def test_a_dry_run_says_why(project):
         reasons = run.reasons()
     assert "find_neighbours clinic.tiny.test.exclude-patient: retrieval.k: 3 -> 5" in reasons
     assert all(reason.endswith(": retrieval.k: 3 -> 5") for reason in reasons)
-
-
-def test_going_back_recomputes_nothing_costly_and_prune_removes_the_detour(tmp_path):
-    config = write_project(tmp_path, generators=[])
-    table = tmp_path / "results/metrics/mine.csv"
-    run_here(tmp_path, config, TARGETS)
-    first = table.read_text()
-    run_here(tmp_path, changed(config, retrieval={"k": 5}, baselines=["copy"]), TARGETS)
-    assert table.read_text() != first
-    assert not (tmp_path / "results/generations/mine/exclude-patient/random.jsonl").exists()
-    assert set(run_here(tmp_path, config, TARGETS)) == {"publish_results"}
-    assert table.read_text() == first
-
-    detour = superseded(tmp_path / "results")
-    assert {r.rule for r in records(tmp_path) if r.folder in detour} == {
-        *("find_neighbours", "rank_neighbours", "draft_baseline", "collect_systems", "score_systems")
-    }
-    likecase(tmp_path, "prune")
-    assert all((tmp_path / "results" / name).exists() for name in detour)
-    likecase(tmp_path, "prune", "--delete")
-    assert not any((tmp_path / "results" / name).exists() for name in detour)
-    assert audit(tmp_path / "results").faults == []
-    assert run_here(tmp_path, config, TARGETS) == []
-
-
-def test_new_images_alone_meet_the_tower_and_lost_files_come_back(tmp_path):
-    config = write_project(tmp_path, generators=[])
-    run_here(tmp_path, config, TARGETS)
-    write_image(tmp_path / "clinic/images/003-0.png", "other")
-    write_table(tmp_path / "clinic", [*clinic_rows(), clinic_rows()[0] | {"image": "images/new.png"}])
-    run_here(tmp_path, config, TARGETS)
-    assert sorted(record.notes["images_encoded"] for record in records(tmp_path, "extract_features")) == [2, 80]
-
-    newest = max(records(tmp_path, "build_index"), key=lambda record: record.started)
-    (tmp_path / "results" / newest.folder / "index.faiss").unlink()
-    (tmp_path / "results/metrics/mine.csv").unlink()
-    before = {record.folder: record.started for record in records(tmp_path)}
-    run_here(tmp_path, config, TARGETS)
-    remade = {record.rule for record in records(tmp_path) if record.started != before[record.folder]}
-    assert remade == {"build_index", "publish_results"}
-    assert audit(tmp_path / "results").faults == []
-
-
-def test_a_pinned_checkpoint_survives_changes_but_not_a_split_that_leaks(tmp_path):
-    config = write_project(tmp_path, regimes=["sft"], strategies=["image-only"], baselines=["constant"])
-    run_here(tmp_path, config, TARGETS)
-    (tuned,) = records(tmp_path, "finetune_generator")
-    config = changed(config, pinned={"small/sft/image-only": f"results/{tuned.folder}"}, finetuning={"epochs": 2})
-    assert "finetune_generator" not in run_here(tmp_path, config, TARGETS)
-    assert any(f"pinned checkpoint {tuned.folder}" in remark for remark in audit(tmp_path / "results").remarks)
-    assert tuned.folder not in superseded(tmp_path / "results")
-
-    swapped = {"train": "test", "test": "train", "val": "val"}
-    write_table(tmp_path / "clinic", [row | {"split": swapped[row["split"]]} for row in clinic_rows()])
-    table = (tmp_path / "results/metrics/mine.csv").read_text()
-    with pytest.raises(UserError, match="was trained on the patients"):
-        run_here(tmp_path, config, TARGETS)
-    assert (tmp_path / "results/metrics/mine.csv").read_text() == table

@@ -15,3 +15,4 @@ def main(job: Job) -> None:
     cases = read_cases(job.out)[IDENTITY]
     parts = {"images": cases[IDENTITY[:2]], "train": cases[cases["split"] == "train"], "cases": cases}
     job.notes["digests"] = {name: digest(part.to_numpy().tolist()) for name, part in parts.items()}
+    job.notes["splits"] = sorted(set(cases["split"]))

@@ -18,5 +18,8 @@ def audit(results: Results = Path("results")) -> None:
     for fault in found.faults:
         print(f"FAULT: {results}/{fault}")
     if found.faults:
-        raise UserError(f"{len(found.faults)} faults. Delete the files at fault, and `likecase run` makes them again.")
+        raise UserError(
+            f"{len(found.faults)} faults. Delete the folder of each artefact at fault (or the file, at a fixed path). "
+            "`likecase run` then makes again what its config needs."
+        )
     print(f"All {found.files:,} files of {found.artefacts} artefacts match their records.")

@@ -1,5 +1,6 @@
 """`likecase doctor`."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
@@ -15,14 +16,19 @@ def doctor(
 ) -> None:
     """Say what a config needs and lacks, before anything is queued."""
     from likecase.config.load import layered, resolve
-    from likecase.doctor.checks import check_config
+    from likecase.doctor.checks import Finding, check_config
     from likecase.doctor.gpu import check_gpu, check_gpu_in_job
 
     if profile and not (profile_folder(profile) / "config.yaml").exists():
         raise UserError(f"{profile} is not a profile. `likecase profile {profile}` writes one.")
-    findings = list(check_config(resolve(layered(preset, configfiles or []))))
-    findings.append(check_gpu_in_job(profile_folder(profile)) if profile else check_gpu())
-    for status, subject, detail in findings:
-        print(f"{status:5}  {subject}: {detail}")
-    if lacking := sum(finding.status == "lacks" for finding in findings):
-        raise UserError(f"{lacking} of {len(findings)} checks failed.")
+
+    def checks() -> Iterator[Finding]:
+        yield from check_config(resolve(layered(preset, configfiles or [])))
+        yield check_gpu_in_job(profile_folder(profile)) if profile else check_gpu()
+
+    lacking = 0
+    for status, subject, detail in checks():
+        print(f"{status:5}  {subject}: {detail}", flush=True)
+        lacking += status == "lacks"
+    if lacking:
+        raise UserError(f"{lacking} of the checks failed.")

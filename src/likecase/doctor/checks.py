@@ -6,7 +6,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from likecase.cohort.sources import raw_files
+from likecase.cohort.sources import raw_files, read_candidates
 from likecase.config.base import Weights
 from likecase.config.root import Config
 from likecase.errors import UserError
@@ -48,6 +48,8 @@ def _check_data(config: Config, name: str) -> Finding:
         return Finding("ok", subject, "will be drawn" if dataset.phantoms else "will be downloaded from Open-i")
     try:
         files = raw_files(dataset, Path(dataset.path), UNPACKED)
+        if dataset.format == "table":
+            read_candidates(dataset, Path(dataset.path), UNPACKED, workers=4)
     except UserError as error:
         return Finding("lacks", subject, str(error))
     # A sample is enough to tell a wrong path from a few absent files, and is quick on a network file system.
@@ -71,8 +73,22 @@ def _check_model(spec: Spec, fetched: bool) -> tuple[Finding, int]:
             return Finding("note", weights.source, "will be downloaded"), 0
         size = _size_on_hub(weights)
     except UserError as error:
+        if _is_cached(weights):
+            return Finding("note", weights.source, "the hub does not answer, so the copy in its cache will be used"), 0
         return Finding("lacks", weights.source, str(error)), 0
     return Finding("ok", weights.source, f"the hub serves it ({size / 1e9:.1f} GB still to download)"), size
+
+
+def _is_cached(weights: Weights) -> bool:
+    from huggingface_hub import snapshot_download
+
+    place: dict[str, Any] = {"revision": weights.revision, "repo_type": weights.repo_type}
+    try:
+        with hub_errors(weights):
+            snapshot_download(weights.source, allow_patterns=weights.files, local_files_only=True, **place)
+    except UserError:
+        return False
+    return True
 
 
 def _size_on_hub(weights: Weights) -> int:

@@ -48,8 +48,8 @@ def compare_driver(driver: str | None, build: str | None) -> Finding | None:
 def check_gpu_in_job(profile: Path) -> Finding:
     """Runs the check in a short job on the profile's GPU partition, since a login node has no GPU."""
     site = yte.process_yaml((profile / "config.yaml").read_text(encoding="utf-8"), require_use_yte=True)
-    resources = site["default-resources"] | site["set-resources"]["generate_drafts"]
-    command = ["srun", "--gpus=1", "--time=5", "--mem=4G", "--job-name=likecase-doctor"]
+    resources = site.get("default-resources", {}) | site.get("set-resources", {}).get("generate_drafts", {})
+    command = ["srun", "--gpus=1", "--time=5", "--immediate=300", "--mem=4G", "--job-name=likecase-doctor"]
     command += [
         f"--{key}={resources[f'slurm_{key}']}" for key in ("account", "partition") if resources.get(f"slurm_{key}")
     ]

@@ -40,7 +40,7 @@ class Drafter:
         self._protocol, self._encoder = key.partition("/")[0], self._collected.settings["encoders"][keys.index(key)]
         made = self._stages.parent(self._collected, f"system:{key}")
         self._made = self._stages.parent(made, "shard:0") if made.rule == "gather_drafts" else made
-        self._archive = self._stages.cases(table.archive_of(key) or self._stages.folder(self._collected, "cohort"))
+        self._archive = self._stages.cases(self._stages.folder(self._collected, "archive"))
 
     def __call__(self, paths: str | Path | Iterable[str | Path]) -> list[Draft]:
         """One draft for each image, with its path as `case_id`. A folder stands for the images in it."""

@@ -1,18 +1,16 @@
 """What a script sees of its job."""
 
-import copy
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
-from operator import getitem
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from likecase.files import read_json
-from likecase.jobs.spec import FOLDERS, RESULTS, Spec
-from likecase.provenance.record import Parent
-from likecase.weights import locate_fetched
+from likecase.hashing import digest
+from likecase.jobs.models import fetched_models, with_models
+from likecase.jobs.spec import RESULTS, Spec
+from likecase.provenance.record import require_record
 
 
 @dataclass
@@ -42,8 +40,14 @@ class Job:
 
     @property
     def cache(self) -> Path:
-        """The folder of this job's frozen tower features."""
-        return RESULTS / str(self.context["cache"])
+        """The folder of this job's frozen tower features.
+
+        A model that is fetched or trained again keeps its fingerprint, so what it turned out to be names a subfolder.
+        """
+        models = {role: record.notes for role, record in fetched_models(RESULTS, self.spec.parents).items()}
+        trained = self.spec.parents.get("trained")
+        identity = digest([models, trained and require_record(RESULTS, trained.folder).content])
+        return RESULTS / str(self.context["cache"]) / identity[:12]
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -62,14 +66,3 @@ class Job:
         """The parents whose roles are `PREFIX:NAME`, by name."""
         roles = (role for role in self.spec.parents if role.startswith(f"{prefix}:"))
         return {role.removeprefix(f"{prefix}:"): self.parent(role) for role in roles}
-
-
-def with_models(results: Path, planned: dict[str, Any], parents: dict[str, Parent]) -> dict[str, Any]:
-    """The planned settings, with each model's place on this machine filled in."""
-    settings = copy.deepcopy(planned)
-    for role, parent in parents.items():
-        if parent.folder.startswith(FOLDERS["fetch_model"]):
-            *path, last = role.split(".")
-            fetched = read_json(results / parent.folder / "model.json")
-            reduce(getitem, path, settings)[last] = {"source": str(locate_fetched(fetched))}
-    return settings

@@ -6,9 +6,10 @@ from pathlib import Path
 from likecase.config.datasets import Dataset
 from likecase.errors import UserError
 from likecase.hashing import digest
-from likecase.jobs.spec import RESULTS
-from likecase.planning.graph import FINGERPRINT_LENGTH, Graph, hash_tree, memo_for
-from likecase.provenance.record import Parent
+from likecase.jobs.models import hash_tree, memo_for
+from likecase.jobs.spec import FOLDERS, RESULTS
+from likecase.planning.graph import FINGERPRINT_LENGTH, Graph
+from likecase.provenance.record import Parent, read_record
 
 UNPACKED = RESULTS / "cache/unpacked"
 
@@ -26,8 +27,19 @@ class Cohort:
     images: Parent
     train: Parent
     cases: Parent
-    settled: bool
-    """False until the cohort is built. Until then all keys are the job's own, and what follows is provisional."""
+    splits: list[str] | None
+    """Those that hold a case. None until the cohort is built; until then all keys are the job's own."""
+
+    @property
+    def settled(self) -> bool:
+        return self.splits is not None
+
+    def require(self, split: str) -> None:
+        if self.splits is not None and split not in ("all", *self.splits):
+            raise UserError(
+                f"no case of `{self.name}` is in the split `{split}`. Add patients, try another "
+                f"`datasets.{self.name}.seed`, or give a table a `split` column."
+            )
 
 
 def plan_cohort(graph: Graph, name: str, dataset: Dataset, *, walk: bool) -> Cohort:
@@ -40,21 +52,30 @@ def plan_cohort(graph: Graph, name: str, dataset: Dataset, *, walk: bool) -> Coh
         raw = graph.add("download_openi", name, settings)
     root = (RESULTS / raw.folder if raw else Path(str(dataset.path)).expanduser()).absolute()
     settings["dataset"]["path"] = None if raw else str(root)
-    walked = _digest_raw_files(name, dataset, root) if walk and not raw and not dataset.fixed else None
-    context = {"root": str(root), "memo": str(memo_for(root)), "unpacked": str(UNPACKED.absolute())}
+    walked = _digest_raw_files(name, dataset, root) if walk and not raw and not dataset.fixed else _last_walk(root)
+    context = {"root": str(root), "memo": str(memo_for(RESULTS, root)), "unpacked": str(UNPACKED.absolute())}
     # The cohort holds absolute paths, some of them into the results folder.
     place = {"raw_files": walked, "results_folder": str(RESULTS.absolute())}
     job = graph.add("build_cohort", name, settings | place, {"raw": raw}, context=context)
     record = graph.plan.current(graph.plan.jobs[job.folder])
     keys = record.notes["digests"] if record else dict.fromkeys(("images", "train", "cases"), job.key)
     parts = {part: Parent(folder=job.folder, key=key[:FINGERPRINT_LENGTH]) for part, key in keys.items()}
-    return Cohort(name, job, parts["images"], parts["train"], parts["cases"], settled=record is not None)
+    return Cohort(
+        name, job, parts["images"], parts["train"], parts["cases"], record.notes["splits"] if record else None
+    )
 
 
 def _digest_raw_files(name: str, dataset: Dataset, root: Path) -> str:
     from likecase.cohort.sources import raw_files
 
     try:
-        return digest(hash_tree(root, raw_files(dataset, root, UNPACKED.absolute())))
+        return digest(hash_tree(RESULTS, root, raw_files(dataset, root, UNPACKED.absolute())))
     except UserError as error:
         raise UserError(f"datasets.{name}: {error}") from error
+
+
+def _last_walk(root: Path) -> str | None:
+    """A fixed data set is as it was last seen, not as it was when it was last marked fixed."""
+    records = (read_record(folder) for folder in (RESULTS / FOLDERS["build_cohort"]).glob("[!.]*/"))
+    own = [record for record in records if record and record.context["root"] == str(root)]
+    return max(own, key=lambda record: record.started).settings["raw_files"] if own else None

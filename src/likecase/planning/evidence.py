@@ -47,6 +47,7 @@ class EvidencePlanner:
         """The arguments of `select_cases` for the cases to score (`queries`), or for `train` or `val`."""
         limit = getattr(self.experiment.limit, "test" if split == "queries" else split)
         chosen = self.experiment.queries if split == "queries" else split
+        self.cohort.require(chosen)
         return {"split": chosen, "limit": limit, "seed": self.experiment.seed if limit else 0}
 
     def embeddings(self, cohort: Cohort, spec: EncoderSpec) -> Parent:

@@ -26,6 +26,10 @@ TARGETS = (
     "ablation",
     "pages",
 )
+# A target also publishes what its results were made from, so that the fixed paths agree with each other.
+FROM_METRICS = ("metrics", "pages", "all")
+FROM_GENERATIONS = ("generations", *FROM_METRICS)
+FROM_COHORTS = ("cohorts", "ablation", *FROM_GENERATIONS)
 # Targets that are whichever jobs of these rules the whole run needs.
 TARGET_RULES = {
     "fetch": ("fetch_model", "fetch_environment", "download_openi"),
@@ -48,7 +52,7 @@ class Planner:
             for name in (experiment.dataset, experiment.archive_name):
                 if name not in self.cohorts:
                     self.cohorts[name] = plan_cohort(self.graph, name, self.config.datasets[name], walk=self.walk)
-                    self._want(self._publish(f"cohorts/{name}", self.cohorts[name].job), "cohorts", "all")
+                    self._want(self._publish(f"cohorts/{name}", self.cohorts[name].job), *FROM_COHORTS)
         for name, experiment in self.config.chosen.items():
             try:
                 self._plan_experiment(name, experiment)
@@ -71,13 +75,14 @@ class Planner:
 
     def _plan_experiment(self, name: str, experiment: Experiment) -> None:
         cohort, archive = self.cohorts[experiment.dataset], self.cohorts[experiment.archive_name]
+        archive.require("all" if experiment.queries == "all" else "train")
         planners = [
             EvidencePlanner(self.graph, self.config, experiment, cohort, archive, e) for e in experiment.encoder
         ]
         collected = self._plan_systems(name, planners)
-        self._want(self._publish(f"generations/{name}", collected), "generations", "all")
+        self._want(self._publish(f"generations/{name}", collected), *FROM_GENERATIONS)
         scores = self._plan_scores(name, planners[0], collected)
-        self._want(self._publish(f"metrics/{name}", scores, main="metrics"), "metrics", "all")
+        self._want(self._publish(f"metrics/{name}", scores, main="metrics"), *FROM_METRICS)
         for planner in planners:
             self._want(planner.index, "indices")
             self._want(planner.embeddings(cohort, planner.spec), "embeddings")
@@ -90,7 +95,7 @@ class Planner:
         """A system that uses no encoder is checked against the first one's evidence."""
         experiment = planners[0].experiment
         encoders: dict[str, int] = {}
-        parents = {"cohort": planners[0].cohort.job}
+        parents = {"cohort": planners[0].cohort.job, "archive": planners[0].archive.job}
         for exclude in experiment.retrieval.exclude:
             for number, planner in enumerate(planners):
                 for system, drafts in plan_systems(planner, exclude):

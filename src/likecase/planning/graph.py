@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from likecase.config.base import Weights
-from likecase.hashing import digest, hash_files
+from likecase.hashing import digest
+from likecase.jobs.models import hash_tree
 from likecase.jobs.spec import FOLDERS, RESULTS, Plan, Spec, artefact_folders
 from likecase.planning.code import Code
 from likecase.provenance.record import Parent
@@ -113,18 +114,9 @@ class Graph:
             return self.add("fetch_model", name or "model", settings, context=context)
         # What depends on a local model depends on its content, not on where it lies.
         path = Path(weights.source).expanduser().absolute()
-        hashes = hash_tree(path, model_files(path))
+        hashes = hash_tree(RESULTS, path, model_files(path))
         job = self.add("fetch_model", name or "model", {"source": str(path), "hashes": hashes}, context=context)
         return job.model_copy(update={"key": digest(hashes)[:FINGERPRINT_LENGTH]})
-
-
-def memo_for(root: Path) -> Path:
-    return RESULTS / "cache/hashes" / f"{digest(str(root))[:FINGERPRINT_LENGTH]}.json"
-
-
-def hash_tree(root: Path, files: Iterable[Path]) -> dict[str, str | None]:
-    hashes = hash_files(files, memo_for(root))
-    return {str(path).removeprefix(str(root)).lstrip("/"): value for path, value in hashes.items()}
 
 
 def _without_name(folder: str) -> tuple[str, str]:

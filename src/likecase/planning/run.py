@@ -14,7 +14,7 @@ from likecase.config.load import layered, resolve
 from likecase.files import aside
 from likecase.hashing import digest
 from likecase.jobs.launch import RUN_VARIABLE, frozen_plan
-from likecase.jobs.locks import take_results
+from likecase.jobs.locks import is_taken, take_results
 from likecase.jobs.spec import RESULTS, Plan, Spec, marker
 from likecase.planning.code import Code
 from likecase.planning.experiments import Planner
@@ -70,13 +70,11 @@ class Run(FrozenRun):
             if self._lock:
                 self._freeze()
 
-    def start(self) -> None:
+    def start(self) -> FileLock:
+        """The run holds the returned lock until its process ends."""
         self._lock = take_results(RESULTS)
         self._freeze()
-
-    def stop(self) -> None:
-        if self._lock:
-            self._lock.release()
+        return self._lock
 
     def reasons(self) -> list[str]:
         return list(explain(self.pending, set(self.unsettled)))
@@ -93,8 +91,17 @@ class Run(FrozenRun):
             record = self.plan.current(spec)
             if record is None or self._stale.intersection(parent.folder for parent in record.parents.values()):
                 self._stale.add(folder)
-                # Snakemake asks only whether the marker is there.
-                Path(marker(folder)).unlink(missing_ok=True)
+        if self._lock or not is_taken(RESULTS):
+            self._set_markers()
+
+    def _set_markers(self) -> None:
+        """Snakemake asks only whether a marker is there."""
+        for folder in self.plan.jobs:
+            path = Path(marker(folder))
+            if folder in self._stale:
+                path.unlink(missing_ok=True)
+            elif not path.exists():
+                path.touch()
 
     def _freeze(self) -> None:
         plan, config = self.plan.model_dump_json(), self.config.model_dump(mode="json")

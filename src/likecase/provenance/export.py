@@ -10,7 +10,7 @@ from likecase.provenance.record import Record
 from likecase.provenance.trace import Table
 
 PUBLIC_MACHINE = ("python", "packages", "platform", "cpu", "threads", "memory_gb", "gpus", "slurm_job_id")
-# Places on the user's machine, and addresses, which may carry a password.
+# Places on the user's machine or network.
 PRIVATE_SETTINGS = ("path", "results_folder", "reports", "download_from")
 
 
@@ -40,8 +40,8 @@ def _public(settings: dict[str, Any]) -> dict[str, Any]:
         for key, value in settings.items()
         if key not in PRIVATE_SETTINGS
     }
-    if "hashes" in public or "://" in str(public.get("source")):
-        public["source"] = Path(str(public["source"]).partition("?")[0]).name
+    if "hashes" in public:
+        public["source"] = Path(str(public["source"])).name
     return public
 
 

@@ -44,7 +44,7 @@ class Table:
         return {
             "cells": rows.astype(object).where(rows.notna(), None).to_dict("records"),
             "pinned": f"pin:{system}" in self.systems.parents,
-            "generations": f"generations/{self.experiment}/{key}.jsonl",
+            "generations": f"{self.systems.folder}/{key}.jsonl",
             "made_from": [_summary(record) for record in (self.scores, *reversed(behind))],
         }
 
@@ -54,20 +54,11 @@ class Table:
         draft = drafts[choose("case", case_id, list(drafts))]
         behind = list(ancestry(self.results, self._drafts(key)))
         traced = draft.model_dump()
-        if archive := self.archive_of(key):
-            images = read_cases(archive).set_index("case_id")[["image", "image_hash"]]
-            traced["neighbours"] = [n | images.loc[n["case_id"]].to_dict() for n in traced["neighbours"]]
+        archive = read_cases(self.results / self.systems.parents["archive"].folder)
+        images = archive.set_index("case_id")[["image", "image_hash"]]
+        traced["neighbours"] = [found | images.loc[found["case_id"]].to_dict() for found in traced["neighbours"]]
         dataset = require_record(self.results, self.systems.parents["cohort"].folder).context["root"]
         return {"draft": traced, "raw_data": dataset, "made_from": [_summary(record) for record in reversed(behind)]}
-
-    def archive_of(self, key: str) -> Path | None:
-        """The cohort that a system's neighbours come from, or else those that its drafts are checked against."""
-        checks = [parent.folder for role, parent in self.systems.parents.items() if role.startswith("grounding:")]
-        for top in (self._drafts(key), *checks):
-            for record in reversed(list(ancestry(self.results, top))):
-                if "archive" in record.parents or record.rule in ("build_index", "fit_probes", "fit_grounding"):
-                    return self.results / record.parents.get("archive", record.parents["cohort"]).folder
-        return None
 
     def key(self, system: str, protocol: str | None) -> str:
         keys = [key.partition("/") for key in self.systems.settings["systems"]]
