@@ -52,6 +52,14 @@ def test_a_likely_finding_is_stated_without_a_neighbours_side():
     assert set(split_sentences(compose(texts, {"Pleural Effusion": 0.9})[0])) == {"Small effusion.", "No pneumothorax."}
 
 
+def test_one_long_sentence_does_not_crowd_out_short_ones_that_are_better_together(monkeypatch):
+    monkeypatch.setattr("likecase.grounding.compose.BEAM", 1)
+    short = "There is no pneumothorax. The heart is normal in size. Bony structures are intact."
+    long = "Normal heart and bones without any visible pneumothorax on this single frontal film."
+    text, _ = compose([short] * 6 + [long] * 5, {"No Finding": 1})
+    assert set(split_sentences(text)) == set(split_sentences(short))
+
+
 def test_a_finding_that_loses_to_no_finding_is_neither_stated_nor_denied():
     assert choose_targets({"Edema": 0.35, "No Finding": 0.6}, 0.3) == (set(), {"Edema"})
 

@@ -28,7 +28,7 @@ Probabilities = Mapping[str, float]
 class Consensus(BaseModel):
     threshold: float = 0.3
     """An observation at least this likely may be stated, and is never denied."""
-    word_cost: float = 0.15
+    word_cost: float = 0.23
     """What each word must earn in expected n-gram matches, which sets the length."""
 
 

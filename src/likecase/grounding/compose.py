@@ -1,6 +1,6 @@
 """A chest report composed of neighbours' sentences: what is likely present, and what is confidently normal."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from likecase.sentences import split_sentences
 # A longer n-gram matches more rarely, so each match moves BLEU's geometric mean more.
 NGRAM_WEIGHTS = (0.25, 0.55, 1.0, 1.75)
 OTHER_FINDING_THRESHOLD = 0.5
-BEAM, WORDINGS, NORMAL_SENTENCES = 16, 3, 40
+BEAM, WORDINGS, NORMAL_SENTENCES = 8, 6, 100
 # Findings are worded in many ways and match little, so without this the beam would drop the reports that state them.
 TARGET_BONUS = 1.5
 _PATHOLOGIES = frozenset(OBSERVATIONS) - {NO_FINDING, "Support Devices"}
@@ -68,15 +68,18 @@ class Pool:
         Findings come first. A target that no usable sentence states is left out.
         """
         candidates = self._shortlist(stated, undeniable, word_cost)
+        # Reports compete only with those of as many topics. Otherwise long sentences crowd out the short, better ones.
+        stacks: defaultdict[int, dict[tuple[frozenset[str], Ngram], Partial]] = defaultdict(dict)
         beam, finished = [Partial()], []
         while beam:
-            best: dict[tuple[frozenset[str], Ngram], Partial] = {}
             for partial in beam:
                 for longer in self._extensions(partial, candidates, word_cost):
+                    best = stacks[len(longer.topics)]
                     key = longer.topics, longer.sentences[-1].tokens[1 - LONGEST_NGRAM :]
                     if key not in best or longer[:2] > best[key][:2]:
                         best[key] = longer
-            beam = sorted(best.values(), key=lambda report: -report.worth - TARGET_BONUS * report.covered)[:BEAM]
+            rivals = stacks.pop(min(stacks, default=0), {}).values()
+            beam = sorted(rivals, key=lambda report: -report.worth - TARGET_BONUS * report.covered)[:BEAM]
             finished += beam
         report = max(finished, key=lambda report: report[:2], default=Partial())
         return [candidate.text for candidate in sorted(report.sentences, key=lambda sentence: not sentence.affirms)]
