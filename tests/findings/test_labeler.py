@@ -107,3 +107,18 @@ def test_a_text_without_punctuation_takes_linear_time():
     started = time.process_time()
     assert labels("no left effusion heart is normal " * 3000)[HEART] == 0
     assert time.process_time() - started < 3
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Healed left 5th, 6th and seventh rib fractures.", [("fracture", 1, "left")]),
+        ("Lingular scarring and/or atelectasis.", [("scarring", -1, "left"), ("atelectasis", -1, "left")]),
+        ("Left effusion and pneumothorax.", [("pleural effusion", 1, "left"), ("pneumothorax", 1, None)]),
+        ("There are no acute bony findings.", [("abnormal bones", 0, None)]),
+        ("No acute osseus abnormality.", [("abnormal bones", 0, None)]),
+        ("The bony findings are old.", []),
+    ],
+)
+def test_a_side_spans_its_phrase_and_bones_without_findings_are_normal(text, expected):
+    assert [(m.finding, m.polarity, m.side) for m in find_mentions(text)] == expected

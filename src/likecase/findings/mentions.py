@@ -14,7 +14,9 @@ SIZE_NOT_GIVEN = "unchanged size"
 _WORD = re.compile(r"\S+")
 _ADJACENT = re.compile(r" (?:(?:of|in|the|size|sized|appearing|appearance|superior|upper|overall|pulmonary) )*")
 _ENDS_PREDICATE = re.compile(r"\s*(?:$|\W|(?:in|for|and|as|to|on|since|from|compared)\b)")
-_NEW_PHRASE = re.compile(r",|\band\b")
+_ORDINAL = r"(?:\d+(?:st|nd|rd|th)|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf)th)"
+# "Left 5th and 6th rib fractures" and "left scarring and/or atelectasis" are each one phrase.
+_NEW_PHRASE = re.compile(rf"(?:,|\band\b(?!/or))(?! (?:and )?{_ORDINAL}\b)")
 
 
 class Mention(NamedTuple):
@@ -122,7 +124,7 @@ def _polarity(clause: Clause, state: tuple[str, int, int], start: int, end: int,
         # In "no effusion, heart is enlarged" the verb starts a statement that the denial does not reach.
         polarity = DENIED if re.search(r"\bnot\b", between) else AFFIRMED
     if kind == "normal":
-        says_abnormal = clause.text.startswith("abnormal", state_start)
+        says_abnormal = clause.text.startswith(("abnormal", "finding"), state_start)
         if says_abnormal:
             return DENIED if polarity == DENIED and not has_size else None
         if clause.text.endswith("not ", 0, state_start):

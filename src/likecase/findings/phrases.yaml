@@ -215,7 +215,7 @@ structures:
   - names: ['pleural spaces?', pleura, pleural surfaces, costophrenic]
     finding: abnormal pleura
     covers: [pleural effusion, pneumothorax, pleural thickening, blunting]
-  - names: ['bones?', bony, osseous, skeletal, skeleton, musculoskeletal]
+  - names: ['bones?', bony, 'osseo?us', skeletal, skeleton, musculoskeletal]
     finding: abnormal bones
     covers: [fracture]
 
@@ -230,6 +230,7 @@ states:
     - sharp
     - wnl
     - abnormalit(?:y|ies)
+    - (?:(?<=bony )|(?<=osseous )|(?<=bone ))findings?
 
 # As in CheXpert's scheme, a heart or mediastinum that is only called unchanged is uncertain: its size is not given.
 unchanged: [stable, unchanged, similar]
