@@ -36,4 +36,4 @@ experiments:
     finetuning: {epochs: 1, batch_size: 8, learning_rate: 1.0e-3, lora_rank: 16}
     decoding: {max_new_tokens: 96}
     metrics: [bleu, rouge, findings]
-    limit: {train: 1200, val: 32, test: 64}
+    limit: {train: 2000, val: 32, test: 64}
