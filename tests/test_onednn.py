@@ -36,3 +36,16 @@ def test_a_generator_trains_and_drafts_the_same(tmp_path, monkeypatch):
         generator = load_generator(spec_of("smolvlm"), out, "cpu")
         results.append(drafts_of(generator, cases(3), "cemrag", Decoding(max_new_tokens=8)))
     assert results[0] == results[1]
+
+
+def test_a_gradient_summed_over_a_vocabulary_keeps_its_precision():
+    torch.manual_seed(0)
+    head = nn.Linear(64, 49_152, bias=False).requires_grad_(False)
+    onednn.use_onednn(head)
+    states = torch.randn(8, 64, requires_grad=True)
+    # As from a cross-entropy: one large term, and then many that are tiny beside it.
+    gradient = torch.full((8, 49_152), 1e-7).index_fill(1, torch.tensor([0]), -1)
+    head.weight.abs_()
+    head(states).backward(gradient)
+    exact = gradient.double() @ head.weight.double()
+    assert (states.grad - exact).norm() / exact.norm() < 1e-5

@@ -11,6 +11,8 @@ import torch
 from torch import Tensor, nn
 
 SMALLEST_WEIGHT = 2**16
+# oneDNN adds term by term. Back through an output layer, a sum over the vocabulary would be off by 1e-4.
+LONGEST_SUM = 2**14
 PACKING_BUDGET_BYTES = 2 * 10**9
 
 
@@ -56,7 +58,8 @@ class _FrozenProduct(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        return _product(gradients[0], ctx.weight.T, None), None, None
+        gradient, weight = gradients[0], ctx.weight
+        return gradient @ weight if len(weight) > LONGEST_SUM else _product(gradient, weight.T, None), None, None
 
 
 def _product(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
