@@ -15,17 +15,17 @@ from likecase.generation.generator import Generator
 from likecase.generation.load import build_generator
 from likecase.records import Evidence
 from likecase.training.finetune import add_lora
-from likecase.training.reports import recompute_activations, report_examples, shared_tower
+from likecase.training.reports import cases_at_once, recompute_activations, report_examples, shared_tower
 from likecase.training.schedule import split
 
 from .decode import DINOV2
 from .plain import SMOLLM2, draw_evidence, on_stock_kernels, padded, read_reports
-from .timing import Report, Timed, rounded, timed, versus
+from .timing import Report, Timed, in_turns, rounded, timed, versus
 
 DINOV2_SMOLLM2 = ComposedGenerator(tower=DINOV2, grid=4, weights=SMOLLM2, precision="float32")
 # Dropout would draw different masks for batches of different shapes.
 SETTINGS = FineTuning(lora_dropout=0)
-MICRO_BATCH = 4
+MICRO_BATCH, ROUNDS = 4, 2
 TOLERANCE = 1e-4
 IGNORED = -100
 
@@ -43,11 +43,15 @@ def compare(generator: Generator, cases: Sequence[Evidence], cache: Path) -> Rep
     make_trainable(generator)
     filling = timed(lambda: shared_tower(generator, cases, FeatureCache(cache), 1))
     examples = report_examples(generator, cases, "cemrag", Decoding(), filling.result)
-    parts = split(sorted(range(len(cases)), key=examples.lengths.__getitem__), MICRO_BATCH)
+    size = cases_at_once(examples.lengths, MICRO_BATCH, generator.device)
+    parts = split(sorted(range(len(cases)), key=examples.lengths.__getitem__), size)
     step(generator, [examples.loss(parts[0][:1])])
-    ours = timed(lambda: step(generator, map(examples.loss, parts)))
-    stock = timed(lambda: on_stock_kernels(lambda: step(generator, padded_losses(generator, cases))))
-    tuned = timed(lambda: step(generator, padded_losses(generator, cases)))
+    ways = {
+        "ours": lambda: step(generator, map(examples.loss, parts)),
+        "stock": lambda: on_stock_kernels(lambda: step(generator, padded_losses(generator, cases))),
+        "tuned": lambda: step(generator, padded_losses(generator, cases)),
+    }
+    ours, stock, tuned = in_turns(ways, ROUNDS).values()
     # The cache is filled once for all epochs.
     share = filling.scaled(1 / SETTINGS.epochs)
     ours = ours._replace(wall=ours.wall + share.wall, cpu=ours.cpu + share.cpu)

@@ -22,6 +22,8 @@ from likecase.training.loop import Examples, fit
 from likecase.training.ranks import join_ranks
 
 log = logging.getLogger(__name__)
+# A CPU is busy with this many. More at once only add padding, and 4 MB a token in a model of 135 million weights.
+CPU_TOKENS_AT_ONCE = 512
 
 
 def report_loss(
@@ -115,8 +117,14 @@ def train_on_reports(
         save=lambda: save_checkpoint(generator, adapted, out),
         scratch=scratch,
         identity=[spec.model_dump(mode="json"), start, strategy, decoding.model_dump(mode="json"), data],
-        micro_batch=micro_batch,
+        micro_batch=cases_at_once(train.lengths, micro_batch, generator.device),
     )
+
+
+def cases_at_once(lengths: Sequence[int], micro_batch: int, device: torch.device) -> int:
+    if device.type != "cpu" or not lengths:
+        return micro_batch
+    return max(1, min(micro_batch, CPU_TOKENS_AT_ONCE * len(lengths) // sum(lengths)))
 
 
 def recompute_activations(model: Any) -> None:
