@@ -7,6 +7,8 @@ from typing import Any
 from likecase.jobs.spec import RESULTS, Spec, artefact_folders
 from likecase.provenance.record import Record, read_record
 
+EDITED = "code changed in "
+FILES_NAMED = 3
 IN_WORDS = {"raw_files": "the raw files changed", "hashes": "its files changed"}
 
 
@@ -22,13 +24,21 @@ def explain(pending: list[Spec], unsettled: set[str]) -> Iterator[str]:
             reasons[spec.folder] = ["it is damaged or forced, or what it was made from is being made again"]
         else:
             reasons[spec.folder] = min(differences or [[]], key=len) or ["not made yet"]
-    yield from dict.fromkeys(f"{spec.rule} {spec.name}: {'; '.join(reasons[spec.folder])}" for spec in pending)
+    yield from dict.fromkeys(f"{spec.rule} {spec.name}: {_in_a_line(reasons[spec.folder])}" for spec in pending)
+
+
+def _in_a_line(reasons: list[str]) -> str:
+    edited = [reason.removeprefix(EDITED) for reason in reasons if reason.startswith(EDITED)]
+    more = f" and {len(edited) - FILES_NAMED} more" if len(edited) > FILES_NAMED else ""
+    code = [f"{EDITED}{', '.join(edited[:FILES_NAMED])}{more}"] if edited else []
+    return "; ".join([*(reason for reason in reasons if not reason.startswith(EDITED)), *code])
 
 
 def _differences(old: Record, new: Spec, reasons: dict[str, list[str]], unsettled: set[str]) -> Iterator[str]:
     yield from _changes(old.settings, new.settings, "")
-    if edited := [name for name in old.code | new.code if old.code.get(name) != new.code.get(name)]:
-        yield f"code changed in {', '.join(name.removeprefix('bundled/') for name in edited)}"
+    for name in old.code | new.code:
+        if old.code.get(name) != new.code.get(name):
+            yield EDITED + name.removeprefix("bundled/")
     for role, parent in new.parents.items():
         before = old.parents.get(role, old.parents.get("shard:0"))
         if before is None or before.key != parent.key:
