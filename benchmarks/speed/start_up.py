@@ -17,7 +17,7 @@ from likecase.config.encoders import EncoderSpec
 from likecase.config.generators import GeneratorSpec
 from likecase.home import HOME
 from likecase.jobs.job import Job
-from likecase.jobs.launch import set_environment
+from likecase.jobs.launch import collect_less, set_environment
 from likecase.jobs.spec import RESULTS, Spec
 from likecase.provenance.record import read_record
 
@@ -39,6 +39,7 @@ def load_model(job: Job, script: dict[str, Any]) -> None:
 
 
 def main() -> None:
+    collect_less()
     set_environment()
     folder = RESULTS / sys.argv[1]
     job = Job(Spec.model_validate(read_record(folder), from_attributes=True), folder, 1)

@@ -1,6 +1,7 @@
 """`python -m likecase.jobs.launch MARKER THREADS` runs the frozen plan's job for MARKER's folder."""
 
 import errno
+import gc
 import logging
 import os
 import runpy
@@ -22,6 +23,7 @@ from likecase.provenance.record import MARKER, File, Record, files_in, finished
 log = logging.getLogger("likecase")
 RUN_VARIABLE = "LIKECASE_RUN"
 ERROR_PREFIX = "Error: "
+FULL_COLLECTION_EVERY = 300
 ENVIRONMENT = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     # By default OpenMP threads spin while they wait, which slows a job tenfold when others share its cores.
@@ -99,7 +101,14 @@ def set_environment(progress_bars: bool = False) -> None:
         os.environ.setdefault(name, value)
 
 
+def collect_less() -> None:
+    """Importing torch and transformers makes a million lasting objects, which each full collection would walk again."""
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, FULL_COLLECTION_EVERY)
+
+
 def main() -> None:
+    collect_less()
     folder = Path(sys.argv[1]).parent.relative_to(RESULTS).as_posix()
     set_environment(progress_bars=folder.startswith(FOLDERS["fetch_model"]))
     show_log()
