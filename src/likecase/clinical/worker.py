@@ -31,8 +31,8 @@ def copy_weights(source: Path, target: Path, entry: str | None = None) -> list[s
 
 def load_chexbert(request: Message) -> Work:
     # The package's own download lands where it never looks, and the name of its BERT is fixed.
-    keys = copy_weights(Path(request["weights"]), Path("chexbert.pth"), "model_state_dict")
-    stored = {key.replace("module.", "") for key in keys}
+    copied = copy_weights(Path(request["weights"]), Path("chexbert.pth"), "model_state_dict")
+    stored = {key.replace("module.", "") for key in copied}
     Path("bert-base-uncased").symlink_to(request["bert"])
     package: Any = import_module("f1chexbert.f1chexbert")
     package.CACHE_DIR = str(Path.cwd())
