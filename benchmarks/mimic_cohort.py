@@ -1,4 +1,4 @@
-"""Times the MIMIC reader on a made-up tree of the real size, and `load_image` on a film of the real size.
+"""Times the MIMIC reader on a made-up tree of the real size.
 
 Usage: python benchmarks/mimic_cohort.py [--scale 0.1]
 
@@ -11,7 +11,6 @@ import multiprocessing
 import resource
 import tempfile
 import time
-import timeit
 import zipfile
 from collections.abc import Callable
 from functools import partial
@@ -24,8 +23,6 @@ from PIL import Image
 from likecase.cohort.build import build_cohort
 from likecase.cohort.sources import raw_files, read_candidates
 from likecase.config.datasets import Dataset
-from likecase.images.load import load_image
-from likecase.phantoms.films import Anatomy, draw_frontal
 from likecase.phantoms.reports import write_report
 
 IMAGES, STUDIES, PATIENTS = 377_110, 227_835, 65_379
@@ -87,20 +84,6 @@ def apart(function: Callable[..., None], *arguments: object) -> None:
         raise SystemExit(process.exitcode)
 
 
-def time_decoding(path: Path) -> None:
-    rng = np.random.default_rng(0)
-    film = np.asarray(draw_frontal(Anatomy.random(rng), [], rng)[0].resize((2544, 3056)))
-    Image.fromarray((film + rng.normal(0, 2, film.shape)).clip(0, 255).astype(np.uint8)).save(path, quality=95)
-    print(f"one film of {path.stat().st_size / 1e6:.1f} MB to 224 px")
-    ways = {
-        "Pillow to RGB": lambda: Image.open(path).convert("RGB").resize((224, 224)),
-        "load_image": lambda: load_image(path, 224).resize((224, 224)),
-    }
-    for name, way in ways.items():
-        seconds = min(timeit.repeat(way, timer=time.process_time, number=1, repeat=20))
-        print(f"  {name}: {1000 * seconds:.0f} ms of CPU", flush=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1.0, help="share of the real size")
@@ -109,7 +92,6 @@ def main() -> None:
         root, out, dataset = Path(folder, "mimic"), Path(folder, "out"), Dataset(format="mimic")
         root.mkdir()
         out.mkdir()
-        time_decoding(out / "film.jpg")
         apart(make_tree, root, scale)
         apart(measure, "listing raw files", partial(raw_files, dataset, root, out))
         apart(measure, "reading tables and reports", partial(read_candidates, dataset, root, out, 2))
