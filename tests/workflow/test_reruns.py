@@ -96,6 +96,17 @@ def test_an_edit_of_the_code(project, monkeypatch, file, lines, rules):
     assert rules_after(*project) == rules
 
 
+def test_cached_features_do_not_outlive_the_code_that_computed_them(project, monkeypatch):
+    def caches():
+        with planned(*project) as (run, _):
+            return {spec.context.get("cache", "") for spec in run.plan.jobs.values()}
+
+    before, code = {cache for cache in caches() if "features" in cache}, Code()
+    code.files["onednn.py"] += b"\nEDITED = 1\n"
+    monkeypatch.setattr(planning, "Code", lambda: code)
+    assert len(before) == 2 and not before & caches()
+
+
 @contextmanager
 def restored(folder):
     backup = shutil.copytree(folder, folder.with_name("backup"))

@@ -57,7 +57,7 @@ class EvidencePlanner:
             return self.graph.add("project_embeddings", name, {}, parents | {"cohort": cohort.images})
         trained, code, compute = self.trained(spec), encoder_code(spec), self.config.compute
         tower = {"encoder": spec, "trained": trained and trained.key}
-        cache = self.graph.feature_cache(self._name(spec), tower, [*code, "embeddings/extract.py"])
+        cache = self.graph.feature_cache(self._name(spec), tower, [*code, "encoders/load.py", "embeddings/extract.py"])
         return self.graph.add_sharded(
             ("extract_features", "gather_embeddings"),
             compute.embedding_shards,

@@ -71,7 +71,8 @@ class _Generation:
         self.name = f"{planner.cohort.name}.{generator}"
         tower = encoder_code(self.spec.tower) if self.spec.kind == "composed" else []
         self.code = [f"generation/kinds/{self.spec.kind.replace('-', '_')}.py", *tower]
-        self.cache = self.graph.feature_cache(generator, {"generator": self.spec}, self.code)
+        computing = [*self.code, "generation/load.py", "generation/tower.py"]
+        self.cache = self.graph.feature_cache(generator, {"generator": self.spec}, computing)
 
     def drafts(self, regime: Regime, system: str) -> Parent:
         pin = self.experiment.pinned.get(system)
