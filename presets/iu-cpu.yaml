@@ -26,7 +26,7 @@ experiments:
     metrics: [bleu, rouge, findings]
     limit: {test: 64}
 
-  # Not run by default: it adds about an hour of training.
+  # Not run by default: it adds over an hour of training on two cores.
   iu-finetuned:
     <<: *as-in-cemrag
     generators: [dinov2-smollm2]
