@@ -11,7 +11,7 @@ from likecase.errors import UserError
 from likecase.files import read_json
 from likecase.hashing import digest, hash_files
 from likecase.jobs.spec import FOLDERS
-from likecase.provenance.record import Parent, Record, read_record, require_record
+from likecase.provenance.record import Parent, Record, records_in, require_record
 from likecase.weights import locate_fetched, model_files
 
 
@@ -44,9 +44,8 @@ def hash_tree(results: Path, root: Path, files: Iterable[Path]) -> dict[str, str
 
 def _unchanged_copy(results: Path, fetched: Record) -> Path:
     """A local model may have been overwritten since, or moved to where a later run found it."""
-    others = (read_record(folder) for folder in sorted((results / FOLDERS["fetch_model"]).glob("[!.]*/")))
-    for record in (fetched, *others):
-        if record and record.settings.get("hashes") == fetched.settings["hashes"]:
+    for record in (fetched, *records_in(results / FOLDERS["fetch_model"])):
+        if record.settings.get("hashes") == fetched.settings["hashes"]:
             path = Path(record.settings["source"])
             if hash_tree(results, path, model_files(path)) == fetched.settings["hashes"]:
                 return path

@@ -9,7 +9,7 @@ from likecase.hashing import digest
 from likecase.jobs.models import hash_tree, memo_for
 from likecase.jobs.spec import FOLDERS, RESULTS
 from likecase.planning.graph import FINGERPRINT_LENGTH, Graph
-from likecase.provenance.record import Parent, read_record
+from likecase.provenance.record import Parent, records_in
 
 UNPACKED = RESULTS / "cache/unpacked"
 
@@ -76,6 +76,5 @@ def _digest_raw_files(name: str, dataset: Dataset, root: Path) -> str:
 
 def _last_walk(root: Path) -> str | None:
     """A fixed data set is as it was last seen, not as it was when it was last marked fixed."""
-    records = (read_record(folder) for folder in (RESULTS / FOLDERS["build_cohort"]).glob("[!.]*/"))
-    own = [record for record in records if record and record.context["root"] == str(root)]
+    own = [record for record in records_in(RESULTS / FOLDERS["build_cohort"]) if record.context["root"] == str(root)]
     return max(own, key=lambda record: record.started).settings["raw_files"] if own else None

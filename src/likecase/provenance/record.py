@@ -85,6 +85,11 @@ def read_record(folder: Path) -> Record | None:
     return Record(**fields)
 
 
+def records_in(folder: Path) -> list[Record]:
+    """Of the artefacts directly under `folder`, in order of name."""
+    return [record for path in sorted(folder.glob("[!.]*/")) if (record := read_record(path))]
+
+
 def require_record(results: Path, folder: str) -> Record:
     record = read_record(results / folder)
     if record is None:
