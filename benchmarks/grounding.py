@@ -22,32 +22,33 @@ from planted_errors import FAULTS, SOUND, Planter
 from likecase.baselines.constant import draft_constant
 from likecase.baselines.copy import draft_copy
 from likecase.cohort.build import build_cohort
+from likecase.cohort.folds import UNSEEN
 from likecase.cohort.store import CASES, read_cases
+from likecase.config.concepts import Concepts
 from likecase.config.datasets import Dataset
 from likecase.config.encoders import PairedEncoder, TransformersEncoder
-from likecase.config.evidence import Concepts, Retrieval
 from likecase.config.grounding import Grounding
+from likecase.config.retrieval import Retrieval
 from likecase.config.scoring import Scoring
+from likecase.core.hashing import hash_file
+from likecase.core.vectors import unit_rows
 from likecase.embeddings.extract import extract_features
-from likecase.features import FeatureCache
 from likecase.findings.labeler import present
 from likecase.grounding.confidence import case_score
 from likecase.grounding.fit import fit_grounding
-from likecase.grounding.folds import UNSEEN
 from likecase.grounding.grounder import Grounder, cases_of
 from likecase.grounding.novelty import Novelty, fit_novelty
-from likecase.grounding.probes import Probes
 from likecase.grounding.support import check_sentences
-from likecase.hashing import hash_file
+from likecase.models.feature_cache import FeatureCache
 from likecase.records import Draft, Neighbour, write_drafts
 from likecase.retrieval.index import build_index
+from likecase.retrieval.probes import Probes
 from likecase.retrieval.search import find_neighbours
 from likecase.scoring.bootstrap import resample
 from likecase.scoring.labels import label_f1
 from likecase.scoring.overlap import bleu
 from likecase.scoring.statistic import Statistic, mean, ratio
 from likecase.scoring.tokens import tokenise
-from likecase.vectors import unit_rows
 
 VISION = TransformersEncoder.model_validate({"weights": "facebook/dinov2-small"})
 TEXT = {
@@ -170,9 +171,9 @@ def measure_concepts(run: Run) -> Measured:
     from likecase.concepts.decompose import decompose
     from likecase.concepts.store import top_concepts
     from likecase.concepts.vocabulary import build_vocabulary
-    from likecase.embeddings.project import project_embeddings
+    from likecase.encoders.heads import project_embeddings
     from likecase.encoders.load import load_encoder
-    from likecase.encoders.pairing import train_heads
+    from likecase.training.pairing import train_heads
 
     spec, heads = PairedEncoder.model_validate({"vision": VISION, "text": TEXT}), run.new_folder("heads")
     train_heads(spec, run.cases, run.embeddings, heads)

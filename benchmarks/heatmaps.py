@@ -15,6 +15,9 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from likecase.artefacts.job import Job
+from likecase.artefacts.record import RECORD
+from likecase.artefacts.spec import Spec
 from likecase.cohort.store import read_cases, select_cases
 from likecase.concepts.store import top_concepts
 from likecase.config.encoders import EncoderSpec
@@ -23,9 +26,6 @@ from likecase.encoders.base import Encoder
 from likecase.encoders.load import load_encoder
 from likecase.heatmaps.explain import explain_image
 from likecase.heatmaps.gradeclip import grad_eclip
-from likecase.jobs.job import Job
-from likecase.jobs.spec import Spec
-from likecase.provenance.record import RECORD
 
 NAMES = {
     "Cardiomegaly": "cardiomegaly",

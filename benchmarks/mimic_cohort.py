@@ -21,9 +21,9 @@ import pandas as pd
 from PIL import Image
 
 from likecase.cohort.build import build_cohort
+from likecase.cohort.phantoms.reports import write_report
 from likecase.cohort.sources import raw_files, read_candidates
 from likecase.config.datasets import Dataset
-from likecase.phantoms.reports import write_report
 
 IMAGES, STUDIES, PATIENTS = 377_110, 227_835, 65_379
 VIEWS = {"AP": 147_173, "PA": 96_161, "LATERAL": 82_853, "LL": 35_133, "": 15_790}

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import sync_playwright
 
+from likecase.cohort.phantoms.chest import draw_chest
+from likecase.cohort.phantoms.reports import PRESENT
 from likecase.config.scoring import Scoring
 from likecase.pages.experiment import Results, write_experiment_page
-from likecase.phantoms.chest import draw_chest
-from likecase.phantoms.reports import PRESENT
 from likecase.records import Draft, Neighbour, Source, Support
 from likecase.scoring.score import score_systems
 from likecase.scoring.tables import write_tables

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from likecase.records import Neighbour
-from likecase.sentences import split_sentences
+from likecase.text.sentences import split_sentences
 
 FAULTS = ("added finding", "flipped negation", "flipped side")
 SOUND = ("same abnormal code", "normal like the neighbours")

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import yaml
 
-from likecase.errors import UserError
-from likecase.jobs.launch import set_environment, show_log
+from likecase.artefacts.launch import set_environment, show_log
+from likecase.core.errors import UserError
 
 NAMES = ["decode", "splice", "search", "generate", "train", "bootstrap", "scale", "overhead", "gpu"]
 THREAD_VARIABLES = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"]

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
-from likecase.errors import UserError
-from likecase.jobs.spec import FOLDERS, marker
+from likecase.core.errors import UserError
+from likecase.artefacts.spec import FOLDERS, marker
 from likecase.planning.experiments import TARGETS
 from likecase.planning.run import FrozenRun, Run
 
@@ -74,7 +74,7 @@ PYTHON = "python" if DeploymentMethod.CONDA in workflow.deployment_settings.depl
 # The launcher finds the job in the frozen plan, and calls the frozen copy of workflow/scripts/RULE.py.
 LAUNCH = (
     'PYTHONPATH="$LIKECASE_CODE:${{PYTHONPATH:-$LIKECASE_CODE}}" '
-    f"{shlex.quote(PYTHON)} -P -m likecase.jobs.launch {{output:q}} {{threads}} 2>&1 | tee {{log:q}}"
+    f"{shlex.quote(PYTHON)} -P -m likecase.artefacts.launch {{output:q}} {{threads}} 2>&1 | tee {{log:q}}"
 )
 
 

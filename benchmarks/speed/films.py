@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from likecase.phantoms.films import Anatomy, draw_frontal
+from likecase.cohort.phantoms.films import Anatomy, draw_frontal
 
 # Grain sets a film's file size, and with it the part of decoding that no shortcut can skip.
 GRAIN, QUALITY = 2, 95

@@ -11,7 +11,7 @@ from likecase.generation.decode import decode_greedily
 from likecase.generation.generator import Generator
 from likecase.generation.load import load_generator
 from likecase.generation.tower import TowerFeatures
-from likecase.prompts.build import Prompt
+from likecase.models.prompts.build import Prompt
 from likecase.records import Evidence
 from likecase.training.schedule import split
 

@@ -12,12 +12,12 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from torch import Tensor, nn
 
 from likecase.config.encoders import Preprocessing
-from likecase.devices import best_device, dtype_on
+from likecase.core.errors import UserError
 from likecase.encoders.preprocess import to_pixels
-from likecase.errors import UserError
 from likecase.generation.chat import Template
 from likecase.generation.generator import Generator, Vision
-from likecase.images.load import load_image
+from likecase.models.devices import best_device, dtype_on
+from likecase.readers.images.load import load_image
 from likecase.records import Evidence
 
 from . import generate, train

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from likecase.phantoms.reports import ABSENT, CLOSING, PRESENT
+from likecase.cohort.phantoms.reports import ABSENT, CLOSING, PRESENT
 
 IMAGES_PER_PATIENT = 3
 FINDING_RATE = 0.15

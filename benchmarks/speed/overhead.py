@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from likecase.errors import UserError
-from likecase.jobs.spec import RESULTS, artefact_folders
-from likecase.provenance.record import Record, read_record
+from likecase.artefacts.record import Record, read_record
+from likecase.artefacts.spec import RESULTS, artefact_folders
+from likecase.core.errors import UserError
 
 from .timing import Report, Timed, in_turns, rounded, timed, versus
 

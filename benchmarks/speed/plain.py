@@ -11,13 +11,14 @@ import torch
 from torch import Tensor, nn
 
 from likecase.concepts.vocabulary import build_vocabulary
-from likecase.config.evidence import Concepts, Retrieval
+from likecase.config.concepts import Concepts
+from likecase.config.retrieval import Retrieval
 from likecase.generation.chat import IMAGE
 from likecase.generation.generator import Generator
 from likecase.generation.tower import TowerFeatures
-from likecase.onednn import OneDnnLinear
+from likecase.models.onednn import OneDnnLinear
+from likecase.readers.tables import read_table
 from likecase.records import Evidence, Neighbour
-from likecase.user_tables import read_table
 
 from .films import write_films
 from .made_up import make_cases

@@ -18,17 +18,17 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import save_file
 
+from likecase.artefacts.job import Job
+from likecase.artefacts.machine import peak_memory_mb
+from likecase.artefacts.record import Parent
+from likecase.artefacts.spec import RESULTS, Spec
 from likecase.cohort.store import read_cases, select_cases, write_cases
 from likecase.concepts.vocabulary import read_vocabulary
-from likecase.config.evidence import Ablation, Concepts
-from likecase.embeddings.project import HEADS
+from likecase.config.concepts import Ablation, Concepts
+from likecase.core.home import HOME
 from likecase.embeddings.store import read_embeddings, write_embeddings
-from likecase.evidence import gather_evidence
-from likecase.home import HOME
-from likecase.jobs.job import Job
-from likecase.jobs.spec import RESULTS, Spec
-from likecase.provenance.machine import peak_memory_mb
-from likecase.provenance.record import Parent
+from likecase.encoders.heads import HEADS
+from likecase.generation.evidence import gather_evidence
 from likecase.records import Neighbour
 from likecase.retrieval.store import write_neighbours
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import faiss
 import numpy as np
 
-from likecase.config.evidence import Retrieval
+from likecase.config.retrieval import Retrieval
 from likecase.retrieval.index import INDEX, build_index
 from likecase.retrieval.search import Searcher
 

@@ -5,7 +5,7 @@ import torch
 from sklearn.linear_model import Lasso
 
 from likecase.concepts.splice import Splice, unit
-from likecase.config.evidence import Concepts
+from likecase.config.concepts import Concepts
 
 from .made_up import make_vectors
 from .timing import Report, in_turns, rounded, versus, worst

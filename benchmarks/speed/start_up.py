@@ -12,14 +12,14 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from likecase.artefacts.job import Job
+from likecase.artefacts.launch import collect_less, set_environment
+from likecase.artefacts.record import read_record
+from likecase.artefacts.spec import RESULTS, Spec
 from likecase.config.base import Weights
 from likecase.config.encoders import EncoderSpec
 from likecase.config.generators import GeneratorSpec
-from likecase.home import HOME
-from likecase.jobs.job import Job
-from likecase.jobs.launch import collect_less, set_environment
-from likecase.jobs.spec import RESULTS, Spec
-from likecase.provenance.record import read_record
+from likecase.core.home import HOME
 
 
 def load_model(job: Job, script: dict[str, Any]) -> None:

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from likecase.config.generators import ComposedGenerator, Decoding
 from likecase.config.training import FineTuning
-from likecase.features import FeatureCache
 from likecase.generation.generator import Generator
 from likecase.generation.load import build_generator
+from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence
 from likecase.training.finetune import add_lora
 from likecase.training.reports import cases_at_once, recompute_activations, report_examples, shared_tower

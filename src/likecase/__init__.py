@@ -7,7 +7,7 @@ NOTICE = "For research only. Not a medical device and not for clinical use."
 
 # Imported on first use, so that building the workflow's graph stays quick.
 _PUBLIC = {
-    "load_image": "likecase.images.load",
+    "load_image": "likecase.readers.images.load",
     "label_findings": "likecase.findings.labeler",
     "Drafter": "likecase.drafting.drafter",
 }

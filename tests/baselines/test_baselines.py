@@ -10,8 +10,8 @@ from likecase.baselines.constant import draft_constant
 from likecase.baselines.copy import draft_copy
 from likecase.baselines.overlap import Overlap
 from likecase.baselines.random import draft_random
-from likecase.errors import UserError
-from likecase.evidence import gather_evidence
+from likecase.core.errors import UserError
+from likecase.generation.evidence import gather_evidence
 from likecase.records import Neighbour
 from tests.support.evidence import make_cases
 

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from likecase.baselines.consensus import Consensus, compose_chest
+from likecase.baselines.consensus.compose import choose_targets
+from likecase.baselines.consensus.draft import Consensus, compose_chest
+from likecase.baselines.consensus.one_image import stands_alone
+from likecase.baselines.consensus.shared import compose_shared
 from likecase.findings.mentions import find_mentions
-from likecase.grounding.compose import choose_targets
-from likecase.grounding.one_image import stands_alone
-from likecase.grounding.shared import compose_shared
 from likecase.records import Neighbour
-from likecase.sentences import split_sentences
+from likecase.text.sentences import split_sentences
 
 SENTENCES = [
     "The heart is enlarged.",
@@ -53,7 +53,7 @@ def test_a_likely_finding_is_stated_without_a_neighbours_side():
 
 
 def test_one_long_sentence_does_not_crowd_out_short_ones_that_are_better_together(monkeypatch):
-    monkeypatch.setattr("likecase.grounding.compose.BEAM", 1)
+    monkeypatch.setattr("likecase.baselines.consensus.compose.BEAM", 1)
     short = "There is no pneumothorax. The heart is normal in size. Bony structures are intact."
     long = "Normal heart and bones without any visible pneumothorax on this single frontal film."
     text, _ = compose([short] * 6 + [long] * 5, {"No Finding": 1})

@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.speed import overhead
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from tests.support.project import likecase, records, write_light_project
 
 

@@ -1,5 +1,5 @@
 from benchmarks.speed import scale
-from likecase.systems import read_systems
+from likecase.records.store import read_systems
 
 
 def test_every_stage_runs_on_what_the_ones_before_it_wrote(tmp_path, monkeypatch):

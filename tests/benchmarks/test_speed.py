@@ -11,12 +11,12 @@ import torch
 
 from benchmarks.speed import bootstrap, decode, generate, gpu, search, splice, train
 from benchmarks.speed.timing import Timed, in_turns, versus, worst
+from likecase.cohort.leaks import LeakRule
 from likecase.concepts.splice import Splice
 from likecase.config.generators import ComposedGenerator
+from likecase.core.errors import UserError
 from likecase.encoders.base import Encoder
-from likecase.errors import UserError
-from likecase.generation.slots import Slots
-from likecase.retrieval.leaks import LeakRule
+from likecase.generation.kv_cache import KVCache
 from likecase.scoring import overlap
 from likecase.training import reports
 from tests.support.tiny_generators import tiny_composed
@@ -40,7 +40,7 @@ FAULTS = {
     "decode": (Encoder, "read", lambda pixels: -pixels),
     "splice": (Splice, "coefficients", lambda coefficients: 1.01 * coefficients),
     "search": (LeakRule, "excludes", np.zeros_like),
-    "generate": (Slots, "inputs", lambda inputs: inputs | {"position_ids": 0 * inputs["position_ids"]}),
+    "generate": (KVCache, "inputs", lambda inputs: inputs | {"position_ids": 0 * inputs["position_ids"]}),
     "train": (reports, "report_loss", lambda loss: 2 * loss - loss.detach()),
     "bootstrap": (overlap, "_ngram_counts", lambda counts: [counts[0] + 1, *counts[1:]]),
 }

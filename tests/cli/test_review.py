@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from likecase import NOTICE
 from likecase.cli.review import review
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.review.protocol import Answers
 from likecase.review.study import Study
 from tests.support.studies import DIAGNOSIS, GRADES, START, SYSTEMS, publish, server

@@ -6,7 +6,7 @@ import typer
 from typer.testing import CliRunner
 
 from likecase.cli.score import score
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from tests.support.drafts import some_reports
 
 TABLE = pd.DataFrame(

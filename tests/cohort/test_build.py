@@ -11,8 +11,8 @@ from scipy.sparse.csgraph import connected_components
 
 from likecase.cohort.splits import draw_split, join_groups
 from likecase.cohort.store import select_cases
-from likecase.errors import UserError
-from likecase.hashing import hash_file
+from likecase.core.errors import UserError
+from likecase.core.hashing import hash_file
 from tests.support.dicoms import write_dicom
 from tests.support.trees import cohort, table_rows, write_table
 

@@ -10,7 +10,7 @@ import pytest
 from likecase.cohort.download import download_openi
 from likecase.cohort.sources import raw_files
 from likecase.config.datasets import Dataset
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from tests.support.trees import TEXTS, arch_tree, cohort, iu_tree, mimic_tree, write_projections
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
 
+from likecase.cohort.phantoms.films import Anatomy, draw_frontal, draw_lateral
 from likecase.cohort.views import infer_views
-from likecase.phantoms.films import Anatomy, draw_frontal, draw_lateral
 
 
 def test_a_few_films_need_no_training(tmp_path):

@@ -6,8 +6,8 @@ from pydantic import ValidationError
 
 from likecase.concepts.ablation import ablation_table, run_ablation
 from likecase.concepts.decompose import Decomposer, decompose
-from likecase.config.evidence import Ablation
-from likecase.errors import UserError
+from likecase.config.concepts import Ablation
+from likecase.core.errors import UserError
 from tests.support.evidence import make_cases, make_embeddings, unit
 
 VOCABULARY = [f"{side} {part}" for side in ("left", "right") for part in ("lung", "rib", "hemidiaphragm", "base")]

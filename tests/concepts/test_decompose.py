@@ -4,8 +4,8 @@ import pytest
 
 from likecase.concepts.decompose import Decomposer, decompose
 from likecase.concepts.store import name_top, top_concepts
-from likecase.errors import UserError
-from likecase.evidence import gather_evidence
+from likecase.core.errors import UserError
+from likecase.generation.evidence import gather_evidence
 from likecase.retrieval.index import build_index
 from likecase.retrieval.search import find_neighbours
 from likecase.retrieval.store import write_neighbours

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from likecase.concepts.bigrams import text_bigrams
 from likecase.concepts.vocabulary import build_vocabulary, read_vocabulary, write_vocabulary
-from likecase.errors import UserError
+from likecase.core.errors import UserError
+from likecase.text.bigrams import text_bigrams
 
 
 @pytest.mark.parametrize(

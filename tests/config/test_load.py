@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from likecase.config.load import layered, merge, preset_names, read_config, resolve
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 
 BASE = {"datasets": {"d": {"format": "table", "path": "cases.csv"}}, "experiments": {"e": {"dataset": "d"}}}
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import likecase as package
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.records import read_drafts
 from tests.support.dicoms import write_dicom
 from tests.support.project import likecase, run_here, write_project

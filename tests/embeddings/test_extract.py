@@ -5,11 +5,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from likecase.core.errors import UserError
 from likecase.embeddings import extract
 from likecase.embeddings.extract import extract_features, read_batches
 from likecase.encoders.load import load_encoder
-from likecase.errors import UserError
-from likecase.features import FeatureCache
+from likecase.models.feature_cache import FeatureCache
 from tests.support.tiny_encoders import picture, spec_of, tiny_timm
 
 

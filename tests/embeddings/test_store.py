@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from likecase.core.errors import UserError
 from likecase.embeddings.store import read_embeddings, write_embeddings
-from likecase.errors import UserError
 
 IDS = st.lists(st.text(st.characters(exclude_categories=["Cs", "Cc"]), max_size=6), unique=True, max_size=8)
 
@@ -39,6 +39,6 @@ def test_an_unknown_case_is_named(tmp_path):
 
 
 def test_light_jobs_import_no_torch():
-    modules = "likecase.embeddings.project, likecase.embeddings.extract, likecase.config.encoders"
+    modules = "likecase.encoders.heads, likecase.embeddings.extract, likecase.config.encoders"
     check = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

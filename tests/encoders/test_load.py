@@ -8,10 +8,10 @@ from pydantic import ValidationError
 from safetensors.torch import load_file, save_file
 
 from likecase.config.base import Weights
+from likecase.core.errors import UserError
 from likecase.encoders.checkpoint import locate_checkpoint
 from likecase.encoders.kinds.paired import load_text_tower
 from likecase.encoders.load import load_encoder
-from likecase.errors import UserError
 from tests.support import tiny_encoders as tiny
 from tests.support.encoder_references import catalogue, noise, tiny_conch
 

@@ -5,10 +5,10 @@ from torch.testing import assert_close
 from transformers import AutoImageProcessor
 
 from likecase.config.encoders import Preprocessing
+from likecase.core.errors import UserError
 from likecase.encoders.load import load_encoder
 from likecase.encoders.preprocess import field_of_view, to_pixels
 from likecase.encoders.processor import read_preprocessing
-from likecase.errors import UserError
 from tests.support.encoder_references import torchvision_pixels
 from tests.support.tiny_encoders import picture, spec_of, tiny_timm, write_json
 

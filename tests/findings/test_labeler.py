@@ -9,7 +9,7 @@ from likecase.findings.labeler import label_findings
 from likecase.findings.mentions import find_mentions
 from likecase.findings.negation import blank_negated
 from likecase.findings.observations import OBSERVATIONS
-from likecase.sentences import split_sentences
+from likecase.text.sentences import split_sentences
 
 EFFUSION, HEART, MEDIASTINUM = "Pleural Effusion", "Cardiomegaly", "Enlarged Cardiomediastinum"
 

@@ -4,11 +4,11 @@ import transformers as tf
 from PIL import Image
 
 from likecase.config.generators import Decoding
-from likecase.errors import UserError
-from likecase.features import FeatureCache
+from likecase.core.errors import UserError
 from likecase.generation import decode, tower
 from likecase.generation.generate import generate_drafts
 from likecase.generation.load import build_generator, load_generator
+from likecase.models.feature_cache import FeatureCache
 from tests.support.generator_zoo import cases, drafts_of, spec_of
 
 DECODING = Decoding(max_new_tokens=12)

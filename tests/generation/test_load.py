@@ -9,10 +9,10 @@ import yaml
 from safetensors.torch import load_file, save_file
 
 from likecase.config.base import Weights
-from likecase.errors import UserError
+from likecase.core.errors import UserError
+from likecase.core.home import PACKAGE
 from likecase.generation.generator import pool_grid
 from likecase.generation.load import build_generator, load_generator
-from likecase.home import PACKAGE
 from tests.support.generator_zoo import as_spec, spec_of
 
 

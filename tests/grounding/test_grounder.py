@@ -2,15 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from likecase.baselines.consensus.notices import DISAGREE
 from likecase.baselines.random import draft_random
+from likecase.cohort.folds import UNSEEN
 from likecase.config.grounding import Grounding
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.findings.labeler import label_findings
 from likecase.grounding.confidence import agreement, calibrated, fit_calibration
 from likecase.grounding.fit import fit_grounding
-from likecase.grounding.folds import UNSEEN
 from likecase.grounding.grounder import Grounder, cases_of, image_queries
-from likecase.grounding.notices import DISAGREE
 from likecase.grounding.novelty import Novelty, fit_novelty
 from likecase.grounding.risk import risk_coverage, write_risk_coverage
 from likecase.records import Draft, read_drafts, write_drafts

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from likecase.pages.listing import word_overlap
 from likecase.pages.text import mark_concepts, passages
 from likecase.records import Support
-from likecase.sentences import split_sentences
+from likecase.text.sentences import split_sentences
 from tests.support.pages import draft
 
 PIECES = ["pleural", "Effusions", "left", " ", " ", ". ", "\n\n", ", ", "1. ", "<b>", "\U0001fac1", "-"]

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from likecase.home import HOME
-from likecase.jobs.spec import FOLDERS
+from likecase.artefacts.spec import FOLDERS
+from likecase.core.home import HOME
 from likecase.planning.code import Code
 
 SOURCE = """

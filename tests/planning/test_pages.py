@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.heatmaps.store import read_heatmaps
 from likecase.provenance.audit import audit
 from tests.support.project import changed, planned, records, run_here, write_project

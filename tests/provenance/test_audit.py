@@ -3,8 +3,8 @@ import shutil
 import pandas as pd
 import pytest
 
+from likecase.artefacts.record import RECORD, File, read_record
 from likecase.provenance.audit import audit
-from likecase.provenance.record import RECORD, File, read_record
 from tests.support.project import likecase, records
 
 

@@ -3,7 +3,7 @@ import json
 import pandas as pd
 from PIL import Image
 
-from likecase.hashing import hash_file
+from likecase.core.hashing import hash_file
 from tests.support.project import likecase
 
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from likecase.errors import UserError
+from likecase.cohort.leaks import find_leaks
+from likecase.core.errors import UserError
 from likecase.retrieval.index import build_index
-from likecase.retrieval.leaks import find_leaks
 from likecase.retrieval.search import Searcher, find_neighbours
 from likecase.retrieval.store import read_neighbours, write_neighbours
 from tests.support.evidence import make_cases, make_embeddings, unit

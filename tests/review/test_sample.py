@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from likecase.hashing import hash_file
+from likecase.core.hashing import hash_file
 from likecase.review.sample import display_copy, sample_pairs
 from tests.support.drafts import system
 

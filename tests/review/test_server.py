@@ -6,7 +6,7 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 from likecase import NOTICE
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.review.server import build_app, listen
 from likecase.review.study import Study
 from tests.support.studies import DIAGNOSIS, new_study, publish

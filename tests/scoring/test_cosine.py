@@ -5,7 +5,7 @@ from safetensors.torch import load_file, save_file
 from transformers import BertConfig, BertModel, BertTokenizer
 
 from likecase.config.base import Weights
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.scoring.cosine import embed_texts
 
 VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "no", "effusion", "large"]

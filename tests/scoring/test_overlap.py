@@ -7,7 +7,7 @@ from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.rouge.rouge import Rouge
 
 from likecase.config.scoring import Scoring
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.scoring.overlap import bleu, rouge
 from likecase.scoring.score import score_systems
 from likecase.scoring.tokens import tokenise

@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 from likecase.config.scoring import Scoring
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.findings.observations import FIVE, OBSERVATIONS
 from likecase.scoring.contrasts import plan_contrasts
 from likecase.scoring.score import score_systems

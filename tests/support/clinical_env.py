@@ -1,6 +1,6 @@
 import pytest
 
-from likecase.clinical.environment import build_environment, default_cache
+from likecase.scoring.clinical.environment import build_environment, default_cache
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import torch
 from torch.nn import functional
 
 from likecase.config.encoders import Preprocessing
-from likecase.home import PACKAGE
+from likecase.core.home import PACKAGE
 from tests.support.tiny_encoders import SIDE, WIDTH, prefixed, random_state, vit_state
 
 

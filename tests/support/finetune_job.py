@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from likecase.config.generators import Decoding, GeneratorSpec
 from likecase.config.training import FineTuning
-from likecase.features import FeatureCache
+from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence
 from likecase.training import loop
 from likecase.training.finetune import finetune

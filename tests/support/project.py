@@ -9,11 +9,11 @@ from unittest import mock
 
 import yaml
 
+from likecase.artefacts.launch import launch
+from likecase.artefacts.record import read_record
+from likecase.artefacts.spec import artefact_folders
 from likecase.config.load import merge
-from likecase.jobs.launch import launch
-from likecase.jobs.spec import artefact_folders
 from likecase.planning.run import Run
-from likecase.provenance.record import read_record
 from tests.support.trees import table_rows, write_table
 
 LIKECASE = [sys.executable, "-m", "likecase"]

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 import numpy as np
 from PIL.PngImagePlugin import PngInfo
 
-from likecase.hashing import hash_file
-from likecase.phantoms.films import Anatomy, draw_lateral
+from likecase.cohort.phantoms.films import Anatomy, draw_lateral
+from likecase.core.hashing import hash_file
 from likecase.records import Draft
+from likecase.records.store import write_systems
 from likecase.review.locate import Request, start_study
 from likecase.review.protocol import CRITERIA
-from likecase.systems import write_systems
 
 SYSTEMS = ("smolvlm/zero-shot/cemrag", "copy@hidden")
 START = ["--experiment", "trial", "--systems", *SYSTEMS]

@@ -10,7 +10,7 @@ from PIL import Image
 from safetensors.torch import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
-from likecase.prompts.wording import WORDING
+from likecase.models.prompts.wording import WORDING
 from likecase.records import Evidence, Neighbour
 
 REPORTS = [

@@ -16,7 +16,7 @@ from PIL import Image
 from likecase.cohort.build import build_cohort
 from likecase.cohort.store import read_cases
 from likecase.config.datasets import Dataset
-from likecase.files import read_json
+from likecase.core.files import read_json
 
 TEXTS = (
     "The heart is enlarged. No pleural effusion.",

@@ -13,7 +13,7 @@ from peft import PeftModel
 from safetensors.torch import load_file, save_file
 
 from likecase.config.training import Alignment
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.generation.load import build_generator, load_generator
 from likecase.generation.tower import TowerFeatures
 from likecase.training.align import align_projector

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from transformers import get_cosine_schedule_with_warmup
 
 from likecase.config.training import Training
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.training import loop
 from likecase.training.schedule import learning_rate, plan_epoch, split
 

@@ -8,11 +8,11 @@ import pytest
 from sklearn.metrics import f1_score
 
 import likecase
+from likecase.cohort.phantoms.chest import draw_chest
 from likecase.config.generators import Decoding
 from likecase.config.training import Alignment, FineTuning
-from likecase.features import FeatureCache
 from likecase.generation.load import load_generator
-from likecase.phantoms.chest import draw_chest
+from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence
 from likecase.training.align import align_projector
 from likecase.training.finetune import finetune

@@ -8,8 +8,8 @@ import sys
 import pytest
 import yaml
 
-from likecase.home import HOME
-from likecase.jobs.locks import take_results
+from likecase.artefacts.locks import take_results
+from likecase.core.home import HOME
 from tests.support.project import changed, likecase, records, write_light_project, write_project
 
 

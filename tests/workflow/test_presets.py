@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 import yaml
 
+from likecase.cohort.phantoms.slides import draw_slides
 from likecase.config.load import layered, merge, preset_names
-from likecase.phantoms.slides import draw_slides
 from likecase.planning.run import Run
 from tests.support import tiny_encoders, tiny_generators
 from tests.support.project import QUICK_TRAINING, likecase, records, run_here

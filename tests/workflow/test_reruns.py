@@ -102,7 +102,7 @@ def test_cached_features_do_not_outlive_the_code_that_computed_them(project, mon
             return {spec.context.get("cache", "") for spec in run.plan.jobs.values()}
 
     before, code = {cache for cache in caches() if "features" in cache}, Code()
-    code.files["onednn.py"] += b"\nEDITED = 1\n"
+    code.files["models/onednn.py"] += b"\nEDITED = 1\n"
     monkeypatch.setattr(planning, "Code", lambda: code)
     assert len(before) == 2 and not before & caches()
 

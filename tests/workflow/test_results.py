@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from tests.support.project import changed, planned, records, run_here, write_project
 
 SYSTEMS = ["constant", "random", "copy", "consensus"] + [

@@ -7,8 +7,8 @@ import pytest
 import yaml
 import yte
 
-from likecase.home import HOME
-from likecase.jobs.spec import FOLDERS
+from likecase.artefacts.spec import FOLDERS
+from likecase.core.home import HOME
 from likecase.provenance.audit import audit
 from tests.support import slurm
 from tests.support.project import LIKECASE, likecase, records, run_here, write_project

@@ -7,9 +7,9 @@ import huggingface_hub
 import pandas as pd
 import pytest
 
+from likecase.artefacts.locks import take_results
 from likecase.config.load import merge
-from likecase.errors import UserError
-from likecase.jobs.locks import take_results
+from likecase.core.errors import UserError
 from likecase.planning import run as planning
 from likecase.provenance.audit import audit
 from likecase.provenance.prune import superseded

@@ -1,13 +1,13 @@
+from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases
 from likecase.concepts.ablation import run_ablation
 from likecase.concepts.affirmed import affirmed_bigrams
-from likecase.concepts.bigrams import text_bigrams
 from likecase.concepts.vocabulary import read_vocabulary
+from likecase.config.concepts import Ablation
 from likecase.config.encoders import EncoderSpec
-from likecase.config.evidence import Ablation
 from likecase.embeddings.store import read_embeddings
 from likecase.encoders.load import load_encoder
-from likecase.jobs.job import Job
+from likecase.text.bigrams import text_bigrams
 
 
 def main(job: Job) -> None:

@@ -1,7 +1,7 @@
+from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases
 from likecase.config.encoders import AdaptedEncoder
-from likecase.encoders.adaptation import adapt_encoder
-from likecase.jobs.job import Job
+from likecase.training.adaptation import adapt_encoder
 
 
 def main(job: Job) -> None:

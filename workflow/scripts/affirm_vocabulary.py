@@ -1,7 +1,7 @@
+from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases, select_cases
 from likecase.concepts.affirmed import affirmed_vocabulary
 from likecase.concepts.vocabulary import write_vocabulary
-from likecase.jobs.job import Job
 
 
 def main(job: Job) -> None:

@@ -1,11 +1,11 @@
-from likecase.cohort.seen import write_seen
+from likecase.artefacts.job import Job
+from likecase.artefacts.ranks import on_ranks
 from likecase.cohort.store import read_cases, select_cases
+from likecase.cohort.trained_on import write_trained_on
 from likecase.config.generators import Decoding, GeneratorSpec
 from likecase.config.training import Alignment
-from likecase.evidence import gather_evidence
-from likecase.features import FeatureCache
-from likecase.jobs.job import Job
-from likecase.jobs.ranks import on_ranks
+from likecase.generation.evidence import gather_evidence
+from likecase.models.feature_cache import FeatureCache
 from likecase.training.align import align_projector
 
 
@@ -25,4 +25,4 @@ def main(job: Job) -> None:
         micro_batch=job.context["micro_batch"],
         workers=job.threads,
     )
-    write_seen(job.out, train)
+    write_trained_on(job.out, train)

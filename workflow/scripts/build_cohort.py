@@ -1,10 +1,10 @@
 from pathlib import Path
 
+from likecase.artefacts.job import Job
 from likecase.cohort.build import build_cohort
 from likecase.cohort.store import read_cases
 from likecase.config.datasets import Dataset
-from likecase.hashing import digest
-from likecase.jobs.job import Job
+from likecase.core.hashing import digest
 
 IDENTITY = ["case_id", "image_hash", "patient_id", "study_id", "group_id", "split", "text"]
 

@@ -1,6 +1,6 @@
+from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases, select_cases
 from likecase.embeddings.store import read_embeddings
-from likecase.jobs.job import Job
 from likecase.retrieval.index import build_index
 
 

@@ -1,6 +1,6 @@
+from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases, select_cases
 from likecase.concepts.vocabulary import build_vocabulary, write_vocabulary
-from likecase.jobs.job import Job
 
 
 def main(job: Job) -> None:

@@ -1,5 +1,5 @@
+from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases
-from likecase.jobs.job import Job
 from likecase.scoring.chest import check_chest_references
 
 

@@ -1,13 +1,13 @@
 from functools import cache
 
+from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases
-from likecase.config.evidence import Exclude
+from likecase.config.retrieval import Exclude
 from likecase.embeddings.store import read_embeddings
 from likecase.grounding.grounder import Grounder
-from likecase.jobs.job import Job
 from likecase.records import read_drafts
+from likecase.records.store import DRAFTS, write_systems
 from likecase.retrieval.store import read_neighbours
-from likecase.systems import DRAFTS, write_systems
 
 
 def main(job: Job) -> None:

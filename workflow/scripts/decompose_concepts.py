@@ -1,10 +1,10 @@
+from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases
 from likecase.concepts.decompose import decompose
 from likecase.concepts.vocabulary import read_vocabulary
 from likecase.config.encoders import EncoderSpec
 from likecase.embeddings.store import read_embeddings
 from likecase.encoders.load import load_encoder
-from likecase.jobs.job import Job
 
 
 def main(job: Job) -> None:

@@ -1,11 +1,11 @@
+from likecase.artefacts.job import Job
 from likecase.baselines.constant import draft_constant
 from likecase.baselines.copy import draft_copy
 from likecase.baselines.random import draft_random
 from likecase.cohort.store import read_cases, select_cases
-from likecase.evidence import gather_evidence
-from likecase.jobs.job import Job
+from likecase.generation.evidence import gather_evidence
 from likecase.records import write_drafts
-from likecase.systems import DRAFTS
+from likecase.records.store import DRAFTS
 
 
 def main(job: Job) -> None:

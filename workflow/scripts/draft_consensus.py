@@ -1,9 +1,9 @@
+from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases, select_cases
 from likecase.embeddings.store import read_embeddings
 from likecase.grounding.grounder import Grounder
-from likecase.jobs.job import Job
 from likecase.records import write_drafts
-from likecase.systems import DRAFTS
+from likecase.records.store import DRAFTS
 
 
 def main(job: Job) -> None:

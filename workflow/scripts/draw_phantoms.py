@@ -1,6 +1,6 @@
-from likecase.jobs.job import Job
-from likecase.phantoms.chest import draw_chest
-from likecase.phantoms.slides import draw_slides
+from likecase.artefacts.job import Job
+from likecase.cohort.phantoms.chest import draw_chest
+from likecase.cohort.phantoms.slides import draw_slides
 
 
 def main(job: Job) -> None:

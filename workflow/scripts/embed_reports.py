@@ -1,10 +1,10 @@
 import numpy as np
 
+from likecase.artefacts.job import Job
 from likecase.config.base import Weights
-from likecase.files import write_json
-from likecase.jobs.job import Job
+from likecase.core.files import write_json
+from likecase.records.store import read_systems
 from likecase.scoring.cosine import embed_texts
-from likecase.systems import read_systems
 
 
 def main(job: Job) -> None:

@@ -1,10 +1,10 @@
+from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases, select_cases
 from likecase.concepts.store import top_concepts
 from likecase.config.encoders import EncoderSpec
 from likecase.encoders.load import load_encoder
 from likecase.heatmaps.explain import explain_cases
 from likecase.heatmaps.store import write_heatmaps
-from likecase.jobs.job import Job
 
 
 def main(job: Job) -> None:

@@ -1,12 +1,12 @@
 from functools import partial
 
+from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases
 from likecase.config.encoders import EncoderSpec
 from likecase.embeddings.extract import extract_features
 from likecase.embeddings.store import write_embeddings
 from likecase.encoders.load import load_encoder
-from likecase.features import FeatureCache
-from likecase.jobs.job import Job
+from likecase.models.feature_cache import FeatureCache
 
 
 def main(job: Job) -> None:

@@ -1,7 +1,7 @@
+from likecase.artefacts.job import Job
 from likecase.config.base import Weights
-from likecase.files import write_json
-from likecase.jobs.job import Job
-from likecase.weights import fetch
+from likecase.core.files import write_json
+from likecase.models.weights import fetch
 
 
 def main(job: Job) -> None:

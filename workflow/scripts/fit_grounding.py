@@ -1,8 +1,8 @@
+from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases
 from likecase.config.grounding import Grounding
 from likecase.embeddings.store import read_embeddings
 from likecase.grounding.fit import fit_grounding
-from likecase.jobs.job import Job
 
 
 def main(job: Job) -> None:

@@ -1,7 +1,7 @@
+from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases
 from likecase.embeddings.store import read_embeddings
-from likecase.grounding.ranking import index_by_findings
-from likecase.jobs.job import Job
+from likecase.retrieval.ranking import index_by_findings
 
 
 def main(job: Job) -> None:

@@ -1,6 +1,6 @@
-from likecase.jobs.job import Job
+from likecase.artefacts.job import Job
 from likecase.records import read_drafts, write_drafts
-from likecase.systems import DRAFTS
+from likecase.records.store import DRAFTS
 
 
 def main(job: Job) -> None:

@@ -1,5 +1,5 @@
+from likecase.artefacts.job import Job
 from likecase.embeddings.gather import gather_embeddings
-from likecase.jobs.job import Job
 
 
 def main(job: Job) -> None:

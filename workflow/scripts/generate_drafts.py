@@ -1,20 +1,20 @@
-from likecase.cohort.seen import refuse_seen
+from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases, select_cases
+from likecase.cohort.trained_on import refuse_trained_on
 from likecase.config.generators import Decoding, GeneratorSpec
-from likecase.evidence import gather_evidence
-from likecase.features import FeatureCache
+from likecase.generation.evidence import gather_evidence
 from likecase.generation.generate import generate_drafts
 from likecase.generation.load import load_generator
-from likecase.jobs.job import Job
+from likecase.models.feature_cache import FeatureCache
 from likecase.records import read_drafts, write_drafts
-from likecase.systems import DRAFTS
+from likecase.records.store import DRAFTS
 
 
 def main(job: Job) -> None:
     queries = select_cases(read_cases(job.parent("cohort")), **job.settings["cases"]).iloc[job.shard]
     checkpoint = job.parent_if_any("checkpoint")
     if checkpoint:
-        refuse_seen(checkpoint, queries)
+        refuse_trained_on(checkpoint, queries)
     # Each batch is kept as it is finished, so a killed job loses only the one in hand.
     drafts = [draft for batch in sorted(job.scratch.glob("*.jsonl")) for draft in read_drafts(batch)]
     left = queries[~queries["case_id"].isin({draft.case_id for draft in drafts})]

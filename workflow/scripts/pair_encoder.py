@@ -1,8 +1,8 @@
+from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases
 from likecase.config.encoders import PairedEncoder
 from likecase.embeddings.store import read_embeddings
-from likecase.encoders.pairing import train_heads
-from likecase.jobs.job import Job
+from likecase.training.pairing import train_heads
 
 
 def main(job: Job) -> None:

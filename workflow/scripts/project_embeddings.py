@@ -1,7 +1,7 @@
+from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases
-from likecase.embeddings.project import project_embeddings
 from likecase.embeddings.store import read_embeddings, write_embeddings
-from likecase.jobs.job import Job
+from likecase.encoders.heads import project_embeddings
 
 
 def main(job: Job) -> None:

@@ -1,5 +1,5 @@
-from likecase.jobs.job import Job
-from likecase.jobs.publish import publish
+from likecase.artefacts.job import Job
+from likecase.artefacts.publish import publish
 
 
 def main(job: Job) -> None:

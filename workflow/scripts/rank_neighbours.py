@@ -1,7 +1,7 @@
+from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases, select_cases
 from likecase.embeddings.store import read_embeddings
-from likecase.grounding.ranking import open_index
-from likecase.jobs.job import Job
+from likecase.retrieval.ranking import open_index
 from likecase.retrieval.store import write_neighbours
 
 

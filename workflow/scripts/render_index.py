@@ -1,5 +1,5 @@
-from likecase.jobs.job import Job
-from likecase.jobs.spec import RESULTS
+from likecase.artefacts.job import Job
+from likecase.artefacts.spec import RESULTS
 from likecase.pages.index import write_index
 
 

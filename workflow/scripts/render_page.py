@@ -1,8 +1,8 @@
+from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases
 from likecase.heatmaps.store import read_heatmaps
-from likecase.jobs.job import Job
 from likecase.pages.experiment import Results, write_experiment_page
-from likecase.systems import read_systems
+from likecase.records.store import read_systems
 
 
 def main(job: Job) -> None:

@@ -1,8 +1,8 @@
-from likecase.clinical.radgraph import score_pairs
+from likecase.artefacts.job import Job
 from likecase.config.clinical import Radgraph
 from likecase.jobs.environment import clinical_python
-from likecase.jobs.job import Job
-from likecase.systems import read_systems
+from likecase.records.store import read_systems
+from likecase.scoring.clinical.radgraph import score_pairs
 
 
 def main(job: Job) -> None:

@@ -3,14 +3,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from likecase.artefacts.job import Job
 from likecase.config.scoring import Scoring
-from likecase.files import read_json
+from likecase.core.files import read_json
+from likecase.findings.targets import are_chest_reports
 from likecase.grounding.risk import write_risk_coverage
-from likecase.grounding.targets import are_chest_reports
-from likecase.jobs.job import Job
+from likecase.records.store import read_systems
 from likecase.scoring.score import score_systems
 from likecase.scoring.tables import write_tables
-from likecase.systems import read_systems
 
 
 def main(job: Job) -> None:

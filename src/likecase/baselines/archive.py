@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.records import Evidence, Neighbour
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from likecase.baselines.archive import Archive, nothing_left
 from likecase.baselines.copy import copied
-from likecase.hashing import draw
+from likecase.core.hashing import draw
 from likecase.records import Draft, Evidence
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from likecase.cli.options import Results
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 
 
 def audit(results: Results = Path("results")) -> None:

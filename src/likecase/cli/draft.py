@@ -27,7 +27,7 @@ def draft(
     results: Results = Path("results"),
 ) -> None:
     """Draft reports for new images, with the evidence."""
-    from likecase.jobs.launch import set_environment
+    from likecase.artefacts.launch import set_environment
 
     set_environment()
     from likecase.drafting.drafter import Drafter

@@ -6,7 +6,7 @@ import typer
 
 from likecase import NOTICE
 from likecase.cli.audit import audit
-from likecase.cli.doctor import doctor
+from likecase.cli.doctor.command import doctor
 from likecase.cli.draft import draft
 from likecase.cli.profile import profile
 from likecase.cli.prune import prune
@@ -14,7 +14,7 @@ from likecase.cli.review import review
 from likecase.cli.run import run
 from likecase.cli.score import score
 from likecase.cli.trace import trace
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 
 app = typer.Typer(
     help=f"Drafts reports for medical images from similar cases. {NOTICE}",

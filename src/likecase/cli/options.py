@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from likecase.home import HOME
+from likecase.core.home import HOME
 
 Preset = Annotated[str | None, typer.Option(help="A built-in config, such as demo, iu-cpu or paper-mimic.")]
 ConfigFiles = Annotated[

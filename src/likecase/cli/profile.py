@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from likecase.errors import UserError
-from likecase.home import HOME
+from likecase.core.errors import UserError
+from likecase.core.home import HOME
 
 
 def profile(folder: Annotated[Path, typer.Argument()] = Path("slurm")) -> None:

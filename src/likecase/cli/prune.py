@@ -14,7 +14,7 @@ def prune(
     results: Results = Path("results"),
 ) -> None:
     """List the artefacts that later results have superseded."""
-    from likecase.jobs.locks import take_results
+    from likecase.artefacts.locks import take_results
     from likecase.provenance.prune import size_of, superseded
 
     lock = take_results(results)

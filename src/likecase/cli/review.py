@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from likecase import NOTICE
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 
 if TYPE_CHECKING:
     from likecase.review.study import Study

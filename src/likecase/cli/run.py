@@ -10,9 +10,9 @@ from typing import Any
 import typer
 
 from likecase.cli.options import ConfigFiles, Preset, profile_folder
-from likecase.errors import UserError
-from likecase.files import write_json
-from likecase.home import HOME
+from likecase.core.errors import UserError
+from likecase.core.files import write_json
+from likecase.core.home import HOME
 
 # With any of these, Snakemake describes the workflow and runs nothing.
 DESCRIBING = ("dryrun", "dag", "rulegraph", "filegraph", "report", "summary", "lint", "list_rules", "list_target_rules")
@@ -65,7 +65,7 @@ def _check_targets(targets: list[str]) -> None:
 
 def _keep(raw: dict[str, Any]) -> Path:
     """Snakemake on a compute node opens the config file again, so it gets one that nobody edits."""
-    from likecase.hashing import digest
+    from likecase.core.hashing import digest
 
     path = Path(".snakemake/configs", f"{digest(raw)[:12]}.json").absolute()
     write_json(path, raw)
@@ -73,7 +73,7 @@ def _keep(raw: dict[str, Any]) -> Path:
 
 
 def _job_errors(since: float) -> list[str]:
-    from likecase.jobs.launch import ERROR_PREFIX
+    from likecase.artefacts.launch import ERROR_PREFIX
 
     logs = [path for path in Path("results/logs").glob("*/*.log") if path.stat().st_mtime >= since]
     messages = (path.read_text(encoding="utf-8", errors="replace").partition(f"\n{ERROR_PREFIX}")[2] for path in logs)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 
 if TYPE_CHECKING:
     from likecase.config.scoring import Scoring
@@ -89,11 +89,11 @@ def _settings(**values: Any) -> "Scoring":
 
 
 def _run_models(systems: "list[list[Draft]]", settings: "Scoring") -> dict[str, Any]:
-    from likecase.clinical.chexbert import label_texts, locate_chexbert
-    from likecase.clinical.environment import build_environment, default_cache
-    from likecase.clinical.radgraph import locate_radgraph, score_pairs
     from likecase.config.scoring import CHEST_FAMILIES
     from likecase.scoring.chest import check_chest_references
+    from likecase.scoring.clinical.chexbert import label_texts, locate_chexbert
+    from likecase.scoring.clinical.environment import build_environment, default_cache
+    from likecase.scoring.clinical.radgraph import locate_radgraph, score_pairs
     from likecase.scoring.cosine import embed_texts
     from likecase.scoring.measures import distinct_texts
 

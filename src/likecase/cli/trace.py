@@ -8,8 +8,8 @@ import typer
 import yaml
 
 from likecase.cli.options import Results
-from likecase.errors import UserError
-from likecase.files import write_json
+from likecase.core.errors import UserError
+from likecase.core.files import write_json
 
 
 def trace(

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from likecase.errors import UserError
-from likecase.hashing import hash_files
+from likecase.core.errors import UserError
+from likecase.core.hashing import hash_files
 
 log = logging.getLogger(__name__)
 

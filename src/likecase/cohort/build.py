@@ -16,8 +16,8 @@ from likecase.cohort.splits import (
 )
 from likecase.cohort.store import write_cases
 from likecase.config.datasets import Dataset
-from likecase.errors import UserError
-from likecase.files import FORMAT_VERSION, write_json
+from likecase.core.errors import UserError
+from likecase.core.files import FORMAT_VERSION, write_json
 
 COLUMNS = ["case_id", "patient_id", "study_id", "group_id", "image", "image_hash", "text", "split"]
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from likecase.config.datasets import Section
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 
 COLUMNS = ("case_id", "patient_id", "study_id", "image", "text", "split", "view", "view_inferred", "reason", "detail")
 SPLITS = ("train", "val", "test")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pooch
 
 from likecase.config.datasets import Dataset
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 
 ARCHIVES = ("NLMCXR_reports.tgz", "NLMCXR_png.tgz")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from likecase.cohort.candidates import SPLITS, Candidates
-from likecase.spreadsheets import inert
+from likecase.core.spreadsheets import escape_formulas
 
 log = logging.getLogger(__name__)
 FLOW, LEFT_OUT = "flow.csv", "left_out.csv"
@@ -32,4 +32,4 @@ def write_flow(candidates: Candidates, out: Path) -> None:
     for row in flow.itertuples():
         log.info("%s, %s: %s", row.step, row.what, f"{row.cases:,}")
     left_out = candidates.frame.loc[candidates.frame["reason"] != "", ["case_id", "reason", "detail"]]
-    inert(left_out.sort_values(["reason", "case_id"])).to_csv(out / LEFT_OUT, index=False)
+    escape_formulas(left_out.sort_values(["reason", "case_id"])).to_csv(out / LEFT_OUT, index=False)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 
 # wget puts MIMIC-CXR-JPG four folders down.
 DEPTH = 4

@@ -10,11 +10,11 @@ import pandas as pd
 from PIL import Image
 
 from likecase.cohort.candidates import Candidates
-from likecase.errors import UserError
-from likecase.hashing import hash_files
-from likecase.images.limits import ImageError, ImageTooLarge
-from likecase.images.load import load_image
-from likecase.progress import Progress
+from likecase.core.errors import UserError
+from likecase.core.hashing import hash_files
+from likecase.core.progress import Progress
+from likecase.readers.images.limits import ImageError, ImageTooLarge
+from likecase.readers.images.load import load_image
 
 T = TypeVar("T")
 SIDE = 224

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from likecase.cohort.candidates import SPLITS, some
-from likecase.errors import UserError
-from likecase.hashing import draw
+from likecase.core.errors import UserError
+from likecase.core.hashing import draw
 
 
 def draw_split(seed: int, patient_id: str, train: float = 0.8, val: float = 0.1) -> str:

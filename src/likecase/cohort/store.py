@@ -6,9 +6,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from likecase.errors import UserError
-from likecase.files import FORMAT_VERSION
-from likecase.hashing import draw
+from likecase.core.errors import UserError
+from likecase.core.files import FORMAT_VERSION
+from likecase.core.hashing import draw
 
 CASES = "cases.parquet"
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from likecase.concepts.bigrams import text_bigrams
 from likecase.concepts.figures import draw_figure_2, draw_figure_3
 from likecase.concepts.splice import Splice, training_mean
-from likecase.config.evidence import Ablation
-from likecase.errors import UserError
-from likecase.progress import Progress
+from likecase.config.concepts import Ablation
+from likecase.core.errors import UserError
+from likecase.core.progress import Progress
+from likecase.text.bigrams import text_bigrams
 
 log = logging.getLogger(__name__)
 RESAMPLES = 1000

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from likecase.concepts.bigrams import text_bigrams
 from likecase.concepts.vocabulary import build_vocabulary
 from likecase.findings.clauses import DENIED, clauses
 from likecase.findings.mentions import SIZE_NOT_GIVEN, sentence_mentions
-from likecase.sentences import split_sentences
+from likecase.text.bigrams import text_bigrams
+from likecase.text.sentences import split_sentences
 
 _NORMAL = re.compile(r"\b(?:normal|unremarkable|intact)\b")
 _TECHNIQUE = re.compile(r"\b(?:views?|radiographs?|examination|comparison|compared)\b")

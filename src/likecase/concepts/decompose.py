@@ -9,7 +9,7 @@ import torch
 
 from likecase.concepts.splice import Splice, training_mean
 from likecase.concepts.store import Basis, name_top, read_basis, write_concepts
-from likecase.progress import Progress
+from likecase.core.progress import Progress
 
 
 def decompose(

@@ -1,8 +1,8 @@
 """CEMRAG's Eq. 1 for many images at once: minimise |C'w - v|^2 + 2 lambda |w|_1 over w >= 0.
 
-With G = CC' and b = Cv - lambda, w is optimal exactly where the pull b - Gw is zero on the concepts in use and at
-most zero on the others. Once those concepts are known, w is one small linear solve. So a few ADMM steps guess
-them, block pivoting mends the guess, and Lawson and Hanson's slower but certain descent takes any image that is left.
+With G = CC' and b = Cv - lambda, w is optimal exactly where the residual correlation b - Gw is zero on the concepts
+in use and at most zero on the others. Once those concepts are known, w is one small linear solve. So a few ADMM steps
+guess them, block pivoting mends the guess, and Lawson and Hanson's slower but certain descent takes any image left.
 """
 
 import torch
@@ -59,11 +59,11 @@ class NonNegativeLasso:
             rows, used = rows[going], used[going]
             if not len(rows):
                 break
-            w, pull = self._solve_on(used, b[rows])
-            done = _optimal(w, pull)
+            w, correlation = self._solve_on(used, b[rows])
+            done = _optimal(w, correlation)
             solution[rows[done]] = w[done]
             unsolved[rows[done]] = False
-            used = (w > 0) | (pull > TOLERANCE)
+            used = (w > 0) | (correlation > TOLERANCE)
         return unsolved.nonzero()[:, 0]
 
     def _descend(self, b: Tensor) -> Tensor:
@@ -72,28 +72,28 @@ class NonNegativeLasso:
         used = torch.zeros_like(b, dtype=torch.bool)
         rows = torch.arange(len(b), device=b.device)
         for _ in range(DESCENTS_PER_CONCEPT * b.shape[1]):
-            goal, pull = self._solve_on(used, b)
+            goal, correlation = self._solve_on(used, b)
             room = torch.where(goal < 0, w / (w - goal), torch.inf)
             step = room.amin(1, keepdim=True).clamp(max=1)
             w = torch.lerp(w, goal, step).clamp(min=0).masked_fill(room <= step, 0)
-            done = _optimal(goal, pull)
+            done = _optimal(goal, correlation)
             solution[rows[done]] = goal[done]
             used = w > 0
             arrived = (step[:, 0] == 1).nonzero()[:, 0]
-            used[arrived, pull[arrived].argmax(1)] = True
+            used[arrived, correlation[arrived].argmax(1)] = True
             rows, b, w, used = rows[~done], b[~done], w[~done], used[~done]
             if not len(rows):
                 return solution
         raise ArithmeticError(f"SpLiCE did not reach the optimum for {len(rows)} images")
 
     def _solve_on(self, used: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-        """The w that solves Gw = b on each row's used concepts, and its pull.
+        """The w that solves Gw = b on each row's used concepts, and its correlation.
 
         Rows of like size are solved together, padded with a spare concept that touches no other.
         """
         spare = b.shape[1]
-        pull = pad(b, (0, 1))
-        w = torch.zeros_like(pull)
+        correlation = pad(b, (0, 1))
+        w = torch.zeros_like(correlation)
         sizes, order = used.sum(1, dtype=torch.int32).sort(descending=True)
         start = 0
         while start < len(b) and (width := int(sizes[start])):
@@ -107,11 +107,11 @@ class NonNegativeLasso:
             systems.diagonal(dim1=1, dim2=2).add_(~filled)
             # The systems are symmetric, and transposed they are already in LAPACK's memory order.
             factors = torch.linalg.cholesky(systems.mT)
-            values = torch.cholesky_solve(pull[rows[:, None], columns, None], factors)[..., 0]
+            values = torch.cholesky_solve(correlation[rows[:, None], columns, None], factors)[..., 0]
             w[rows[:, None], columns] = values
-            pull[rows] -= embedding_bag(columns, self.padded_gram, per_sample_weights=values, mode="sum")
+            correlation[rows] -= embedding_bag(columns, self.padded_gram, per_sample_weights=values, mode="sum")
             start = part.stop
-        return w[:, :spare], pull[:, :spare]
+        return w[:, :spare], correlation[:, :spare]
 
 
 def _guess_dtype(device: torch.device) -> torch.dtype:
@@ -120,5 +120,5 @@ def _guess_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if device.type == "cpu" and capabilities.get("avx512_bf16") else torch.float32
 
 
-def _optimal(w: Tensor, pull: Tensor) -> Tensor:
-    return (w.amin(1) >= 0) & (torch.minimum(w, -pull).abs_().amax(1) <= TOLERANCE)
+def _optimal(w: Tensor, correlation: Tensor) -> Tensor:
+    return (w.amin(1) >= 0) & (torch.minimum(w, -correlation).abs_().amax(1) <= TOLERANCE)

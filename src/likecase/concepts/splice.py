@@ -8,8 +8,8 @@ import pandas as pd
 import torch
 
 from likecase.concepts.lasso import NonNegativeLasso
-from likecase.devices import best_device
-from likecase.errors import UserError
+from likecase.core.errors import UserError
+from likecase.models.devices import best_device
 
 BATCH_ENTRIES = 2**18
 MEAN_BATCH = 4096

@@ -7,7 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from likecase.files import FORMAT_VERSION
+from likecase.core.files import FORMAT_VERSION
 
 FILE = "concepts.h5"
 CHUNK_ROWS = 128

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from likecase.concepts.bigrams import text_bigrams
-from likecase.errors import UserError
+from likecase.core.errors import UserError
+from likecase.text.bigrams import text_bigrams
 
 log = logging.getLogger(__name__)
 FILE = "vocabulary.csv"

@@ -4,11 +4,12 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from likecase.config.base import Name, Settings
-from likecase.config.evidence import Ablation, Concepts, Count, Exclude, Retrieval
+from likecase.config.base import Count, Name, Settings
+from likecase.config.concepts import Ablation, Concepts
 from likecase.config.generators import Decoding, Strategy
 from likecase.config.grounding import Grounding
 from likecase.config.pages import Heatmaps
+from likecase.config.retrieval import Exclude, Retrieval
 from likecase.config.scoring import Scoring
 from likecase.config.training import Alignment, FineTuning
 

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from likecase.config.root import Config
-from likecase.errors import UserError
-from likecase.home import HOME, PACKAGE
+from likecase.core.errors import UserError
+from likecase.core.home import HOME, PACKAGE
 
 Raw = dict[str, Any]
 # For each kind of entry that is built from an encoder, the key whose value may be that encoder's name.

@@ -4,10 +4,9 @@ from typing import Self
 
 from pydantic import model_validator
 
-from likecase.config.base import Name, Settings
+from likecase.config.base import Count, Name, Settings
 from likecase.config.datasets import Dataset
 from likecase.config.encoders import EncoderSpec
-from likecase.config.evidence import Count
 from likecase.config.experiment import Choice, Experiment
 from likecase.config.generators import GeneratorSpec
 

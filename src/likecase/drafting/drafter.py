@@ -10,16 +10,16 @@ from likecase.baselines.copy import draft_copy
 from likecase.baselines.random import draft_random
 from likecase.cohort.store import select_cases
 from likecase.config.generators import Decoding
+from likecase.core.errors import UserError
 from likecase.drafting.queries import as_queries, find_images
 from likecase.drafting.stages import Stages
-from likecase.errors import UserError
 from likecase.generation.generate import generate_drafts
 from likecase.grounding.grounder import cases_of
 from likecase.heatmaps.explain import explain_cases
 from likecase.heatmaps.store import HeatMap
-from likecase.images.load import load_image
 from likecase.pages.case import write_case_page
 from likecase.provenance.trace import Table
+from likecase.readers.images.load import load_image
 from likecase.records import Draft, Evidence
 
 BATCH = 16

@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 import pydicom.misc
 
-from likecase.errors import UserError
+from likecase.core.errors import UserError
+from likecase.core.hashing import hash_file
 from likecase.grounding.grounder import image_queries
-from likecase.hashing import hash_file
-from likecase.images.dicom import read_header
+from likecase.readers.images.dicom import read_header
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".dcm", ".dicom"}
 MOST_IMAGES = 10_000

@@ -10,21 +10,21 @@ import pandas as pd
 import torch
 from pydantic import TypeAdapter
 
+from likecase.artefacts.models import with_models
+from likecase.artefacts.record import Record, require_record
 from likecase.cohort.store import read_cases
 from likecase.concepts.decompose import Decomposer
 from likecase.config.encoders import EncoderSpec
 from likecase.config.generators import GeneratorSpec
-from likecase.embeddings.project import project_embeddings
+from likecase.core.vectors import unit_rows
 from likecase.encoders.base import Encoder
+from likecase.encoders.heads import project_embeddings
 from likecase.encoders.load import load_encoder
 from likecase.generation.generator import Generator
 from likecase.generation.load import load_generator
 from likecase.grounding.grounder import Grounder
-from likecase.grounding.ranking import open_index
-from likecase.jobs.models import with_models
-from likecase.provenance.record import Record, require_record
 from likecase.records import Neighbour
-from likecase.vectors import unit_rows
+from likecase.retrieval.ranking import open_index
 
 
 class Stages:

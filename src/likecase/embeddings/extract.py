@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from likecase.features import FeatureCache
-from likecase.progress import Progress
+from likecase.core.progress import Progress
+from likecase.models.feature_cache import FeatureCache
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -6,9 +6,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from likecase.errors import UserError
-from likecase.files import FORMAT_VERSION, aside
-from likecase.vectors import unit_rows
+from likecase.core.errors import UserError
+from likecase.core.files import FORMAT_VERSION, atomic_write
+from likecase.core.vectors import unit_rows
 
 EMBEDDINGS = "embeddings.h5"
 
@@ -18,7 +18,7 @@ def write_embeddings(folder: Path, case_ids: Iterable[str], array: np.ndarray) -
     ids = list(case_ids)
     if len(ids) != len(array) or len(set(ids)) != len(ids):
         raise ValueError(f"{len(array)} embeddings need as many distinct case ids, not {len(set(ids))} of {len(ids)}")
-    with aside(folder / EMBEDDINGS) as temporary, h5py.File(temporary, "w", locking=False) as file:
+    with atomic_write(folder / EMBEDDINGS) as temporary, h5py.File(temporary, "w", locking=False) as file:
         file.attrs["format_version"] = FORMAT_VERSION
         file.create_dataset("case_id", data=np.array(ids, dtype=object), dtype=h5py.string_dtype())
         file.create_dataset("embedding", data=unit_rows(array))

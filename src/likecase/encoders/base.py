@@ -11,11 +11,11 @@ from torch import Tensor, nn
 
 from likecase.config.base import Precision
 from likecase.config.encoders import Preprocessing
-from likecase.devices import dtype_on
+from likecase.core.errors import UserError
+from likecase.core.progress import Progress
 from likecase.encoders.preprocess import to_pixels
-from likecase.errors import UserError
-from likecase.images.load import load_image
-from likecase.progress import Progress
+from likecase.models.devices import dtype_on
+from likecase.readers.images.load import load_image
 
 TEXTS_PER_BATCH = 32
 

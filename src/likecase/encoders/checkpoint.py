@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from likecase.config.base import Weights
-from likecase.errors import UserError
-from likecase.weights import locate
+from likecase.core.errors import UserError
+from likecase.models.weights import locate
 
 SUFFIXES = (".safetensors", ".bin", ".pth", ".pt", ".tar")
 

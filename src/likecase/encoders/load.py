@@ -6,10 +6,10 @@ from pathlib import Path
 import torch
 
 from likecase.config.encoders import EncoderSpec, Pretrained
-from likecase.devices import best_device
+from likecase.core.errors import UserError
 from likecase.encoders.base import Encoder
-from likecase.errors import UserError
-from likecase.onednn import use_onednn
+from likecase.models.devices import best_device
+from likecase.models.onednn import use_onednn
 
 
 def load_encoder(spec: EncoderSpec, trained: Path | None = None, device: torch.device | str | None = None) -> Encoder:

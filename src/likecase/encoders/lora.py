@@ -6,8 +6,8 @@ from peft import LoraConfig, get_peft_model
 from torch import nn
 
 from likecase.config.encoders import AdaptedEncoder
+from likecase.core.errors import UserError
 from likecase.encoders.base import Encoder
-from likecase.errors import UserError
 
 ADAPTER = "adapter_model.safetensors"
 # What transformers, timm and open_clip call a tower's list of blocks or, in Swin, of stages.

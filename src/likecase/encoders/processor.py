@@ -7,8 +7,8 @@ from PIL import Image
 from transformers import AutoImageProcessor
 
 from likecase.config.encoders import Preprocessing
-from likecase.errors import UserError
-from likecase.strict import load_part
+from likecase.core.errors import UserError
+from likecase.models.strict_loading import load_part
 
 # ConvNeXt's processor, which ResNets share, crops below this size and stretches from it on.
 CONVNEXT_STRETCHES_FROM = 384

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoTokenizer
 
-from likecase.errors import UserError
-from likecase.strict import load_part
+from likecase.core.errors import UserError
+from likecase.models.strict_loading import load_part
 
 
 class TextTower(nn.Module):

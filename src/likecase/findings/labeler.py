@@ -8,7 +8,7 @@ import pandas as pd
 from likecase.findings.clauses import AFFIRMED, DENIED, UNCERTAIN
 from likecase.findings.mentions import sentence_mentions
 from likecase.findings.observations import NO_FINDING, OBSERVATIONS
-from likecase.sentences import split_sentences
+from likecase.text.sentences import split_sentences
 
 _STRENGTH = {DENIED: 0, UNCERTAIN: 1, AFFIRMED: 2}
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from likecase.findings import phrases
 from likecase.findings.clauses import AFFIRMED, DENIED, UNCERTAIN, Clause, clauses
-from likecase.sentences import sentence_spans
+from likecase.text.sentences import sentence_spans
 
 SIZE_NOT_GIVEN = "unchanged size"
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from likecase.findings.clauses import clauses
-from likecase.sentences import sentence_spans
+from likecase.text.sentences import sentence_spans
 
 
 def blank_negated(text: str) -> str:

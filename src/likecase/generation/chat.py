@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 
 IMAGE = -1
 """Stands in a sequence of token ids wherever one of the image's vectors goes."""

@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from safetensors.torch import save_file
 
-from likecase.errors import UserError
-from likecase.files import FORMAT_VERSION, read_json, write_json
+from likecase.core.errors import UserError
+from likecase.core.files import FORMAT_VERSION, read_json, write_json
 from likecase.generation.generator import Generator
-from likecase.strict import load_state, read_state, unreadable
+from likecase.models.strict_loading import load_state, read_state, unreadable
 
 CONTENTS, PROJECTOR, ADAPTER = "checkpoint.json", "projector.safetensors", "adapter_model.safetensors"
 

@@ -13,12 +13,12 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.generation.chat import IMAGE
 from likecase.generation.generator import Generator
-from likecase.generation.slots import Slots
+from likecase.generation.kv_cache import KVCache
 from likecase.generation.tower import IMAGES_PER_GPU_BATCH, TowerFeatures
-from likecase.prompts.build import Prompt
+from likecase.models.prompts.build import Prompt
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ def _decode(
     arrivals = _read_prompts(generator, [prompts[index] for index in order], tower)
     waiting = deque(order)
     running: list[tuple[int, list[int]]] = []
-    slots = None
+    kv_cache = None
 
     def finished(tokens: list[int]) -> bool:
         return tokens[-1] in generator.stop_tokens or len(tokens) == new_tokens
@@ -68,18 +68,18 @@ def _decode(
             if finished([token]):
                 yield index, [token]
                 continue
-            slots = slots or Slots(filled, rows, len(prompts[index].ids), new_tokens)
-            slots.add(filled)
+            kv_cache = kv_cache or KVCache(filled, rows, len(prompts[index].ids), new_tokens)
+            kv_cache.add(filled)
             running.append((index, [token]))
-        elif slots:
+        elif kv_cache:
             last = torch.tensor([tokens[-1:] for _, tokens in running], device=generator.device)
-            chosen = _choose(generator(last, **slots.inputs()))
-            slots.advance()
+            chosen = _choose(generator(last, **kv_cache.inputs()))
+            kv_cache.advance()
             for row in reversed(range(len(running))):
                 running[row][1].append(chosen[row])
                 if finished(running[row][1]):
                     running[row], running[-1] = running[-1], running[row]
-                    slots.remove(row)
+                    kv_cache.remove(row)
                     yield running.pop()
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from likecase.config.generators import Decoding, Strategy
-from likecase.features import FeatureCache
+from likecase.core.progress import Progress
 from likecase.generation.decode import decode_greedily
 from likecase.generation.generator import Generator
 from likecase.generation.tower import TowerFeatures
-from likecase.progress import Progress
+from likecase.models.feature_cache import FeatureCache
 from likecase.records import Draft, Evidence
 
 

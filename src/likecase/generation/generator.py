@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from likecase.config.generators import NEEDS_IMAGE, TEXT_ONLY, Decoding, Strategy
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.generation.chat import IMAGE, PROMPT, Chat, Template, read_template
-from likecase.prompts.build import Prompt, build_prompt
+from likecase.models.prompts.build import Prompt, build_prompt
 from likecase.records import Evidence
 
 ATTENTION_LAYERS = {"full_attention", "sliding_attention"}

@@ -6,11 +6,11 @@ from pathlib import Path
 import torch
 
 from likecase.config.generators import GeneratorSpec
-from likecase.devices import best_device
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.generation.checkpoint import load_checkpoint
 from likecase.generation.generator import Generator
-from likecase.onednn import use_onednn
+from likecase.models.devices import best_device
+from likecase.models.onednn import use_onednn
 
 
 def load_generator(

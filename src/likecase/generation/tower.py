@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from filelock import FileLock
 
-from likecase.features import FeatureCache
+from likecase.core.progress import Progress
 from likecase.generation.generator import Vision
-from likecase.progress import Progress
+from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence
 
 log = logging.getLogger(__name__)

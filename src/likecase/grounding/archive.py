@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from likecase.config.evidence import Exclude
-from likecase.grounding import probes
-from likecase.grounding.targets import read_targets
+from likecase.cohort.leaks import LINKS, LeakRule
+from likecase.config.retrieval import Exclude
+from likecase.findings.targets import read_targets
 from likecase.records import Neighbour
-from likecase.retrieval.leaks import LINKS, LeakRule
+from likecase.retrieval import probes
 from likecase.retrieval.search import Searcher
 
 QUERIES_AT_ONCE = 64

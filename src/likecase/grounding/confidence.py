@@ -7,11 +7,11 @@ from statistics import fmean
 import numpy as np
 from scipy.special import expit, logit
 
+from likecase.baselines.consensus.notices import NOTICES
+from likecase.core.logistic import fit_logistic, logits
 from likecase.findings.labeler import stated_observations
-from likecase.grounding.logistic import fit_logistic, logits
-from likecase.grounding.notices import NOTICES
-from likecase.grounding.terms import terms
-from likecase.sentences import split_sentences
+from likecase.findings.terms import terms
+from likecase.text.sentences import split_sentences
 
 PENALTY = 0.1
 MOST_NEIGHBOURS = 64

@@ -5,19 +5,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from likecase.baselines.consensus import Consensus, draft_consensus, tune_consensus
+from likecase.baselines.consensus.draft import Consensus, draft_consensus, tune_consensus
+from likecase.cohort.folds import FOLDS, Folds
 from likecase.config.grounding import Grounding
-from likecase.errors import UserError
-from likecase.files import write_json
+from likecase.core.errors import UserError
+from likecase.core.files import write_json
+from likecase.core.hashing import draw
+from likecase.findings.targets import are_chest_reports
 from likecase.grounding.archive import GroundedArchive
 from likecase.grounding.confidence import agreement, case_score, fit_calibration
-from likecase.grounding.folds import FOLDS, Folds
 from likecase.grounding.grounder import FILE, Fitted, cases_of
 from likecase.grounding.novelty import fit_novelty
-from likecase.grounding.probes import can_fit_probes, fit_probes
-from likecase.grounding.targets import are_chest_reports
-from likecase.hashing import draw
 from likecase.retrieval.index import build_index
+from likecase.retrieval.probes import can_fit_probes, fit_probes
 
 MOST_HELD_OUT = 500
 

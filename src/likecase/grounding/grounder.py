@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from likecase.baselines.consensus import Consensus, draft_consensus
-from likecase.config.evidence import Exclude
-from likecase.files import FORMAT_VERSION
+from likecase.baselines.consensus.draft import Consensus, draft_consensus
+from likecase.cohort.folds import Folds
+from likecase.cohort.leaks import LINKS
+from likecase.config.retrieval import Exclude
+from likecase.core.files import FORMAT_VERSION
+from likecase.core.progress import Progress
 from likecase.grounding.archive import GroundedArchive
 from likecase.grounding.confidence import agreement, calibrated
-from likecase.grounding.folds import Folds
 from likecase.grounding.novelty import Novelty
 from likecase.grounding.support import check_support
-from likecase.progress import Progress
 from likecase.records import Draft, Evidence, Neighbour
-from likecase.retrieval.leaks import LINKS
 
 FILE = "grounding.json"
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from sklearn.covariance import oas
 
-from likecase.errors import UserError
-from likecase.files import FORMAT_VERSION
-from likecase.grounding.folds import FOLDS, UNSEEN, Folds
-from likecase.vectors import unit_rows
+from likecase.cohort.folds import FOLDS, UNSEEN, Folds
+from likecase.core.errors import UserError
+from likecase.core.files import FORMAT_VERSION
+from likecase.core.vectors import unit_rows
 
 log = logging.getLogger(__name__)
 FILE = "novelty.npz"

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from likecase.baselines.consensus.notices import NOTICES
 from likecase.findings.clauses import DENIED, clauses
 from likecase.findings.mentions import Mention, sentence_mentions
 from likecase.findings.phrases import SHOWN_BY, SIDES
-from likecase.grounding.notices import NOTICES
-from likecase.grounding.targets import are_chest_reports
-from likecase.grounding.terms import Term, placed_terms, terms
+from likecase.findings.targets import are_chest_reports
+from likecase.findings.terms import Term, placed_terms, terms
 from likecase.records import Draft, Neighbour, Source, Support
-from likecase.sentences import split_sentences
+from likecase.text.sentences import split_sentences
 
 # Of a sentence's content words: the share that the evidence must hold, and the share that makes a sentence its source.
 KNOWN_SHARE = 0.8

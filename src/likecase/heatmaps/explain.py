@@ -7,12 +7,12 @@ from pathlib import Path
 import pandas as pd
 from torch import Tensor
 
+from likecase.core.progress import Progress
 from likecase.encoders.base import Encoder
 from likecase.encoders.preprocess import field_of_view
 from likecase.heatmaps.gradeclip import UnsuitableTower, grad_eclip
 from likecase.heatmaps.store import HeatMap, HeatMaps
-from likecase.images.load import load_image
-from likecase.progress import Progress
+from likecase.readers.images.load import load_image
 
 log = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from likecase.core.errors import UserError
 from likecase.encoders.base import Encoder
-from likecase.errors import UserError
 from likecase.heatmaps.attention import last_attention, recording
 
 

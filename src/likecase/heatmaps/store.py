@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 from pydantic import BaseModel
 
-from likecase.files import FORMAT_VERSION, aside
+from likecase.core.files import FORMAT_VERSION, atomic_write
 
 FILE = "heatmaps.json"
 
@@ -37,7 +37,7 @@ class HeatMaps(BaseModel):
 
 
 def write_heatmaps(folder: Path, maps: HeatMaps) -> None:
-    with aside(folder / FILE) as temporary:
+    with atomic_write(folder / FILE) as temporary:
         temporary.write_text(maps.model_dump_json(), encoding="utf-8")
 
 

@@ -4,7 +4,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from likecase.clinical.environment import build_environment, default_cache
+from likecase.scoring.clinical.environment import build_environment, default_cache
 
 
 def clinical_python() -> Path:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from likecase.files import FORMAT_VERSION, write_json
+from likecase.core.files import FORMAT_VERSION, write_json
 from likecase.heatmaps.store import HeatMap, HeatMaps
 from likecase.pages.case import by_case, describe_case
 from likecase.pages.index import SUMMARY

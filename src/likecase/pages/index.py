@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from likecase.files import read_json
+from likecase.core.files import read_json
 from likecase.pages.markup import write_page
 
 SUMMARY = "summary.json"

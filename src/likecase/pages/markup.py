@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import DictLoader, Environment, StrictUndefined
 
 from likecase import NOTICE
-from likecase.files import aside
+from likecase.core.files import atomic_write
 
 # Spelt out, since that is how fingerprints find them.
 ASSETS = (
@@ -34,7 +34,7 @@ def write_page(path: Path, template: str, scripts: tuple[str, ...] = (), **value
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = environment.get_template(template).render(notice=NOTICE, script=script, script_hash=allowed, **values)
-    with aside(path) as temporary:
+    with atomic_write(path) as temporary:
         temporary.write_text(page, encoding="utf-8", newline="\n")
 
 

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from likecase.scoring.columns import PUBLISHED, SCORES
 from likecase.scoring.layout import format_cell, grids, notes
-from likecase.scoring.systems import parse_system
+from likecase.scoring.system_names import parse_system
 from likecase.scoring.tables import HEADLINE, MARKS, read_metrics
 
 SPELT_OUT = {"bleu-1": "BLEU-1", "bleu-4": "BLEU-4", "rouge-l": "ROUGE-L", "radgraph-f1-partial": "RadGraph F1"}

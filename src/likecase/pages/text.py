@@ -7,9 +7,9 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from likecase.concepts.bigrams import sentence_bigrams
 from likecase.records import Draft
-from likecase.sentences import sentence_spans
+from likecase.text.bigrams import sentence_bigrams
+from likecase.text.sentences import sentence_spans
 
 _WORD = re.compile(r"\w+(?:-\w+)*")
 

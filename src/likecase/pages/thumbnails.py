@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from likecase.images.limits import ImageError
-from likecase.images.load import load_image
+from likecase.core.progress import Progress
 from likecase.pages.markup import data_url
-from likecase.progress import Progress
+from likecase.readers.images.limits import ImageError
+from likecase.readers.images.load import load_image
 
 log = logging.getLogger(__name__)
 CASE_SIDE, NEIGHBOUR_SIDE = 512, 224

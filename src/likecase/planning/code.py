@@ -9,8 +9,8 @@ from pathlib import Path
 
 import yaml
 
-from likecase.hashing import digest
-from likecase.home import HOME, PACKAGE
+from likecase.core.hashing import digest
+from likecase.core.home import HOME, PACKAGE
 
 SCRIPTS = "bundled/workflow/scripts"
 # Editing these cannot change a result: settings enter fingerprints by value, and models by content or revision.
@@ -18,13 +18,14 @@ NOT_COMPUTED_WITH = (
     "cli/",
     "config/",
     "jobs/",
+    "artefacts/",
     "planning/",
     "provenance/",
-    "errors.py",
-    "files.py",
-    "home.py",
-    "progress.py",
-    "weights.py",
+    "core/errors.py",
+    "core/files.py",
+    "core/home.py",
+    "core/progress.py",
+    "models/weights.py",
 )
 
 

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from likecase.artefacts.models import hash_tree, memo_for
+from likecase.artefacts.record import Parent, records_in
+from likecase.artefacts.spec import FOLDERS, RESULTS
 from likecase.config.datasets import Dataset
-from likecase.errors import UserError
-from likecase.hashing import digest
-from likecase.jobs.models import hash_tree, memo_for
-from likecase.jobs.spec import FOLDERS, RESULTS
+from likecase.core.errors import UserError
+from likecase.core.hashing import digest
 from likecase.planning.graph import FINGERPRINT_LENGTH, Graph
-from likecase.provenance.record import Parent, records_in
 
 UNPACKED = RESULTS / "cache/unpacked"
 

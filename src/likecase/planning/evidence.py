@@ -4,15 +4,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from likecase.artefacts.record import Parent
+from likecase.config.concepts import Ablation
 from likecase.config.encoders import EncoderSpec, PairedEncoder
-from likecase.config.evidence import Ablation, Exclude
 from likecase.config.experiment import Experiment
 from likecase.config.grounding import Grounding
+from likecase.config.retrieval import Exclude
 from likecase.config.root import Config
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.planning.cohorts import Cohort
 from likecase.planning.graph import Graph
-from likecase.provenance.record import Parent
 
 # An encoder with no text tower is paired as this entry is, to give its concepts a space.
 DEFAULT_PAIRING = "dinov2-minilm"

@@ -3,16 +3,16 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from likecase.artefacts.record import Parent
 from likecase.config.experiment import Experiment
 from likecase.config.root import Config
 from likecase.config.scoring import CHEST_FAMILIES, Scoring
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.planning.cohorts import Cohort, plan_cohort
 from likecase.planning.evidence import EvidencePlanner
 from likecase.planning.graph import Graph
 from likecase.planning.pages import plan_pages
 from likecase.planning.systems import plan_systems
-from likecase.provenance.record import Parent
 
 TARGETS = (
     "fetch",

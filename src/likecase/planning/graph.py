@@ -7,13 +7,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from likecase.artefacts.models import hash_tree
+from likecase.artefacts.record import Parent
+from likecase.artefacts.spec import FOLDERS, RESULTS, Plan, Spec, artefact_folders
 from likecase.config.base import Weights
-from likecase.hashing import digest
-from likecase.jobs.models import hash_tree
-from likecase.jobs.spec import FOLDERS, RESULTS, Plan, Spec, artefact_folders
+from likecase.core.hashing import digest
+from likecase.models.weights import model_files
 from likecase.planning.code import Code
-from likecase.provenance.record import Parent
-from likecase.weights import model_files
 
 FINGERPRINT_LENGTH = 12
 Parents = Mapping[str, Parent | None]

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 
+from likecase.artefacts.record import Parent
+from likecase.artefacts.spec import RESULTS
 from likecase.config.root import Config
 from likecase.config.scoring import CHEST_FAMILIES
-from likecase.errors import UserError
-from likecase.hashing import hash_file
-from likecase.jobs.spec import RESULTS
+from likecase.core.errors import UserError
+from likecase.core.hashing import hash_file
 from likecase.pages.index import SUMMARY
 from likecase.planning.cohorts import Cohort
 from likecase.planning.evidence import EvidencePlanner, encoder_code
 from likecase.planning.graph import Graph
-from likecase.provenance.record import Parent
 
 PAGES = "pages"
 TRAININGS = {"adapt_encoder": "encoder", "align_projector": "projector", "finetune_generator": "fine-tuning"}

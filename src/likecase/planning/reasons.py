@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from likecase.jobs.spec import RESULTS, Spec, artefact_folders
-from likecase.provenance.record import Record, read_record
+from likecase.artefacts.record import Record, read_record
+from likecase.artefacts.spec import RESULTS, Spec, artefact_folders
 
 EDITED = "code changed in "
 FILES_NAMED = 3

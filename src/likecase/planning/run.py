@@ -10,12 +10,12 @@ from typing import Any
 import yaml
 from filelock import FileLock
 
+from likecase.artefacts.launch import RUN_VARIABLE, frozen_plan
+from likecase.artefacts.locks import is_taken, take_results
+from likecase.artefacts.spec import RESULTS, Plan, Spec, marker
 from likecase.config.load import layered, resolve
-from likecase.files import aside
-from likecase.hashing import digest
-from likecase.jobs.launch import RUN_VARIABLE, frozen_plan
-from likecase.jobs.locks import is_taken, take_results
-from likecase.jobs.spec import RESULTS, Plan, Spec, marker
+from likecase.core.files import atomic_write
+from likecase.core.hashing import digest
 from likecase.planning.code import Code
 from likecase.planning.experiments import Planner
 from likecase.planning.graph import Graph
@@ -107,7 +107,7 @@ class Run(FrozenRun):
         plan, config = self.plan.model_dump_json(), self.config.model_dump(mode="json")
         folder = RESULTS / "runs" / f"plan-{digest([plan, config])[:12]}"
         for name, text in (("plan.json", plan), ("config.yaml", yaml.safe_dump(config, sort_keys=False))):
-            with aside(folder / name) as temporary:
+            with atomic_write(folder / name) as temporary:
                 temporary.write_text(text, encoding="utf-8")
         # Jobs inherit these as they are when each is submitted.
         os.environ[RUN_VARIABLE] = str(folder.absolute())

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from likecase.config.evidence import Exclude
+from likecase.artefacts.record import Parent, finished
+from likecase.artefacts.spec import RESULTS
 from likecase.config.experiment import Baseline, Regime
 from likecase.config.generators import NEEDS_IMAGE, TEXT_ONLY, USES_CONCEPTS, USES_NEIGHBOURS, Strategy
-from likecase.errors import UserError
-from likecase.jobs.spec import RESULTS
+from likecase.config.retrieval import Exclude
+from likecase.core.errors import UserError
 from likecase.planning.evidence import EvidencePlanner, encoder_code
-from likecase.provenance.record import Parent, finished
 
 
 def plan_systems(planner: EvidencePlanner, exclude: Exclude) -> Iterator[tuple[str, Parent]]:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from likecase.artefacts.record import RECORD, Record, files_in, read_record
+from likecase.artefacts.spec import artefact_folders
+from likecase.cohort.leaks import find_leaks
 from likecase.cohort.store import read_cases
-from likecase.hashing import hash_file
-from likecase.jobs.spec import artefact_folders
-from likecase.provenance.record import RECORD, Record, files_in, read_record
+from likecase.core.hashing import hash_file
 from likecase.retrieval.index import ARCHIVE
-from likecase.retrieval.leaks import find_leaks
 from likecase.retrieval.store import FILE as NEIGHBOURS
 from likecase.retrieval.store import read_neighbours
 

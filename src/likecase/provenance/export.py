@@ -5,8 +5,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from likecase.files import FORMAT_VERSION, aside
-from likecase.provenance.record import Record
+from likecase.artefacts.record import Record
+from likecase.core.files import FORMAT_VERSION, atomic_write
 from likecase.provenance.trace import Table
 
 PUBLIC_MACHINE = ("python", "packages", "platform", "cpu", "threads", "memory_gb", "gpus", "slurm_job_id")
@@ -64,5 +64,5 @@ def draw_graph(records: list[Record], path: Path) -> None:
             if parent.folder in place:
                 style = "--" if parent.pinned else "-"
                 axes.plot(*zip(place[parent.folder], place[record.folder], strict=True), style, c="#9aa7b3", lw=0.7)
-    with aside(path) as temporary:
+    with atomic_write(path) as temporary:
         figure.savefig(temporary, format=path.suffix[1:], dpi=130)

@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from likecase.jobs.spec import Plan, artefact_folders
-from likecase.provenance.record import Record, ancestry, files_in, read_record
+from likecase.artefacts.record import Record, ancestry, files_in, read_record
+from likecase.artefacts.spec import Plan, artefact_folders
 
 
 def superseded(results: Path) -> list[str]:

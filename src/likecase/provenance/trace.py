@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from likecase.artefacts.record import Record, ancestry, read_record, require_record
+from likecase.artefacts.spec import FOLDERS
 from likecase.cohort.store import read_cases
-from likecase.errors import UserError
-from likecase.jobs.spec import FOLDERS
-from likecase.provenance.record import Record, ancestry, read_record, require_record
+from likecase.core.errors import UserError
 from likecase.records import read_drafts
 from likecase.scoring.tables import read_metrics
 

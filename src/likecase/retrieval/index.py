@@ -6,8 +6,8 @@ import faiss
 import numpy as np
 import pandas as pd
 
-from likecase.files import FORMAT_VERSION
-from likecase.vectors import unit_rows
+from likecase.core.files import FORMAT_VERSION
+from likecase.core.vectors import unit_rows
 
 INDEX = "index.faiss"
 ARCHIVE = "archive.parquet"

@@ -11,13 +11,13 @@ import faiss
 import numpy as np
 import pandas as pd
 
-from likecase.config.evidence import Exclude
-from likecase.errors import UserError
-from likecase.progress import Progress
+from likecase.cohort.leaks import LINKS, LeakRule
+from likecase.config.retrieval import Exclude
+from likecase.core.errors import UserError
+from likecase.core.progress import Progress
+from likecase.core.vectors import exact_dot, unit_rows
 from likecase.records import Neighbour
 from likecase.retrieval.index import ARCHIVE, INDEX
-from likecase.retrieval.leaks import LINKS, LeakRule
-from likecase.vectors import exact_dot, unit_rows
 
 SPARE_CANDIDATES = 29
 WIDENING = 8

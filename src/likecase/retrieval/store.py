@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from likecase.files import FORMAT_VERSION
+from likecase.core.files import FORMAT_VERSION
 from likecase.records import Neighbour
 
 FILE = "neighbours.parquet"

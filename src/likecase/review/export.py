@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from likecase import NOTICE
-from likecase.errors import UserError
-from likecase.files import aside
+from likecase.core.errors import UserError
+from likecase.core.files import atomic_write
+from likecase.core.spreadsheets import escape_formulas
 from likecase.review.protocol import BEST, CRITERIA, SIDES, WORST
 from likecase.review.statistics import exact_agreement, mean_interval, ordinal_alpha, signed_rank_p
 from likecase.review.study import Study
 from likecase.scoring.contrasts import holm
-from likecase.spreadsheets import inert
 
 MEASURES = (*CRITERIA, "preference")
 
@@ -85,9 +85,9 @@ def _compare(ratings: pd.DataFrame, measure: str, first: str, second: str) -> di
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     try:
-        with aside(path) as temporary:
+        with atomic_write(path) as temporary:
             temporary.touch(mode=0o600)
             # Without the byte order mark, Excel garbles every accent.
-            inert(table).to_csv(temporary, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_NONNUMERIC)
+            escape_formulas(table).to_csv(temporary, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_NONNUMERIC)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}.") from error

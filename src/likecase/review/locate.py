@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.review.protocol import Plan
 from likecase.review.sample import display_copy, read_pairs, sample_pairs
 from likecase.review.study import Study, create_study

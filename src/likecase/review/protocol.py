@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 
 # RGG names the three criteria. The questions and the scale are ours: the paper gives none.
 CRITERIA = {

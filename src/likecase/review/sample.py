@@ -6,12 +6,12 @@ from pathlib import Path
 
 from PIL import Image
 
-from likecase.errors import UserError
-from likecase.hashing import draw, hash_file
-from likecase.images.load import load_image
+from likecase.core.errors import UserError
+from likecase.core.hashing import draw, hash_file
+from likecase.readers.images.load import load_image
 from likecase.records import Draft
+from likecase.records.store import ORDER, read_systems
 from likecase.scoring.cases import align
-from likecase.systems import ORDER, read_systems
 
 DISPLAY_SIDE = 2048
 

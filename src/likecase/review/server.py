@@ -15,7 +15,7 @@ from fastapi.responses import HTMLResponse, PlainTextResponse
 from jinja2 import Environment, FileSystemLoader
 
 from likecase import NOTICE
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.review.protocol import CRITERIA, MAX_COMMENT, MAX_READER, SIDES, Answers, reader_id
 from likecase.review.study import Study, StudyError
 

@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from likecase.errors import UserError
-from likecase.files import aside
+from likecase.core.errors import UserError
+from likecase.core.files import atomic_write
 from likecase.records import Draft
 from likecase.review.protocol import Answers, Plan
 
@@ -39,7 +39,7 @@ JOIN drafts AS b ON (b.case_id, b.system) = (ratings.case_id, b_system)"""
 def create_study(path: Path, plan: Plan, cases: Iterable[tuple[Draft, Draft, bytes]]) -> None:
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with aside(path) as temporary:
+        with atomic_write(path) as temporary:
             temporary.touch(mode=0o600)
             with closing(sqlite3.connect(temporary)) as db, db:
                 db.executescript(SCHEMA)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.records import Draft
 from likecase.scoring.tokens import is_empty
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.findings.labeler import label_findings
 
 # Opacities, lesions, oedema, fractures and devices are described in every organ, so they are no evidence of a chest.

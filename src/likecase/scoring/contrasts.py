@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from likecase.config.scoring import Contrast
-from likecase.errors import UserError
-from likecase.scoring.systems import parse_system
+from likecase.core.errors import UserError
+from likecase.scoring.system_names import parse_system
 
 LADDER = ["image-only", "concepts", "rag", "cemrag"]
 

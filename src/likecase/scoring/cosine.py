@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from likecase.config.base import Weights
-from likecase.errors import UserError
-from likecase.progress import Progress
-from likecase.weights import locate
+from likecase.core.errors import UserError
+from likecase.core.progress import Progress
+from likecase.models.weights import locate
 
 log = logging.getLogger(__name__)
 CHUNK = 1024

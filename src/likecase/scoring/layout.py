@@ -8,7 +8,7 @@ import pandas as pd
 
 from likecase.scoring.bootstrap import FEWEST_GROUPS
 from likecase.scoring.columns import PUBLISHED, SCORES, SHARES, TITLES
-from likecase.scoring.systems import parse_system
+from likecase.scoring.system_names import parse_system
 
 SECTIONS = {"": "Baselines", "zero-shot": "Zero-shot", "sft": "Supervised fine-tuning"}
 PUBLISHED_SECTION = "Published, protocol unknown"

@@ -6,7 +6,7 @@ import numpy as np
 from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
 from pycocoevalcap.rouge.rouge import Rouge
 
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.scoring.statistic import Statistic, mean
 
 # pycocoevalcap's guards against dividing by zero.

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from likecase.errors import UserError
+from likecase.core.errors import UserError
+from likecase.readers.tables import read_table
 from likecase.records import Draft
-from likecase.user_tables import read_table
 
 
 def read_predictions(path: Path) -> list[list[Draft]]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from likecase.config.scoring import CHEST_FAMILIES, Contrast, Scoring
-from likecase.files import FORMAT_VERSION
+from likecase.core.files import FORMAT_VERSION
 from likecase.records import Draft
 from likecase.scoring.bootstrap import ALPHA, interval, p_value, resample, subtract
 from likecase.scoring.cases import align

@@ -8,12 +8,12 @@ from rich.table import Table
 from rich.text import Text
 
 from likecase import NOTICE
-from likecase.files import aside
+from likecase.core.files import atomic_write
+from likecase.core.spreadsheets import escape_formulas
 from likecase.scoring.columns import TITLES
 from likecase.scoring.layout import Cell, format_cell, grids, notes, printable
 from likecase.scoring.markup import latex, markdown
 from likecase.scoring.score import Scores
-from likecase.spreadsheets import inert
 
 MARKS = "A superscript names the rows that a score beats in a declared contrast (paired, Holm-corrected, p < 0.05)."
 # One of each family, then spares while the table still fits a terminal.
@@ -26,7 +26,7 @@ NUMBER_COLUMNS = ["value", "ci_low", "ci_high", "n", "groups"]
 def write_tables(scores: Scores, out: Path) -> None:
     tables = {"metrics": scores.metrics, "contrasts": scores.contrasts}
     for name, table in (tables if scores.labels.empty else {**tables, "labels": scores.labels}).items():
-        _write(out / f"{name}.csv", inert(table).to_csv(index=False, lineterminator="\n"))
+        _write(out / f"{name}.csv", escape_formulas(table).to_csv(index=False, lineterminator="\n"))
     laid_out = grids(scores.metrics, scores.contrasts)
     caption = [*notes(scores.metrics), *([MARKS] if len(scores.contrasts) else []), NOTICE]
     _write(out / "metrics.md", markdown(laid_out, caption))
@@ -34,7 +34,7 @@ def write_tables(scores: Scores, out: Path) -> None:
 
 
 def _write(path: Path, text: str) -> None:
-    with aside(path) as temporary:
+    with atomic_write(path) as temporary:
         temporary.write_text(text, encoding="utf-8")
 
 

@@ -7,12 +7,12 @@ import torch
 
 from likecase.config.generators import Decoding, GeneratorSpec, Strategy
 from likecase.config.training import Alignment
-from likecase.features import FeatureCache
+from likecase.core.hashing import draw
 from likecase.generation.generator import Generator
 from likecase.generation.load import build_generator
 from likecase.generation.projector import LinearProjector
 from likecase.generation.tower import TowerFeatures
-from likecase.hashing import draw
+from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence
 from likecase.training.ranks import join_ranks
 from likecase.training.reports import shared_tower, train_on_reports

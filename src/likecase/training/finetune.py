@@ -11,10 +11,10 @@ from transformers.pytorch_utils import Conv1D
 
 from likecase.config.generators import Decoding, GeneratorSpec, Strategy
 from likecase.config.training import FineTuning
-from likecase.features import FeatureCache
+from likecase.core.hashing import hash_file
 from likecase.generation.checkpoint import PROJECTOR, load_checkpoint
 from likecase.generation.load import build_generator
-from likecase.hashing import hash_file
+from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence
 from likecase.training.align import standardise_projector
 from likecase.training.ranks import join_ranks

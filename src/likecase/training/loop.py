@@ -12,9 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from likecase.config.training import Training
-from likecase.errors import UserError
-from likecase.hashing import digest, draw
-from likecase.progress import Progress
+from likecase.core.errors import UserError
+from likecase.core.hashing import digest, draw
+from likecase.core.progress import Progress
 from likecase.training.losses import write_losses
 from likecase.training.ranks import add_over_ranks, join_ranks
 from likecase.training.resume import Resume

@@ -11,12 +11,12 @@ from torch import Tensor, nn
 
 from likecase.config.generators import Decoding, GeneratorSpec, Strategy
 from likecase.config.training import Training
-from likecase.errors import UserError
-from likecase.features import FeatureCache
+from likecase.core.errors import UserError
+from likecase.core.hashing import digest
 from likecase.generation.checkpoint import save_checkpoint
 from likecase.generation.generator import Generator
 from likecase.generation.tower import TowerFeatures
-from likecase.hashing import digest
+from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence
 from likecase.training.loop import Examples, fit
 from likecase.training.ranks import join_ranks

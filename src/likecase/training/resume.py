@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from likecase.files import FORMAT_VERSION, aside
-from likecase.strict import DAMAGED
+from likecase.core.files import FORMAT_VERSION, atomic_write
+from likecase.models.strict_loading import DAMAGED
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class Resume:
             "parameters": {name: parameter.detach() for name, parameter in self.parameters.items()},
             "optimiser": self.optimiser.state_dict(),
         }
-        with aside(self.path) as temporary:
+        with atomic_write(self.path) as temporary:
             torch.save(state, temporary)
 
     def restore(self) -> tuple[int, list[Any]]:

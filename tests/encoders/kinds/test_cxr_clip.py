@@ -8,8 +8,8 @@ from torch.nn.functional import linear
 from torch.testing import assert_close
 from transformers import BertConfig, BertModel, BertTokenizer, SwinConfig, SwinModel
 
+from likecase.core.errors import UserError
 from likecase.encoders.load import load_encoder
-from likecase.errors import UserError
 from tests.support import tiny_encoders as tiny
 from tests.support.clinical_env import clinical_python  # noqa: F401
 from tests.support.encoder_references import noise

@@ -5,8 +5,8 @@ from safetensors.torch import save_file
 from torch.testing import assert_close
 from transformers import BertConfig, BertModel, BertTokenizer
 
+from likecase.core.errors import UserError
 from likecase.encoders.load import load_encoder
-from likecase.errors import UserError
 from tests.support import tiny_encoders as tiny
 from tests.support.encoder_references import noise, vit_tokens
 

@@ -3,8 +3,8 @@ import sys
 import pytest
 from torch.testing import assert_close
 
+from likecase.core.errors import UserError
 from likecase.encoders.load import load_encoder
-from likecase.errors import UserError
 from tests.support.encoder_references import noise, tiny_conch, vit_tokens
 from tests.support.tiny_encoders import kimianet_model, spec_of, tiny_kimianet, vit_state
 

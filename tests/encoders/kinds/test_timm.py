@@ -2,9 +2,9 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from likecase.core.errors import UserError
 from likecase.encoders.kinds.timm import build
 from likecase.encoders.load import load_encoder
-from likecase.errors import UserError
 from tests.support.encoder_references import catalogue, noise, vit_tokens
 from tests.support.tiny_encoders import WIDTH, prefixed, spec_of, tiny_timm, vit_state
 

@@ -3,8 +3,8 @@ import torch
 import transformers
 from torch.testing import assert_close
 
+from likecase.core.errors import UserError
 from likecase.encoders.load import load_encoder
-from likecase.errors import UserError
 from tests.support import tiny_encoders as tiny
 from tests.support.encoder_references import catalogue, noise
 

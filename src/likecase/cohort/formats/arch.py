@@ -9,8 +9,8 @@ from likecase.cohort.candidates import Candidates
 from likecase.cohort.folders import find_all
 from likecase.cohort.splits import text_keys
 from likecase.config.datasets import Dataset
-from likecase.errors import UserError
-from likecase.user_tables import read_text
+from likecase.core.errors import UserError
+from likecase.readers.tables import read_text
 
 SUFFIXES = (".png", ".jpg", ".jpeg")
 PUBLISHED = {"RGG": 7_563}

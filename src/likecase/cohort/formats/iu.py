@@ -13,8 +13,8 @@ from likecase.cohort.candidates import Candidates, choose_section, name_splits
 from likecase.cohort.folders import find, find_all
 from likecase.cohort.views import infer_views
 from likecase.config.datasets import Dataset, Section
-from likecase.errors import UserError
-from likecase.user_tables import read_table, read_text
+from likecase.core.errors import UserError
+from likecase.readers.tables import read_table, read_text
 
 PUBLISHED = {"CEMRAG, frontal views with findings": 3_307}
 IMAGE = r"(CXR)?\d+_(\d+_)?IM-[\d-]+(\.dcm)?\.(png|jpe?g)"

@@ -8,8 +8,8 @@ from likecase.cohort.candidates import Candidates, as_text, name_splits
 from likecase.cohort.folders import find
 from likecase.cohort.formats.mimic_reports import find_reports, read_sections, report_files
 from likecase.config.datasets import Dataset
-from likecase.errors import UserError
-from likecase.user_tables import read_table
+from likecase.core.errors import UserError
+from likecase.readers.tables import read_table
 
 FRONTAL = ["PA", "AP"]
 PUBLISHED = {"CEMRAG, frontal views": 156_344}

@@ -8,9 +8,9 @@ from pathlib import Path
 from likecase.cohort.candidates import choose_section, tidy
 from likecase.cohort.sections import extract_section
 from likecase.config.datasets import Section
-from likecase.errors import UserError
-from likecase.progress import Progress
-from likecase.user_tables import decode_text, read_table
+from likecase.core.errors import UserError
+from likecase.core.progress import Progress
+from likecase.readers.tables import decode_text, read_table
 
 FILES = ("mimic_cxr_sectioned.csv", "mimic_cxr_sectioned.csv.gz", "mimic-cxr-reports.zip")
 # Relative to the tables: with them, under them, beside them, and where wget puts the MIMIC-CXR project.

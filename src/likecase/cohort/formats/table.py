@@ -10,10 +10,10 @@ import pandas as pd
 from likecase.cohort.candidates import Candidates, as_text, name_splits, some
 from likecase.cohort.sections import extract_section
 from likecase.config.datasets import Column, Dataset
-from likecase.errors import UserError
-from likecase.images.limits import ImageError
-from likecase.images.load import is_dicom, load_image
-from likecase.user_tables import read_table
+from likecase.core.errors import UserError
+from likecase.readers.images.limits import ImageError
+from likecase.readers.images.load import is_dicom, load_image
+from likecase.readers.tables import read_table
 
 log = logging.getLogger(__name__)
 DICOM_TAGS = {"patient_id": "PatientID", "study_id": "StudyInstanceUID", "view": "ViewPosition"}
@@ -84,7 +84,7 @@ def _dicom_tags(path: Path) -> dict[str, str]:
     try:
         if not is_dicom(path):
             return {}
-        from likecase.images.dicom import read_header  # pydicom is slow to import, and few data sets need it
+        from likecase.readers.images.dicom import read_header  # pydicom is slow to import, and few data sets need it
 
         header = read_header(path)
         return {column: str(header.get(tag) or "").strip() for column, tag in DICOM_TAGS.items()}

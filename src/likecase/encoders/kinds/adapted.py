@@ -8,7 +8,7 @@ from likecase.config.encoders import AdaptedEncoder
 from likecase.encoders.base import Encoder
 from likecase.encoders.load import load_encoder
 from likecase.encoders.lora import ADAPTER, attach_lora
-from likecase.strict import check_fit, read_state
+from likecase.models.strict_loading import check_fit, read_state
 
 
 def load(spec: AdaptedEncoder, trained: Path) -> Encoder:

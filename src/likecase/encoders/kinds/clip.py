@@ -8,12 +8,12 @@ from torch import Tensor
 from transformers import AutoModel
 
 from likecase.config.encoders import ClipEncoder
+from likecase.core.errors import UserError
 from likecase.encoders.base import Encoder
 from likecase.encoders.processor import read_preprocessing
 from likecase.encoders.text import load_tokenizer
-from likecase.errors import UserError
-from likecase.strict import load_pretrained
-from likecase.weights import locate
+from likecase.models.strict_loading import load_pretrained
+from likecase.models.weights import locate
 
 
 class Clip(Encoder):

@@ -5,10 +5,10 @@ from typing import Any
 from torch import Tensor
 
 from likecase.config.encoders import ConchEncoder
+from likecase.core.errors import UserError
 from likecase.encoders.base import Encoder
 from likecase.encoders.checkpoint import locate_checkpoint
-from likecase.errors import UserError
-from likecase.strict import DAMAGED, load_state, read_state
+from likecase.models.strict_loading import DAMAGED, load_state, read_state
 
 POSITIONS = "visual.trunk.pos_embed"
 # The text side and the captioning pool, parts of which were not released.

@@ -8,12 +8,12 @@ from torch import Tensor, nn
 from transformers import BertConfig, BertModel, SwinConfig, SwinModel
 
 from likecase.config.encoders import CxrClipEncoder
+from likecase.core.errors import UserError
 from likecase.encoders.base import Encoder, as_tokens
 from likecase.encoders.checkpoint import locate_checkpoint
 from likecase.encoders.text import TextTower
-from likecase.errors import UserError
-from likecase.strict import load_part, load_state, read_state
-from likecase.weights import locate
+from likecase.models.strict_loading import load_part, load_state, read_state
+from likecase.models.weights import locate
 
 # Swin's modules as transformers 5 names them, and as the checkpoints (transformers 4) do.
 SWIN_NAMES = {

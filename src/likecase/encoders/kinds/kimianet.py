@@ -6,7 +6,7 @@ from torchvision.models import densenet121
 from likecase.config.encoders import KimiaNetEncoder
 from likecase.encoders.base import Encoder, as_tokens
 from likecase.encoders.checkpoint import locate_checkpoint
-from likecase.strict import load_state, read_state
+from likecase.models.strict_loading import load_state, read_state
 
 
 class KimiaNet(Encoder):

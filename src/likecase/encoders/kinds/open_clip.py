@@ -13,13 +13,13 @@ from torch import Tensor
 from transformers import AutoConfig
 
 from likecase.config.encoders import OpenClipEncoder, Preprocessing
+from likecase.core.errors import UserError
+from likecase.core.files import read_json
 from likecase.encoders.base import Encoder, as_tokens
 from likecase.encoders.checkpoint import locate_checkpoint
 from likecase.encoders.text import load_tokenizer
-from likecase.errors import UserError
-from likecase.files import read_json
-from likecase.strict import load_part, load_state, read_state, unreadable
-from likecase.weights import locate
+from likecase.models.strict_loading import load_part, load_state, read_state, unreadable
+from likecase.models.weights import locate
 
 
 class OpenClip(Encoder):

@@ -8,12 +8,12 @@ from torch.nn.functional import normalize
 from transformers import AutoModel
 
 from likecase.config.encoders import PairedEncoder
-from likecase.embeddings.project import HEADS
 from likecase.encoders.base import Encoder
+from likecase.encoders.heads import HEADS
 from likecase.encoders.load import load_encoder
 from likecase.encoders.text import TextTower
-from likecase.strict import load_pretrained, load_state, read_state
-from likecase.weights import locate
+from likecase.models.strict_loading import load_pretrained, load_state, read_state
+from likecase.models.weights import locate
 
 # Left over from the text tower's own pre-training.
 UNUSED = [r"(\w+\.)?pooler\.", r"cls\.", r"lm_head\.", r"vocab_(transform|layer_norm|projector)\."]

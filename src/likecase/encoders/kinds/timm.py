@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from likecase.config.encoders import TimmEncoder
+from likecase.core.errors import UserError
 from likecase.encoders.base import Encoder, as_tokens
 from likecase.encoders.checkpoint import locate_checkpoint
-from likecase.errors import UserError
-from likecase.strict import load_state, read_state
+from likecase.models.strict_loading import load_state, read_state
 
 
 class TimmTower(Encoder):

@@ -7,11 +7,11 @@ from torch import Tensor
 from transformers import AutoModel
 
 from likecase.config.encoders import Preprocessing, TransformersEncoder
+from likecase.core.errors import UserError
 from likecase.encoders.base import Encoder, as_tokens
 from likecase.encoders.processor import read_preprocessing
-from likecase.errors import UserError
-from likecase.strict import load_pretrained
-from likecase.weights import locate
+from likecase.models.strict_loading import load_pretrained
+from likecase.models.weights import locate
 
 
 class VisionTower(Encoder):

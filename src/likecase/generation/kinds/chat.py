@@ -6,10 +6,10 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from likecase.config.generators import ChatGenerator, ComposedGenerator
-from likecase.devices import dtype_on
 from likecase.generation.generator import Generator
-from likecase.strict import load_part, load_pretrained
-from likecase.weights import locate
+from likecase.models.devices import dtype_on
+from likecase.models.strict_loading import load_part, load_pretrained
+from likecase.models.weights import locate
 
 
 def load(spec: ChatGenerator, device: torch.device) -> Generator:

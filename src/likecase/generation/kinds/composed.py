@@ -9,7 +9,7 @@ from likecase.generation.chat import PICTURE, PROMPT, around_image, read_templat
 from likecase.generation.generator import Generator, Vision, pool_grid
 from likecase.generation.kinds.chat import load_language_model
 from likecase.generation.projector import LinearProjector
-from likecase.onednn import use_onednn
+from likecase.models.onednn import use_onednn
 
 WORDS_SAMPLED = 4096
 

@@ -10,13 +10,13 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
 
 from likecase.config.generators import ImageTextGenerator
-from likecase.devices import dtype_on
-from likecase.errors import UserError
+from likecase.core.errors import UserError
 from likecase.generation.chat import PROMPT, Template, around_image, read_template
 from likecase.generation.generator import Generator, Vision, pool_grid
-from likecase.images.load import load_image
-from likecase.strict import load_part, load_pretrained
-from likecase.weights import locate
+from likecase.models.devices import dtype_on
+from likecase.models.strict_loading import load_part, load_pretrained
+from likecase.models.weights import locate
+from likecase.readers.images.load import load_image
 
 
 @dataclass(frozen=True)

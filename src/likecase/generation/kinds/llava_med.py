@@ -12,16 +12,16 @@ from transformers.image_utils import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
 from likecase.config.encoders import Preprocessing
 from likecase.config.generators import LlavaMedGenerator
-from likecase.devices import dtype_on
+from likecase.core.errors import UserError
+from likecase.core.files import read_json
 from likecase.encoders.preprocess import to_pixels
-from likecase.errors import UserError
-from likecase.files import read_json
 from likecase.generation.chat import Template
 from likecase.generation.generator import Generator, Vision
-from likecase.images.load import load_image
-from likecase.onednn import use_onednn
-from likecase.strict import load_part, load_pretrained, load_state, read_state, unreadable
-from likecase.weights import locate
+from likecase.models.devices import dtype_on
+from likecase.models.onednn import use_onednn
+from likecase.models.strict_loading import load_part, load_pretrained, load_state, read_state, unreadable
+from likecase.models.weights import locate
+from likecase.readers.images.load import load_image
 
 TOWER, PROJECTOR = "model.vision_tower.vision_tower.", "model.mm_projector."
 EXPECTED = {"model_type": "llava_mistral", "mm_projector_type": "mlp2x_gelu", "mm_vision_select_feature": "patch"}

@@ -1,0 +1,1 @@
+"""Fingerprints, the job launcher and the provenance record."""

@@ -1,0 +1,1 @@
+"""The `consensus` baseline: a report composed of the neighbours' own sentences."""

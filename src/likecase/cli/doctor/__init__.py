@@ -1,0 +1,1 @@
+"""`likecase doctor`: checks the machine, the data and the models before a run."""

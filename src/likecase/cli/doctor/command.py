@@ -1,0 +1,34 @@
+"""`likecase doctor`."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from likecase.cli.options import ConfigFiles, Preset, profile_folder
+from likecase.core.errors import UserError
+
+
+def doctor(
+    preset: Preset = None,
+    configfiles: ConfigFiles = None,
+    profile: Annotated[str | None, typer.Option(help="Check the GPU in a short job under this SLURM profile.")] = None,
+) -> None:
+    """Say what a config needs and lacks, before anything is queued."""
+    from likecase.cli.doctor.checks import Finding, check_config
+    from likecase.cli.doctor.gpu import check_gpu, check_gpu_in_job
+    from likecase.config.load import layered, resolve
+
+    if profile and not (profile_folder(profile) / "config.yaml").exists():
+        raise UserError(f"{profile} is not a profile. `likecase profile {profile}` writes one.")
+
+    def checks() -> Iterator[Finding]:
+        yield from check_config(resolve(layered(preset, configfiles or [])))
+        yield check_gpu_in_job(profile_folder(profile)) if profile else check_gpu()
+
+    lacking = 0
+    for status, subject, detail in checks():
+        print(f"{status:5}  {subject}: {detail}", flush=True)
+        lacking += status == "lacks"
+    if lacking:
+        raise UserError(f"{lacking} of the checks failed.")

@@ -1,0 +1,1 @@
+"""What every package builds on: errors, atomic files, hashing, progress and vectors."""

@@ -1,0 +1,68 @@
+"""Content hashes of values and files."""
+
+import hashlib
+import json
+import time
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from likecase.core.files import read_json, write_json
+from likecase.core.progress import Progress
+
+# A file written again within one tick of a coarse clock keeps its time, so a hash this young is not remembered.
+SETTLED_NS = 2 * 10**9
+
+
+def digest(value: Any) -> str:
+    """SHA-256 of any JSON value, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def draw(seed: int, *names: str) -> float:
+    """A uniform number in [0, 1) that depends on the seed and the names alone, on every platform."""
+    return int(digest([seed, *names])[:13], 16) / 16**13
+
+
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def hash_files(paths: Iterable[Path], memo: Path, workers: int = 4) -> dict[Path, str | None]:
+    """Each file's SHA-256, or None if it cannot be read. Reads only files whose size or times differ from `memo`'s."""
+    known: dict[str, list[Any]] = read_json(memo) if memo.exists() else {}
+    hashes: dict[Path, str | None] = {}
+    changed: dict[Path, list[int]] = {}
+    for path in paths:
+        try:
+            stat = path.stat()
+        except OSError:
+            hashes[path] = None
+            continue
+        # The change time catches a replacement that kept the old modification time, as `cp -p` does.
+        stamp = [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
+        entry = known.get(str(path))
+        if entry and entry[:3] == stamp:
+            hashes[path] = entry[3]
+        else:
+            changed[path] = stamp
+    if changed:
+        settled = time.time_ns() - SETTLED_NS
+        progress = Progress("hashing files", len(changed))
+        with ThreadPoolExecutor(workers) as pool:
+            for (path, stamp), value in zip(changed.items(), pool.map(_hash_if_readable, changed), strict=True):
+                hashes[path] = value
+                if value and stamp[2] < settled:
+                    known[str(path)] = [*stamp, value]
+                progress.advance()
+        write_json(memo, known)
+    return hashes
+
+
+def _hash_if_readable(path: Path) -> str | None:
+    try:
+        return hash_file(path)
+    except OSError:
+        return None

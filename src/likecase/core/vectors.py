@@ -1,0 +1,25 @@
+"""Arithmetic on rows whose result for a row does not depend on the other rows, to the last bit."""
+
+import numpy as np
+
+from likecase.core.errors import UserError
+
+ROWS_AT_ONCE = 4096
+
+
+def unit_rows(embeddings: np.ndarray) -> np.ndarray:
+    """As float32."""
+    rows = np.array(embeddings, dtype=np.float32, order="C")
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        block = rows[start : start + ROWS_AT_ONCE]
+        norms = np.sqrt(exact_dot(block, block))
+        if not (np.isfinite(norms) & (norms > 0)).all():
+            raise UserError("An embedding is zero or not finite. Check the encoder's weights, or run it in float32.")
+        block /= norms[:, None]
+    return rows
+
+
+def exact_dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Row by row in float64. A matrix product would add in an order that varies with the batch and the threads."""
+    products: np.ndarray = np.multiply(left, right, dtype=np.float64).sum(axis=1)
+    return products

@@ -1,1 +1,0 @@
-"""What a config needs and lacks, found before anything is queued."""

@@ -1,6 +1,0 @@
-"""Where the Snakefile, rules, scripts, presets and pins lie: inside an installed wheel, or at a checkout's top."""
-
-from pathlib import Path
-
-PACKAGE = Path(__file__).resolve().parent
-HOME = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]

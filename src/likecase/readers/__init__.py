@@ -1,0 +1,1 @@
+"""Reads users' images and tables."""

@@ -1,0 +1,79 @@
+"""Any supported file as an upright 8-bit image."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
+
+from likecase.readers.images.depth import to_bytes
+from likecase.readers.images.limits import MAX_PIXELS, ImageError, too_large
+
+# Pillow knows many more, and hands some of them to outside programs.
+FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF")
+DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
+WHITE_IS_ZERO = 0
+
+
+def load_image(path: str | Path, at_least: int | None = None) -> Image.Image:
+    """Reads a PNG, JPEG, TIFF or DICOM file as RGB, or raises `ImageError`.
+
+    For speed, `at_least` lets the decoder shrink the shorter side as far as that, and lets a grey image stay grey.
+    """
+    path = Path(path)
+    try:
+        if is_dicom(path):
+            from likecase.readers.images import dicom  # pydicom is slow to import, and few data sets need it
+
+            image = dicom.decode(path)
+        else:
+            image = _decode(path, at_least)
+    except (ImageError, MemoryError):
+        raise
+    except Image.DecompressionBombError:
+        raise too_large(path) from None
+    except UnidentifiedImageError:
+        raise ImageError(path, "it is not a PNG, JPEG, TIFF or DICOM file") from None
+    except Exception as error:  # decoders meet damaged files with errors of every class
+        cause = getattr(error, "strerror", None) or f"it cannot be decoded ({' '.join(str(error).split())[:200]})"
+        raise ImageError(path, cause) from error
+    return image if at_least or image.mode == "RGB" else image.convert("RGB")
+
+
+def is_dicom(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(132)
+    # A file from before the preamble begins with an element of group 2 or 8.
+    return start[128:] == b"DICM" or (path.suffix.lower() in DICOM_SUFFIXES and start[:2] in (b"\x02\0", b"\x08\0"))
+
+
+def _decode(path: Path, at_least: int | None) -> Image.Image:
+    with path.open("rb") as file:
+        image = Image.open(file, formats=FORMATS)
+        if image.width * image.height > MAX_PIXELS:
+            raise too_large(path)
+        if at_least:
+            image.draft(None, (at_least, at_least))
+        truncated_to_high_byte = any(";16" in str(tile.args) for tile in image.tile)
+        negative = _is_negative(image)
+        image.load()
+        ImageOps.exif_transpose(image, in_place=True)
+    if image.mode.startswith(("I", "F")):
+        grey = to_bytes(np.asarray(image))
+        return Image.fromarray(255 - grey if negative else grey)
+    flat = _flatten(image)
+    if truncated_to_high_byte and (brightest := int(np.asarray(flat).max())) < 128:
+        return Image.fromarray(to_bytes(np.asarray(flat), (0, brightest)))
+    return flat
+
+
+def _is_negative(image: ImageFile.ImageFile) -> bool:
+    """Pillow inverts such a TIFF by itself only up to 8 bits."""
+    return image.format == "TIFF" and image.getexif().get(ExifTags.Base.PhotometricInterpretation) == WHITE_IS_ZERO
+
+
+def _flatten(image: Image.Image) -> Image.Image:
+    """Gives mode L or RGB. What is transparent becomes the usual ground: black for a film, white for a slide."""
+    mode, ground = ("L", "black") if image.mode in ("1", "L", "LA") else ("RGB", "white")
+    if image.has_transparency_data:
+        return Image.alpha_composite(Image.new("RGBA", image.size, ground), image.convert("RGBA")).convert(mode)
+    return image.convert(mode)

@@ -1,0 +1,78 @@
+"""What stages hand each other for one case: its evidence, and a system's draft."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from likecase.core.files import FORMAT_VERSION, atomic_write
+
+
+class Neighbour(BaseModel):
+    case_id: str
+    score: float
+    text: str
+    leaked: bool = False
+    """It shares the query's patient, study, figure or image, which only `exclude: image` lets through."""
+
+
+class Evidence(BaseModel):
+    case_id: str
+    group_id: str
+    """Cases that are not independent share it. Intervals resample whole groups."""
+    image: str
+    image_hash: str
+    reference: str
+    concepts: list[str] = []
+    neighbours: list[Neighbour] = []
+
+
+class Source(BaseModel):
+    case_id: str
+    sentence: str
+
+
+class Support(BaseModel):
+    """What the evidence says of one sentence of a draft."""
+
+    sentence: str
+    status: Literal["supported", "disputed", "unsupported", "contradicted"]
+    """`disputed` has a source, but more neighbours say the opposite. `contradicted` has only opponents."""
+    sources: list[Source] = []
+    against: list[Source] = []
+    concepts: list[str] = []
+
+    @property
+    def flagged(self) -> bool:
+        return self.status in ("unsupported", "contradicted")
+
+
+class Draft(Evidence):
+    """`concepts` and `neighbours` hold what the system was really given."""
+
+    text: str
+    system: str = ""
+    protocol: str = ""
+    prompt: str = ""
+    cut_off: bool = False
+    """The generator reached its limit of new tokens before it ended the report."""
+    neighbour_words_cut: int = 0
+    """Words of neighbours' reports that were left out to fit the model's length limit."""
+    support: list[Support] | None = None
+    """One entry for each sentence that says something of the image; None until the draft is checked."""
+    confidence: float | None = None
+    """The score that a draft in this much agreement with its neighbours earned on validation cases."""
+    unlike_archive: bool | None = None
+    """The image lies further from the archive than nearly all validation images do. Its confidence is 0."""
+    format_version: int = FORMAT_VERSION
+
+
+def write_drafts(path: Path, drafts: Iterable[Draft]) -> None:
+    with atomic_write(path) as temporary, temporary.open("w", encoding="utf-8") as file:
+        file.writelines(draft.model_dump_json() + "\n" for draft in drafts)
+
+
+def read_drafts(path: Path) -> list[Draft]:
+    with path.open("rb") as file:
+        return [Draft.model_validate_json(line) for line in file]

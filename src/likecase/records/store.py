@@ -1,0 +1,22 @@
+"""Where drafts are stored: one system's in an artefact, and a whole experiment's together."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from likecase.core.files import read_json, write_json
+from likecase.records import Draft, read_drafts, write_drafts
+
+DRAFTS = "drafts.jsonl"
+ORDER = "systems.json"
+
+
+def write_systems(folder: Path, systems: Sequence[list[Draft]]) -> None:
+    names = [f"{drafts[0].protocol}/{drafts[0].system}.jsonl" for drafts in systems]
+    for name, drafts in zip(names, systems, strict=True):
+        write_drafts(folder / name, drafts)
+    write_json(folder / ORDER, names)
+
+
+def read_systems(folder: Path) -> list[list[Draft]]:
+    """Each system's drafts under each protocol, in the order of the experiment's tables."""
+    return [read_drafts(folder / name) for name in read_json(folder / ORDER)]

@@ -1,0 +1,28 @@
+"""An archive's index by findings, or by the image where it cannot train probes."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from likecase.retrieval import probes
+from likecase.retrieval.index import build_index
+from likecase.retrieval.search import Searcher
+
+log = logging.getLogger(__name__)
+
+
+def index_by_findings(cases: pd.DataFrame, embeddings: np.ndarray, out: Path, *, required: bool) -> str:
+    """Indexes the train cases, and returns what they are ranked by."""
+    if required or probes.can_fit_probes(cases):
+        probes.fit_probes(cases, embeddings, out)
+        return "findings"
+    log.info("This archive cannot train probes of chest findings, so its cases are ranked by the image.")
+    train = (cases["split"] == "train").to_numpy()
+    build_index(cases[train], embeddings[train], out)
+    return "image"
+
+
+def open_index(folder: Path) -> probes.Probes | Searcher:
+    return probes.Probes(folder) if (folder / probes.FILE).exists() else Searcher(folder, use_gpu=False)

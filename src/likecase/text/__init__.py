@@ -1,0 +1,1 @@
+"""Splits reports into sentences and bigrams."""

@@ -1,0 +1,42 @@
+from unittest import mock
+
+import huggingface_hub
+import pytest
+from huggingface_hub import errors
+
+from likecase.config.base import Weights
+from likecase.core.errors import UserError
+from likecase.models.weights import fetch, locate, locate_fetched
+
+
+@pytest.mark.parametrize(
+    ("error", "remedy"),
+    [
+        (errors.GatedRepoError("no", response=mock.Mock(headers={})), "Accept its terms"),
+        (errors.RepositoryNotFoundError("no", response=mock.Mock(headers={})), "Check the name"),
+        (errors.LocalEntryNotFoundError("no"), "likecase run fetch"),
+    ],
+)
+def test_a_refusal_says_what_to_do(monkeypatch, error, remedy):
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", mock.Mock(side_effect=error))
+    with pytest.raises(UserError, match=f"lab/model.*{remedy}.*Ask early"):
+        locate(Weights(source="lab/model", advice="Ask early."))
+
+
+def test_a_missing_local_model_is_not_looked_for_on_the_hub(tmp_path):
+    with pytest.raises(UserError, match="does not exist"):
+        locate(Weights(source=str(tmp_path / "absent")))
+
+
+def test_jobs_use_the_fetched_revision_without_the_hub(tmp_path, monkeypatch):
+    snapshot = tmp_path / "models--lab--model/snapshots" / ("a" * 40)
+    snapshot.mkdir(parents=True)
+    (snapshot / "config.json").write_text("{}")
+    download = mock.Mock(return_value=str(snapshot))
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    fetched = fetch(Weights(source="lab/model"))
+    assert (locate_fetched(fetched), download.call_count) == (snapshot, 1)
+    (snapshot / "config.json").unlink()
+    locate_fetched(fetched)
+    assert download.call_args.kwargs["revision"] == "a" * 40
