@@ -23,7 +23,7 @@ from likecase.baselines.constant import draft_constant
 from likecase.baselines.copy import draft_copy
 from likecase.cohort.build import build_cohort
 from likecase.cohort.folds import UNSEEN
-from likecase.cohort.store import CASES, read_cases
+from likecase.cohort.store import CASES, cases_of, read_cases
 from likecase.config.concepts import Concepts
 from likecase.config.datasets import Dataset
 from likecase.config.encoders import PairedEncoder, TransformersEncoder
@@ -36,13 +36,14 @@ from likecase.embeddings.extract import extract_features
 from likecase.findings.labeler import present
 from likecase.grounding.confidence import case_score
 from likecase.grounding.fit import fit_grounding
-from likecase.grounding.grounder import Grounder, cases_of
+from likecase.grounding.grounder import Grounder
 from likecase.grounding.novelty import Novelty, fit_novelty
 from likecase.grounding.support import check_sentences
 from likecase.models.feature_cache import FeatureCache
 from likecase.records import Draft, Neighbour, write_drafts
 from likecase.retrieval.index import build_index
 from likecase.retrieval.probes import Probes
+from likecase.retrieval.ranking import index_by_findings
 from likecase.retrieval.search import find_neighbours
 from likecase.scoring.bootstrap import resample
 from likecase.scoring.labels import label_f1
@@ -131,7 +132,9 @@ def f1(name: str, predicted: np.ndarray, true: np.ndarray, among: np.ndarray) ->
 
 def measure_drafts(run: Run, codes: pd.Series, work: Path) -> Measured:
     folder, queries, embeddings = run.new_folder("grounding"), run.queries, run.embeddings[run.scored]
-    fit_grounding(run.cases, run.embeddings, folder, Grounding())
+    index = run.new_folder("probes")
+    index_by_findings(run.cases, run.embeddings, index)
+    fit_grounding(run.cases, run.embeddings, index, folder, Grounding())
     grounder, by_image = Grounder(folder), run.by_image()
     by_findings = Probes(folder).search(queries, embeddings, Retrieval().k, "patient")
     print(f"seed {run.seed}: {len(queries)} cases, {grounder.fitted.consensus}", flush=True)
@@ -141,7 +144,7 @@ def measure_drafts(run: Run, codes: pd.Series, work: Path) -> Measured:
         return draft_copy([case.model_copy(update={"neighbours": found}) for case, found in pairs])
 
     systems = {
-        "constant": draft_constant(cases_of(queries), run.train, run.seed),
+        "constant": draft_constant(queries, run.train, run.seed),
         "copy": copies(by_image),
         "copy by findings": copies(by_findings),
         "consensus": grounder.check(grounder.consensus(queries, embeddings), queries, embeddings, by_image),

@@ -77,8 +77,8 @@ def script(rule: str, out: Path, index: str = "index", **settings: Any) -> Calla
 
 def concepts(out: Path, ablate: bool = False) -> Callable[[], object]:
     """These two rules load a text tower, so made-up vectors stand in for it."""
-    from likecase.concepts.ablation import run_ablation
     from likecase.concepts.decompose import decompose
+    from likecase.scoring.ablation import run_ablation
 
     def work() -> None:
         cases, vocabulary = read_cases(RESULTS / "cohort"), read_vocabulary(RESULTS / "vocabulary")

@@ -32,21 +32,21 @@ def test_overlap_is_corpus_bleu_against_the_others(texts):
 
 
 def test_constant_is_the_most_typical_report():
-    drafts = draft_constant(evidence_of(make_cases(3, prefix="q")), make_cases(4, text=TEXTS), 0)
+    drafts = draft_constant(make_cases(3, prefix="q"), make_cases(4, text=TEXTS), 0)
     assert {(draft.text, draft.neighbours[0].case_id) for draft in drafts} == {("The lungs are clear.", "c000001")}
 
 
 @pytest.mark.parametrize("texts", [["Normal."], ["...", "?"], ["Normal.", "Normal.", "Mass."]])
 def test_constant_copes_with_reports_too_short_for_ngrams(texts):
-    (draft,) = draft_constant(evidence_of(make_cases(1, prefix="q")), make_cases(len(texts), text=texts), 0)
+    (draft,) = draft_constant(make_cases(1, prefix="q"), make_cases(len(texts), text=texts), 0)
     assert draft.text == texts[0]
 
 
 def test_constant_is_chosen_without_the_querys_own_reports():
     own = "A large mass fills the left lung."
     cases = make_cases(16, [0] * 8 + list(range(1, 9)), text=[own] * 9 + TEXTS[1:] + [f"Other {n}" for n in range(4)])
-    assert draft_constant(evidence_of(make_cases(1, prefix="q")), cases, 0)[0].text == own
-    assert draft_constant(evidence_of(cases[:1]), cases, 0)[0].text != own
+    assert draft_constant(make_cases(1, prefix="q"), cases, 0)[0].text == own
+    assert draft_constant(cases[:1], cases, 0)[0].text != own
 
 
 @pytest.mark.parametrize("baseline", [draft_constant, draft_random])
@@ -54,22 +54,28 @@ def test_constant_is_chosen_without_the_querys_own_reports():
 def test_never_the_own_group_and_the_same_in_any_order(baseline, patients):
     cases = make_cases(len(patients), patients)
     group_of = dict(zip(cases.case_id, cases.group_id, strict=True))
-    drafts = baseline(evidence_of(cases), cases, 3)
+    drafts = baseline(cases, cases, 3)
     assert all(group_of[draft.neighbours[0].case_id] != draft.group_id for draft in drafts)
-    assert baseline(evidence_of(cases[:0:-1]), cases[::-1], 3) == drafts[:0:-1]
+    assert baseline(cases[:0:-1], cases[::-1], 3) == drafts[:0:-1]
 
 
 @pytest.mark.parametrize("baseline", [draft_constant, draft_random])
 def test_a_copy_of_the_image_in_another_data_set_is_barred(baseline):
-    queries = evidence_of(make_cases(20, prefix="q", image_hash="hash-c000000"))
+    queries = make_cases(20, prefix="q", image_hash="hash-c000000")
     assert {draft.neighbours[0].case_id for draft in baseline(queries, make_cases(2), 0)} == {"c000001"}
     with pytest.raises(UserError, match="larger archive"):
         baseline(queries, make_cases(1), 0)
 
 
+@pytest.mark.parametrize("baseline", [draft_constant, draft_random])
+def test_a_patient_known_only_by_id_is_barred(baseline):
+    queries = make_cases(20, prefix="q", patient_id="c-p0", group_id="")
+    assert {draft.neighbours[0].case_id for draft in baseline(queries, make_cases(2), 0)} == {"c000001"}
+
+
 def test_random_is_uniform_over_the_other_groups_and_follows_the_seed():
     archive = make_cases(6, [0, 1, 0, 2, 3, 0])
-    queries = evidence_of(make_cases(1500, prefix="q", group_id="c-p0"))
+    queries = make_cases(1500, prefix="q", group_id="c-p0")
     drafts = draft_random(queries, archive, 0)
     counts = Counter(draft.neighbours[0].case_id for draft in drafts)
     assert sorted(counts) == ["c000001", "c000003", "c000004"]

@@ -7,22 +7,31 @@ from likecase.baselines.random import draft_random
 from likecase.cohort.folds import UNSEEN
 from likecase.config.grounding import Grounding
 from likecase.core.errors import UserError
+from likecase.drafting.queries import image_queries
 from likecase.findings.labeler import label_findings
 from likecase.grounding.confidence import agreement, calibrated, fit_calibration
 from likecase.grounding.fit import fit_grounding
-from likecase.grounding.grounder import Grounder, cases_of, image_queries
+from likecase.grounding.grounder import Grounder
 from likecase.grounding.novelty import Novelty, fit_novelty
 from likecase.grounding.risk import risk_coverage, write_risk_coverage
 from likecase.records import Draft, read_drafts, write_drafts
+from likecase.retrieval.index import build_index
+from likecase.retrieval.ranking import index_by_findings
 from likecase.retrieval.search import find_neighbours
 from tests.support.archives import caption_archive, chest_archive, frame
+
+
+def fit(cases, embeddings, out, settings, whole=False):
+    (out / "index").mkdir()
+    (build_index if whole else index_by_findings)(cases, embeddings, out / "index")
+    fit_grounding(cases, embeddings, out / "index", out, settings, whole=whole)
 
 
 @pytest.fixture(scope="module")
 def chest(tmp_path_factory):
     cases, embeddings, truth = chest_archive()
     folder = tmp_path_factory.mktemp("grounding")
-    fit_grounding(cases, embeddings, folder, Grounding(pool=32))
+    fit(cases, embeddings, folder, Grounding(pool=32))
     test = (cases["split"] == "test").to_numpy()
     return Grounder(folder), cases[test], embeddings[test], truth[test], folder
 
@@ -47,7 +56,7 @@ def test_test_cases_move_nothing_that_is_fitted(chest, tmp_path):
     cases, embeddings, _ = chest_archive()
     test = (cases["split"] == "test").to_numpy()
     cases.loc[test, "text"], embeddings[test] = "A large pneumothorax.", 1
-    fit_grounding(cases, embeddings, tmp_path, Grounding(pool=32))
+    fit(cases, embeddings, tmp_path, Grounding(pool=32))
     assert drafted(Grounder(tmp_path), *chest[1:3]) == drafted(*chest[:3])
 
 
@@ -62,7 +71,7 @@ def test_a_new_image_gets_the_workflows_draft_and_a_strange_one_no_confidence(ch
 
 def test_a_random_report_is_not_its_own_evidence_and_earns_less_confidence(chest):
     grounder, queries, embeddings, _, _ = chest
-    random = draft_random(cases_of(queries), chest_archive()[0], 0)
+    random = draft_random(queries, chest_archive()[0], 0)
     checked = grounder.check(random, queries, embeddings, [[]] * len(queries))
     assert all(support.flagged for draft in checked for support in draft.support)
     consensus = drafted(grounder, queries, embeddings)
@@ -80,7 +89,7 @@ def test_where_the_whole_data_set_is_queried_a_cases_own_text_does_not_reach_its
     drafts = []
     for name in ("a", "b"):
         (tmp_path / name).mkdir()
-        fit_grounding(cases, embeddings, tmp_path / name, Grounding(), whole=True)
+        fit(cases, embeddings, tmp_path / name, Grounding(), whole=True)
         drafts.append(drafted(Grounder(tmp_path / name), cases[:1], embeddings[:1])[0])
         cases.loc[0, "text"] = "Renal oncocytoma and a pneumothorax"
     assert DISAGREE not in drafts[0].text
@@ -92,7 +101,7 @@ def test_panels_of_one_figure_count_as_one_opinion(tmp_path):
     cases = frame(["Seminoma", "Seminoma", "Melanoma", "Lymphoma", "Lipoma", "Myxoma"])
     cases.loc[1, ["patient_id", "group_id"]] = "c0000"
     embeddings = np.array([[1, 0.1 * row] for row in range(6)])
-    fit_grounding(cases, embeddings, tmp_path, Grounding())
+    fit(cases, embeddings, tmp_path, Grounding())
     query = image_queries(["a.png"], ["a"])
     assert [n.text for n in find_neighbours(tmp_path, query, embeddings[:1], 2, "patient")[0]] == ["Seminoma"] * 2
     assert Grounder(tmp_path).consensus(query, embeddings[:1])[0].text.startswith(DISAGREE)
@@ -100,7 +109,7 @@ def test_panels_of_one_figure_count_as_one_opinion(tmp_path):
 
 def test_a_tiny_archive_is_refused(tmp_path):
     with pytest.raises(UserError, match="at least 5 patients"):
-        fit_grounding(*caption_archive(4), tmp_path, Grounding())
+        fit(*caption_archive(4), tmp_path, Grounding())
 
 
 def test_the_share_of_alike_images_that_is_flagged_is_about_as_asked(tmp_path):

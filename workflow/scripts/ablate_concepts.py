@@ -1,12 +1,12 @@
 from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases
-from likecase.concepts.ablation import run_ablation
 from likecase.concepts.affirmed import affirmed_bigrams
 from likecase.concepts.vocabulary import read_vocabulary
 from likecase.config.concepts import Ablation
 from likecase.config.encoders import EncoderSpec
 from likecase.embeddings.store import read_embeddings
 from likecase.encoders.load import load_encoder
+from likecase.scoring.ablation import run_ablation
 from likecase.text.bigrams import text_bigrams
 
 

@@ -1,6 +1,6 @@
 from likecase.artefacts.job import Job
 from likecase.cohort.store import read_cases
-from likecase.scoring.chest import check_chest_references
+from likecase.findings.chest import check_chest_references
 
 
 def main(job: Job) -> None:

@@ -6,7 +6,7 @@ import pandas as pd
 from likecase.artefacts.job import Job
 from likecase.config.scoring import Scoring
 from likecase.core.files import read_json
-from likecase.findings.targets import are_chest_reports
+from likecase.findings.chest import are_chest_reports
 from likecase.grounding.risk import write_risk_coverage
 from likecase.records.store import read_systems
 from likecase.scoring.score import score_systems

@@ -90,7 +90,7 @@ def _settings(**values: Any) -> "Scoring":
 
 def _run_models(systems: "list[list[Draft]]", settings: "Scoring") -> dict[str, Any]:
     from likecase.config.scoring import CHEST_FAMILIES
-    from likecase.scoring.chest import check_chest_references
+    from likecase.findings.chest import check_chest_references
     from likecase.scoring.clinical.chexbert import label_texts, locate_chexbert
     from likecase.scoring.clinical.environment import build_environment, default_cache
     from likecase.scoring.clinical.radgraph import locate_radgraph, score_pairs

@@ -1,8 +1,7 @@
 """Folds of whole groups, so that nothing fitted on a case is applied to that case."""
 
-from collections.abc import Iterable
-
 import numpy as np
+import pandas as pd
 
 from likecase.core.hashing import draw
 
@@ -12,14 +11,14 @@ UNSEEN = FOLDS
 
 
 class Folds:
-    """A case is inside if its group, or a copy of its image, was among the fitted cases."""
+    """Deals the groups of `cases` into folds. `purpose` names the draw, so that two uses of one seed differ."""
 
-    def __init__(self, group_ids: Iterable[str], image_hashes: Iterable[str]) -> None:
-        groups = list(group_ids)
-        shuffled = sorted(set(groups), key=lambda group: draw(0, "grounding", group))
-        self._of_group = {group: place % FOLDS for place, group in enumerate(shuffled)}
-        self._of_image = {image: self._of_group[group] for group, image in zip(groups, image_hashes, strict=True)}
+    def __init__(self, cases: pd.DataFrame, seed: int = 0, purpose: str = "grounding") -> None:
+        shuffled = sorted(set(cases["group_id"]), key=lambda group: draw(seed, purpose, group))
+        self.of_group = {group: place % FOLDS for place, group in enumerate(shuffled)}
+        self._of_image = dict(zip(cases["image_hash"], cases["group_id"].map(self.of_group), strict=True))
 
-    def of(self, group_ids: Iterable[str], image_hashes: Iterable[str]) -> np.ndarray:
-        pairs = zip(group_ids, image_hashes, strict=True)
-        return np.array([self._of_group.get(group, self._of_image.get(image, UNSEEN)) for group, image in pairs], int)
+    def of(self, cases: pd.DataFrame) -> np.ndarray:
+        """Each case's fold: that of its group, or else that of a copy of its image, or else UNSEEN."""
+        pairs = zip(cases["group_id"], cases["image_hash"], strict=True)
+        return np.array([self.of_group.get(group, self._of_image.get(image, UNSEEN)) for group, image in pairs], int)

@@ -15,15 +15,27 @@ class LeakRule:
     """`rows` holds positions in the archive, one line of candidates for each query. A blank id matches nothing."""
 
     def __init__(self, archive: pd.DataFrame) -> None:
+        # A checkpoint's list of training cases may hold only some of the links.
+        self._links = [column for column in LINKS if column in archive]
         self._code_of: dict[str, dict[str, int]] = {}
         self._codes: dict[str, np.ndarray] = {}
-        for column in ("case_id", *LINKS):
+        for column in archive.columns.intersection(["case_id", *LINKS]):
             self._codes[column], values = pd.factorize(archive[column], use_na_sentinel=False)
             self._code_of[column] = {value: code for code, value in enumerate(values.tolist()) if value}
 
     def leaks(self, queries: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
-        leaks: np.ndarray = np.logical_or.reduce([self._same(column, queries, rows) for column in LINKS])
+        leaks: np.ndarray = np.logical_or.reduce([self._same(column, queries, rows) for column in self._links])
         return leaks
+
+    def linked(self, queries: pd.DataFrame) -> list[np.ndarray]:
+        """For each query, every archive row that would leak. Its cost grows with those rows, not with the archive."""
+        parts = []
+        for column in self._links:
+            order = np.argsort(self._codes[column], kind="stable")
+            wanted = self._wanted(column, queries)
+            starts, ends = (np.searchsorted(self._codes[column][order], codes) for codes in (wanted, wanted + 1))
+            parts.append([order[start:end] for start, end in zip(starts, ends, strict=True)])
+        return [np.unique(np.concatenate(rows)) for rows in zip(*parts, strict=True)]
 
     def excludes(self, queries: pd.DataFrame, rows: np.ndarray, exclude: Exclude) -> np.ndarray:
         if exclude == "patient":
@@ -34,10 +46,12 @@ class LeakRule:
         return itself
 
     def _same(self, column: str, queries: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
-        code_of = self._code_of[column]
-        wanted = np.array([code_of.get(value, -1) for value in queries[column].tolist()], dtype=np.int64)
-        same: np.ndarray = self._codes[column][rows] == wanted[:, None]
+        same: np.ndarray = self._codes[column][rows] == self._wanted(column, queries)[:, None]
         return same
+
+    def _wanted(self, column: str, queries: pd.DataFrame) -> np.ndarray:
+        code_of = self._code_of[column]
+        return np.array([code_of.get(value, -1) for value in queries[column].tolist()], dtype=np.int64)
 
 
 def find_leaks(

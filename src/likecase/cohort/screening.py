@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,13 +12,13 @@ from likecase.cohort.candidates import Candidates
 from likecase.core.errors import UserError
 from likecase.core.hashing import hash_files
 from likecase.core.progress import Progress
+from likecase.core.read_ahead import read_ahead
 from likecase.readers.images.limits import ImageError, ImageTooLarge
 from likecase.readers.images.load import load_image
 
 T = TypeVar("T")
 SIDE = 224
-# A pool holds a future for all that it is given, which at MIMIC's size takes hundreds of megabytes.
-CHUNK = 1024
+IMAGES_AHEAD = 1024
 
 
 def map_images(
@@ -32,11 +31,9 @@ def map_images(
             return type(error)(error.path, error.cause)  # the original's traceback would keep the pixels alive
 
     progress = Progress(what, len(paths))
-    with ThreadPoolExecutor(workers) as pool:
-        for start in range(0, len(paths), CHUNK):
-            for result in pool.map(apply, paths[start : start + CHUNK]):
-                progress.advance()
-                yield result
+    for result in read_ahead(apply, paths, workers, IMAGES_AHEAD):
+        progress.advance()
+        yield result
 
 
 def screen_images(candidates: Candidates, max_bad: float, memo: Path, workers: int) -> None:

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 from likecase.core.errors import UserError
 from likecase.core.files import FORMAT_VERSION
 from likecase.core.hashing import draw
+from likecase.records import Evidence
 
 CASES = "cases.parquet"
 
@@ -34,3 +35,12 @@ def select_cases(cases: pd.DataFrame, split: str, limit: int | None = None, seed
             "Add patients, change the data set's `seed`, or give a table a `split` column."
         )
     return chosen.sort_values("case_id", ignore_index=True)
+
+
+def cases_of(queries: pd.DataFrame) -> list[Evidence]:
+    """Each row as a case that has no concepts or neighbours yet."""
+    rows = zip(*(queries[name] for name in ("case_id", "group_id", "image", "image_hash", "text")), strict=True)
+    return [
+        Evidence(case_id=case_id, group_id=group_id, image=image, image_hash=image_hash, reference=text)
+        for case_id, group_id, image, image_hash, text in rows
+    ]

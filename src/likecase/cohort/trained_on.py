@@ -4,23 +4,22 @@ from pathlib import Path
 
 import pandas as pd
 
+from likecase.cohort.leaks import LINKS, LeakRule
 from likecase.core.errors import UserError
 from likecase.core.files import atomic_write
 
 TRAINED_ON = "trained_on.parquet"
-COLUMNS = ["patient_id", "image_hash"]
 
 
 def write_trained_on(checkpoint: Path, cases: pd.DataFrame) -> None:
     with atomic_write(checkpoint / TRAINED_ON) as temporary:
-        cases[COLUMNS].to_parquet(temporary, index=False)
+        cases[list(LINKS)].to_parquet(temporary, index=False)
 
 
 def refuse_trained_on(checkpoint: Path, queries: pd.DataFrame) -> None:
-    seen = pd.read_parquet(checkpoint / TRAINED_ON)
-    leaked = queries[COLUMNS].isin({column: set(seen[column]) for column in COLUMNS}).any(axis="columns")
-    if leaked.any():
+    rule = LeakRule(pd.read_parquet(checkpoint / TRAINED_ON))
+    if leaked := sum(len(rows) > 0 for rows in rule.linked(queries)):
         raise UserError(
-            f"{checkpoint} was trained on the patients or images of {leaked.sum()} of the cases to score. "
+            f"{checkpoint} was trained on the patients or images of {leaked} of the cases to score. "
             "Restore the split that it was trained under, or remove it from `pinned`."
         )

@@ -1,14 +1,14 @@
 """From the files and folders that a user names to a frame of cases."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
 import pydicom.misc
 
+from likecase.cohort.leaks import LINKS
 from likecase.core.errors import UserError
 from likecase.core.hashing import hash_file
-from likecase.grounding.grounder import image_queries
 from likecase.readers.images.dicom import read_header
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".dcm", ".dicom"}
@@ -44,6 +44,12 @@ def as_queries(images: list[Path], known: pd.DataFrame) -> pd.DataFrame:
                 str(header.get(tag) or "").strip() for tag in ("PatientID", "StudyInstanceUID")
             ]
     return queries
+
+
+def image_queries(images: Sequence[str], image_hashes: Sequence[str]) -> pd.DataFrame:
+    """A cases frame for images of no known patient, where only copies of an image can be kept out."""
+    blanks = dict.fromkeys((*LINKS, "text"), "")
+    return pd.DataFrame({**blanks, "case_id": list(images), "image": list(images), "image_hash": list(image_hashes)})
 
 
 def _is_image(path: Path) -> bool:

@@ -1,15 +1,15 @@
 """Running a tower over the images that it has not yet met."""
 
 import time
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from likecase.core.progress import Progress
+from likecase.core.read_ahead import read_ahead
 from likecase.models.feature_cache import FeatureCache
 
 if TYPE_CHECKING:
@@ -51,14 +51,6 @@ def read_batches(encoder: "Encoder", paths: Sequence[str], batch_size: int, work
     # Here, so that a job whose images are all cached never pays for the import.
     import torch
 
-    ahead = max(BATCHES_AHEAD * batch_size, workers)
-    pool = ThreadPoolExecutor(max(workers, 1))
-    pending: deque[Future[Tensor]] = deque()
-    try:
-        for start in range(0, len(paths), batch_size):
-            pending.extend(
-                pool.submit(encoder.read, path) for path in paths[start + len(pending) : start + batch_size + ahead]
-            )
-            yield torch.stack([pending.popleft().result() for _ in paths[start : start + batch_size]])
-    finally:
-        pool.shutdown(cancel_futures=True)
+    pixels = read_ahead(encoder.read, paths, workers, BATCHES_AHEAD * batch_size)
+    while batch := list(islice(pixels, batch_size)):
+        yield torch.stack(batch)

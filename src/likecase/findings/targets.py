@@ -1,6 +1,6 @@
 """What an image can be asked about: the observations, and the findings that belong to none."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -10,12 +10,6 @@ from likecase.findings.mentions import SIZE_NOT_GIVEN, sentence_mentions
 from likecase.findings.observations import NO_FINDING
 from likecase.findings.phrases import OBSERVATION_OF
 from likecase.text.sentences import split_sentences
-
-# Nodules, opacities, oedema and fractures are described in every organ.
-CHEST_ONLY = frozenset(
-    ["cardiomegaly", "wide mediastinum", "pneumothorax", "pleural effusion", "consolidation", "abnormal lungs"]
-)
-SAMPLE = 1000
 
 
 def target_of(finding: str) -> str:
@@ -36,14 +30,3 @@ def read_targets(texts: Sequence[str]) -> pd.DataFrame:
     names = sorted(set().union(*found.values()))
     columns = {name: [name in found[text] for text in texts] for name in names}
     return pd.DataFrame({**columns, NO_FINDING: present(texts)[:, -1]})
-
-
-def are_chest_reports(texts: Iterable[str]) -> bool:
-    """Whether most of the texts speak of the heart, the lungs or the pleura as an English radiology report does."""
-    listed = list(texts)
-    sample = listed[:: 1 + len(listed) // SAMPLE]
-    chest = sum(
-        any(mention.finding in CHEST_ONLY for part in split_sentences(text) for mention in sentence_mentions(part))
-        for text in sample
-    )
-    return 2 * chest > len(sample)

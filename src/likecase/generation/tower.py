@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import numpy as np
@@ -11,6 +10,7 @@ import torch
 from filelock import FileLock
 
 from likecase.core.progress import Progress
+from likecase.core.read_ahead import read_ahead
 from likecase.generation.generator import Vision
 from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence
@@ -24,7 +24,7 @@ IMAGES_PER_GPU_BATCH = 8
 
 class TowerFeatures:
     def __init__(self, vision: Vision, device: torch.device, cache: FeatureCache | None, workers: int) -> None:
-        self.vision, self.device, self.cache, self.workers = vision, device, cache, max(workers, 1)
+        self.vision, self.device, self.cache, self.workers = vision, device, cache, workers
 
     def store(self, cases: Sequence[Evidence], rank: int = 0, ranks: int = 1) -> None:
         """Caches this rank's share of the images, if all of them fit the budget."""
@@ -70,20 +70,11 @@ class TowerFeatures:
     def _compute(self, cases: Sequence[Evidence]) -> Iterator[np.ndarray]:
         # A CPU gains little from batches, and singly a feature is the same to the last bit whichever job computes it.
         on_gpu = self.device.type == "cuda"
-        pixels = self._read_ahead(cases)
+        pixels = read_ahead(self.vision.read, (case.image for case in cases), self.workers, 2 * IMAGES_PER_GPU_BATCH)
         while batch := list(islice(pixels, IMAGES_PER_GPU_BATCH if on_gpu else 1)):
             with torch.no_grad():
                 features = self.vision.tower(torch.stack(batch).to(self.device))
             yield from features.to("cpu", torch.float16 if on_gpu else torch.float32).numpy()
-
-    def _read_ahead(self, cases: Sequence[Evidence]) -> Iterator[torch.Tensor]:
-        with ThreadPoolExecutor(self.workers) as pool:
-            pending = []
-            for case in cases:
-                pending.append(pool.submit(self.vision.read, case.image))
-                if len(pending) > IMAGES_PER_GPU_BATCH + self.workers:
-                    yield pending.pop(0).result()
-            yield from (future.result() for future in pending)
 
 
 def _distinct(cases: Sequence[Evidence]) -> list[Evidence]:

@@ -1,5 +1,6 @@
 """Everything that grounding learns from one archive."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -7,25 +8,26 @@ import pandas as pd
 
 from likecase.baselines.consensus.draft import Consensus, draft_consensus, tune_consensus
 from likecase.cohort.folds import FOLDS, Folds
+from likecase.cohort.store import cases_of
 from likecase.config.grounding import Grounding
 from likecase.core.errors import UserError
 from likecase.core.files import write_json
 from likecase.core.hashing import draw
-from likecase.findings.targets import are_chest_reports
+from likecase.findings.chest import are_chest_reports
 from likecase.grounding.archive import GroundedArchive
 from likecase.grounding.confidence import agreement, case_score, fit_calibration
-from likecase.grounding.grounder import FILE, Fitted, cases_of
+from likecase.grounding.grounder import FILE, Fitted
 from likecase.grounding.novelty import fit_novelty
-from likecase.retrieval.index import build_index
-from likecase.retrieval.probes import can_fit_probes, fit_probes
+from likecase.retrieval import probes
+from likecase.retrieval.index import ARCHIVE, INDEX
 
 MOST_HELD_OUT = 500
 
 
 def fit_grounding(
-    cases: pd.DataFrame, embeddings: np.ndarray, out: Path, settings: Grounding, *, whole: bool = False
+    cases: pd.DataFrame, embeddings: np.ndarray, index: Path, out: Path, settings: Grounding, *, whole: bool = False
 ) -> None:
-    """`cases` is the archive's whole cohort. Its train cases are searched, and its val cases tune and calibrate.
+    """Tunes `consensus` and calibrates the confidence on the val cases, which search the train cases in `index`.
 
     With `whole`, every case is searched and will be a query too. Nothing is then tuned, and each fold of whole groups
     is calibrated on the others. An archive without val cases is calibrated in the same way on its train cases.
@@ -38,10 +40,9 @@ def fit_grounding(
             f"{groups}. Add cases, or set `grounding: null` and leave `consensus` out of `baselines`."
         )
     chest = are_chest_reports(archive["text"])
-    if not whole and can_fit_probes(cases):
-        fit_probes(cases, embeddings, out)
-    else:
-        build_index(archive, embeddings[searched], out)
+    for name in (INDEX, ARCHIVE, probes.FILE):
+        if (index / name).exists():
+            shutil.copyfile(index / name, out / name)
     fit_novelty(archive, embeddings[searched], settings.unlike_share, out)
 
     validation = ~searched & (cases["split"] == "val").to_numpy()
@@ -63,7 +64,7 @@ def fit_grounding(
         drafts = [draft_consensus(case, *likeness, consensus).text, texts[0], likenesses[row - 1].pool[0].text]
         agreements[row] = [agreement(text, texts, chest, len(archive)) for text in drafts]
         scores[row] = [case_score(text, case.reference, chest) for text in drafts]
-    folds = Folds(archive["group_id"], archive["image_hash"]).of(held_out["group_id"], held_out["image_hash"])
+    folds = Folds(archive).of(held_out)
     others = [*(folds != fold for fold in range(FOLDS)), np.full(len(rows), True)]
     calibrations = [fit_calibration(agreements[kept].ravel(), scores[kept].ravel()) for kept in others]
     write_json(out / FILE, Fitted(chest=chest, pool=pool, consensus=consensus, calibrations=calibrations).model_dump())

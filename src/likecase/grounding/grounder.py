@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from likecase.baselines.consensus.draft import Consensus, draft_consensus
 from likecase.cohort.folds import Folds
-from likecase.cohort.leaks import LINKS
+from likecase.cohort.store import cases_of
 from likecase.config.retrieval import Exclude
 from likecase.core.files import FORMAT_VERSION
 from likecase.core.progress import Progress
@@ -17,7 +17,7 @@ from likecase.grounding.archive import GroundedArchive
 from likecase.grounding.confidence import agreement, calibrated
 from likecase.grounding.novelty import Novelty
 from likecase.grounding.support import check_support
-from likecase.records import Draft, Evidence, Neighbour
+from likecase.records import Draft, Neighbour
 
 FILE = "grounding.json"
 
@@ -37,7 +37,7 @@ class Grounder:
     def __init__(self, folder: Path) -> None:
         self.fitted = Fitted.model_validate_json((folder / FILE).read_bytes())
         self._archive = GroundedArchive(folder, self.fitted.chest, self.fitted.pool)
-        self._folds = Folds(self._archive.cases["group_id"], self._archive.cases["image_hash"])
+        self._folds = Folds(self._archive.cases)
         self._novelty = Novelty(folder)
 
     def consensus(self, queries: pd.DataFrame, embeddings: np.ndarray, exclude: Exclude = "patient") -> list[Draft]:
@@ -47,7 +47,8 @@ class Grounder:
         for case, likeness in zip(
             cases_of(queries), self._archive.likenesses(queries, embeddings, exclude), strict=True
         ):
-            drafts.append(draft_consensus(case, *likeness, self.fitted.consensus))
+            draft = draft_consensus(case, *likeness, self.fitted.consensus)
+            drafts.append(check_support(draft, draft.neighbours, self.fitted.chest))
             progress.advance()
         return drafts
 
@@ -66,7 +67,7 @@ class Grounder:
         """
         if [draft.case_id for draft in drafts] != queries["case_id"].tolist():
             raise ValueError("the drafts are not in the order of the queries")
-        folds = self._folds.of(queries["group_id"], queries["image_hash"])
+        folds = self._folds.of(queries)
         unlike = self._novelty.unlike(embeddings, folds)
         likenesses = self._archive.likenesses(queries, embeddings, exclude)
         checked = []
@@ -82,17 +83,3 @@ class Grounder:
             supported = check_support(draft, evidence, self.fitted.chest)
             checked.append(supported.model_copy(update={"confidence": confidence, "unlike_archive": bool(strange)}))
         return checked
-
-
-def image_queries(images: Sequence[str], image_hashes: Sequence[str]) -> pd.DataFrame:
-    """A cases frame for images of no known patient, where only copies of an image can be kept out."""
-    blanks = dict.fromkeys((*LINKS, "text"), "")
-    return pd.DataFrame({**blanks, "case_id": list(images), "image": list(images), "image_hash": list(image_hashes)})
-
-
-def cases_of(queries: pd.DataFrame) -> list[Evidence]:
-    rows = zip(*(queries[name] for name in ("case_id", "group_id", "image", "image_hash", "text")), strict=True)
-    return [
-        Evidence(case_id=case_id, group_id=group_id, image=image, image_hash=image_hash, reference=text)
-        for case_id, group_id, image, image_hash, text in rows
-    ]

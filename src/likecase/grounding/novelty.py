@@ -20,7 +20,7 @@ MOST_CASES = 20_000
 
 def fit_novelty(archive: pd.DataFrame, embeddings: np.ndarray, share: float, out: Path) -> None:
     """Each fold of whole groups is measured from the others, and `share` of those distances pass the threshold."""
-    folds = Folds(archive["group_id"], archive["image_hash"]).of(archive["group_id"], archive["image_hash"])
+    folds = Folds(archive).of(archive)
     sample = slice(None, None, 1 + len(archive) // MOST_CASES)
     vectors, folds = unit_rows(embeddings[sample]), folds[sample]
     means, whiteners = zip(*(_gaussian(vectors[folds != fold]) for fold in range(FOLDS)), strict=True)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from likecase.baselines.consensus.notices import NOTICES
+from likecase.findings.chest import are_chest_reports
 from likecase.findings.clauses import DENIED, clauses
 from likecase.findings.mentions import Mention, sentence_mentions
 from likecase.findings.phrases import SHOWN_BY, SIDES
-from likecase.findings.targets import are_chest_reports
 from likecase.findings.terms import Term, placed_terms, terms
 from likecase.records import Draft, Neighbour, Source, Support
 from likecase.text.sentences import split_sentences

@@ -3,10 +3,11 @@
 import io
 import logging
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 
 from likecase.core.progress import Progress
+from likecase.core.read_ahead import read_ahead
 from likecase.pages.markup import data_url
 from likecase.readers.images.limits import ImageError
 from likecase.readers.images.load import load_image
@@ -31,12 +32,12 @@ class Thumbnails:
         """Each pack's name and data URLs. An image that cannot be read is None, and the page says so in its place."""
         wanted = [(path, side) for path, (_, side) in self._wanted.items()]
         progress, unreadable = Progress("making thumbnails", len(wanted)), 0
-        with ThreadPoolExecutor(workers) as pool:
-            for start in range(0, len(wanted), PER_PACK):
-                pack = list(pool.map(lambda pair: _thumbnail(*pair), wanted[start : start + PER_PACK]))
-                unreadable += pack.count(None)
-                progress.advance(len(pack))
-                yield f"images-{start // PER_PACK}", pack
+        thumbnails = read_ahead(lambda pair: _thumbnail(*pair), wanted, workers, PER_PACK)
+        for start in range(0, len(wanted), PER_PACK):
+            pack = list(islice(thumbnails, PER_PACK))
+            unreadable += pack.count(None)
+            progress.advance(len(pack))
+            yield f"images-{start // PER_PACK}", pack
         if unreadable:
             log.warning("%d of %d images could not be read, and are missing from the page", unreadable, len(wanted))
 

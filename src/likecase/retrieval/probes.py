@@ -12,7 +12,8 @@ from likecase.core.errors import UserError
 from likecase.core.files import FORMAT_VERSION
 from likecase.core.logistic import fit_logistic, log_loss, logits
 from likecase.core.vectors import unit_rows
-from likecase.findings.targets import are_chest_reports, read_targets
+from likecase.findings.chest import are_chest_reports
+from likecase.findings.targets import read_targets
 from likecase.records import Neighbour
 from likecase.retrieval.index import build_index
 from likecase.retrieval.search import Searcher
@@ -27,10 +28,14 @@ def can_fit_probes(archive_cases: pd.DataFrame) -> bool:
     return _obstacle(archive_cases) is None
 
 
-def fit_probes(archive_cases: pd.DataFrame, embeddings: np.ndarray, out: Path) -> None:
-    """Fits on the train cases, chooses the penalty on the val cases, and indexes the train cases."""
+def require_probes(archive_cases: pd.DataFrame) -> None:
     if obstacle := _obstacle(archive_cases):
         raise UserError(f"Finding-aware retrieval needs {obstacle}. Rank neighbours by the image instead.")
+
+
+def fit_probes(archive_cases: pd.DataFrame, embeddings: np.ndarray, out: Path) -> None:
+    """Fits on the train cases, chooses the penalty on the val cases, and indexes the train cases."""
+    require_probes(archive_cases)
     train, val = ((archive_cases["split"] == split).to_numpy() for split in ("train", "val"))
     targets = read_targets(archive_cases["text"][train | val].tolist())
     is_train = train[train | val]
@@ -46,7 +51,7 @@ def fit_probes(archive_cases: pd.DataFrame, embeddings: np.ndarray, out: Path) -
     penalty = min(fitted, key=lambda value: log_loss(logits(val_inputs, fitted[value]), val_targets))
 
     cases = archive_cases[train]
-    folds = Folds(cases["group_id"], cases["image_hash"]).of(cases["group_id"], cases["image_hash"])
+    folds = Folds(cases).of(cases)
     weights = [fit_logistic(inputs[folds != fold], train_targets[folds != fold], penalty) for fold in range(FOLDS)]
     held_out = np.empty(train_targets.shape)
     for fold, fold_weights in enumerate(weights):
@@ -73,7 +78,7 @@ class Probes:
             )
         self._searcher = Searcher(folder, use_gpu=False)
         self.archive = self._searcher.archive
-        self._folds = Folds(self.archive["group_id"], self.archive["image_hash"])
+        self._folds = Folds(self.archive)
 
     def predict(self, queries: pd.DataFrame, embeddings: np.ndarray) -> pd.DataFrame:
         """The probability of each target, one row for each query."""
@@ -82,7 +87,7 @@ class Probes:
                 f"The queries have {embeddings.shape[1]} dimensions and the probes have {len(self._mean)}. "
                 "Embed both with the same encoder."
             )
-        folds = self._folds.of(queries["group_id"], queries["image_hash"])
+        folds = self._folds.of(queries)
         scores = np.empty((len(queries), len(self._targets)))
         for fold in np.unique(folds):
             inputs = (unit_rows(embeddings[folds == fold]) - self._mean) / self._scale

@@ -13,9 +13,9 @@ from likecase.retrieval.search import Searcher
 log = logging.getLogger(__name__)
 
 
-def index_by_findings(cases: pd.DataFrame, embeddings: np.ndarray, out: Path, *, required: bool) -> str:
+def index_by_findings(cases: pd.DataFrame, embeddings: np.ndarray, out: Path) -> str:
     """Indexes the train cases, and returns what they are ranked by."""
-    if required or probes.can_fit_probes(cases):
+    if probes.can_fit_probes(cases):
         probes.fit_probes(cases, embeddings, out)
         return "findings"
     log.info("This archive cannot train probes of chest findings, so its cases are ranked by the image.")

@@ -9,10 +9,10 @@ import pandas as pd
 
 from likecase.config.scoring import CHEST_FAMILIES, Contrast, Scoring
 from likecase.core.files import FORMAT_VERSION
+from likecase.findings.chest import check_chest_references
 from likecase.records import Draft
 from likecase.scoring.bootstrap import ALPHA, interval, p_value, resample, subtract
 from likecase.scoring.cases import align
-from likecase.scoring.chest import check_chest_references
 from likecase.scoring.columns import DESCRIPTIVE, LOWER_IS_BETTER, PUBLISHED
 from likecase.scoring.contrasts import holm, plan_contrasts
 from likecase.scoring.measures import Measures

@@ -12,7 +12,6 @@ from likecase.baselines.consensus.notices import DISAGREE, NOTHING_SHARED
 from likecase.baselines.consensus.shared import compose_shared
 from likecase.findings.labeler import present
 from likecase.findings.observations import NO_FINDING, OBSERVATIONS
-from likecase.grounding.support import check_support
 from likecase.records import Draft, Evidence, Neighbour
 from likecase.scoring.labels import label_f1
 
@@ -82,5 +81,4 @@ def draft_consensus(
     else:
         text, used = compose_chest(pool, probabilities, settings)
         used = [neighbour for neighbour in pool if neighbour.leaked or any(neighbour is source for source in used)]
-    draft = Draft(**{**dict(case), "concepts": [], "neighbours": used, "text": text, "system": "consensus"})
-    return check_support(draft, used, chest=probabilities is not None)
+    return Draft(**{**dict(case), "concepts": [], "neighbours": used, "text": text, "system": "consensus"})

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from likecase.concepts.figures import draw_figure_2, draw_figure_3
 from likecase.concepts.splice import Splice, training_mean
 from likecase.config.concepts import Ablation
 from likecase.core.errors import UserError
 from likecase.core.progress import Progress
+from likecase.scoring.ablation_figures import draw_figure_2, draw_figure_3
+from likecase.scoring.bootstrap import draw_weights, interval
 from likecase.text.bigrams import text_bigrams
 
 log = logging.getLogger(__name__)
@@ -55,10 +56,7 @@ def ablation_table(
     groups, names = pd.factorize(cases["group_id"], sort=True)
     if len(names) < 2:
         raise UserError("The concept ablation needs validation cases of at least two patients. Add some.")
-    rng = np.random.default_rng(seed)
-    resamples = np.empty((RESAMPLES, len(names)))
-    for resample in resamples:
-        resample[:] = np.bincount(rng.integers(len(names), size=len(names)), minlength=len(names))
+    resamples = np.vstack(list(draw_weights(len(names), RESAMPLES, seed)))
 
     sizes = sorted({min(size, len(vocabulary)) for size in settings.vocabulary_sizes})
     if max(settings.vocabulary_sizes) > len(vocabulary):
@@ -115,10 +113,10 @@ def _precisions(
 
 
 def _estimate(above: np.ndarray, below: np.ndarray, resamples: np.ndarray) -> tuple[float, float, float]:
-    """The ratio of two sums over groups and its 95% percentile interval. Undefined where nothing was named."""
+    """The ratio of two sums over groups and its 95% interval. Undefined where nothing was named."""
     if not below.any():
         return np.nan, np.nan, np.nan
     numerators, denominators = resamples @ above, resamples @ below
     defined = denominators > 0
-    low, high = np.percentile(numerators[defined] / denominators[defined], [2.5, 97.5])
-    return above.sum() / below.sum(), low, high
+    value = above.sum() / below.sum()
+    return value, *interval(value, numerators[defined] / denominators[defined], len(above))

@@ -4,10 +4,10 @@ import pytest
 from PIL import Image
 from pydantic import ValidationError
 
-from likecase.concepts.ablation import ablation_table, run_ablation
 from likecase.concepts.decompose import Decomposer, decompose
 from likecase.config.concepts import Ablation
 from likecase.core.errors import UserError
+from likecase.scoring.ablation import ablation_table, run_ablation
 from tests.support.evidence import make_cases, make_embeddings, unit
 
 VOCABULARY = [f"{side} {part}" for side in ("left", "right") for part in ("lung", "rib", "hemidiaphragm", "base")]

@@ -1,4 +1,4 @@
-"""The refusal of chest metrics for reports that are not English chest radiograph reports."""
+"""Decides whether reports are English chest radiograph reports, for metrics, probes, grounding and pages alike."""
 
 from collections.abc import Iterable
 
@@ -16,18 +16,27 @@ CHEST_ONLY = [
     "Pleural Effusion",
     "Pleural Other",
 ]
+# On IU X-ray, 99% of the findings and 27% of the impressions mention one. Under 1% of ARCH's captions do.
 LEAST_SHARE = 0.1
 SAMPLE = 2000
 
 
+def are_chest_reports(texts: Iterable[str]) -> bool:
+    return _chest_share(texts) >= LEAST_SHARE
+
+
 def check_chest_references(references: Iterable[str]) -> None:
-    """Raises UserError if hardly any reference mentions a chest observation, whether present or absent."""
-    texts = list(references)
-    sample = texts[:: 1 + len(texts) // SAMPLE]
-    share = label_findings(sample)[CHEST_ONLY].notna().any(axis="columns").mean()
-    if share < LEAST_SHARE:
+    """Refuses chest metrics for references that are not chest reports."""
+    if (share := _chest_share(references)) < LEAST_SHARE:
         raise UserError(
             f"Only {share:.0%} of the references mention a chest observation, so they seem to describe another organ "
             "or to be in another language than English. Chest metrics would read both sides as normal and score "
             "perfectly. Take findings, chexbert and radgraph out of the metrics; bleu, rouge and cosine still apply."
         )
+
+
+def _chest_share(texts: Iterable[str]) -> float:
+    """The share of a sample of the texts that mention a chest observation, whether present or absent."""
+    listed = list(texts)
+    sample = listed[:: 1 + len(listed) // SAMPLE]
+    return float(label_findings(sample)[CHEST_ONLY].notna().any(axis="columns").mean()) if sample else 0.0
