@@ -4,6 +4,14 @@ min_version("9.27")
 
 
 include: "rules/common.smk"
+
+
+# `--configfile` replaces the default instead of adding to it. A compute node reads the frozen plan alone.
+if not workflow.config_settings.configfiles and not workflow.remote_exec:
+
+    configfile: default_config()
+
+
 include: "rules/fetch.smk"
 include: "rules/cohort.smk"
 include: "rules/embeddings.smk"
@@ -15,21 +23,21 @@ include: "rules/generation.smk"
 include: "rules/scoring.smk"
 include: "rules/pages.smk"
 include: "rules/publish.smk"
+include: "rules/planning.smk"
+include: "rules/targets.smk"
 
 
 rule all:
     default_target: True
     input:
-        target("fetch"),
-        target("all"),
-    localrule: True
+        cohorts=made_by("publish_cohort", "cases", of="datasets"),
+        generations=made_by("publish_generations", "order", of="experiments"),
+        metrics=made_by("publish_metrics", "table", of="experiments"),
+        pages=made_by("publish_page", "page", of="experiments"),
+        index=made_by("publish_index", "page"),
+        ablations=made_by("publish_ablation", "table", of="all_encoders", when="ablation"),
+        downloads=all_jobs_of("fetch_model, fetch_environment, download_openi"),
+        plots=lambda wildcards: DRIVER.plots(wildcards),
 
 
-for name in TARGETS:
-
-    rule:
-        name:
-            name
-        input:
-            target(name),
-        localrule: True
+DRIVER = Driver(workflow, rules, config)

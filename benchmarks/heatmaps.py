@@ -16,8 +16,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from likecase.artefacts.job import Job
-from likecase.artefacts.record import RECORD
-from likecase.artefacts.spec import Spec
+from likecase.artefacts.record import RECORD, Record
 from likecase.cohort.store import read_cases, select_cases
 from likecase.concepts.store import top_concepts
 from likecase.config.encoders import EncoderSpec
@@ -106,7 +105,7 @@ def main() -> None:
     parser.add_argument("concepts", type=Path)
     parser.add_argument("--cases", type=int, default=50, help="at most this many for the masking test")
     asked = parser.parse_args()
-    job = Job(Spec.model_validate_json((asked.concepts / RECORD).read_bytes()), asked.concepts, 1)
+    job = Job(Record.model_validate_json((asked.concepts / RECORD).read_bytes()), asked.concepts, 1)
     encoder = load_encoder(job.setting("encoder", EncoderSpec), job.parent_if_any("trained"))
     cases = read_cases(job.parent("cohort"))
     embeddings = read_embeddings(job.parent("embeddings"), cases["case_id"].tolist())

@@ -1,28 +1,35 @@
 rule draw_phantoms:
     """Draws a synthetic data set in a real one's layout."""
-    input:
-        parents("draw_phantoms"),
     output:
-        done("draw_phantoms"),
+        record="results/raw/phantoms/{name}-{fingerprint}/provenance.json",
     log:
-        log_of("draw_phantoms"),
+        "results/logs/draw_phantoms/{name}-{fingerprint}.log",
     localrule: True
     conda:
         "../envs/main.yaml"
+    params:
+        artefact(
+            "{dataset}",
+            settings=["format=data.format", "phantoms=data.phantoms", "seed=data.seed"],
+            only_if="data.phantoms",
+        ),
     shell:
-        LAUNCH
+        launch("workflow/scripts/draw_phantoms.py")
 
 
-checkpoint build_cohort:
-    """Reads raw files into cases. Every later fingerprint starts from its content."""
+rule build_cohort:
+    """Reads raw files into cases. Each later stage depends on the part of them that it names."""
     input:
-        parents("build_cohort"),
+        raw=made_by("draw_phantoms or download_openi", "record"),
     output:
-        done("build_cohort"),
+        cases="results/cases/{name}-{fingerprint}/cases.parquet",
+        flow="results/cases/{name}-{fingerprint}/flow.csv",
     log:
-        log_of("build_cohort"),
+        "results/logs/build_cohort/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
     threads: 16
+    params:
+        artefact("{dataset}", settings=["dataset=raw.entry", "raw_files=raw.digest", "results_folder=raw.results"]),
     shell:
-        LAUNCH
+        launch("workflow/scripts/build_cohort.py")

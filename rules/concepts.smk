@@ -1,60 +1,83 @@
 rule build_vocabulary:
     """Counts the training reports' bigrams (CEMRAG A.1)."""
     input:
-        parents("build_vocabulary"),
+        cohort=made_by("build_cohort", "cases", of="own", part="train"),
     output:
-        done("build_vocabulary"),
+        vocabulary="results/vocabularies/all/{name}-{fingerprint}/vocabulary.csv",
     log:
-        log_of("build_vocabulary"),
+        "results/logs/build_vocabulary/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
+    params:
+        artefact("{dataset}", settings=["concepts.vocabulary_size=vocabulary_size"], fits="the concept vocabulary"),
     shell:
-        LAUNCH
+        launch("workflow/scripts/build_vocabulary.py")
 
 
 rule affirm_vocabulary:
-    """The same, of what the reports affirm."""
+    """Counts the bigrams that the training reports affirm, and not those that they deny."""
     input:
-        parents("affirm_vocabulary"),
+        cohort=made_by("build_cohort", "cases", of="own", part="train"),
     output:
-        done("affirm_vocabulary"),
+        vocabulary="results/vocabularies/affirmed/{name}-{fingerprint}/vocabulary.csv",
     log:
-        log_of("affirm_vocabulary"),
+        "results/logs/affirm_vocabulary/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
+    params:
+        artefact(
+            "{dataset}",
+            settings=["concepts.vocabulary_size=vocabulary_size"],
+            fits="the concept vocabulary",
+            only_if="affirmed_only",
+        ),
     shell:
-        LAUNCH
+        launch("workflow/scripts/affirm_vocabulary.py")
 
 
 rule decompose_concepts:
     """Solves SpLiCE for every image (CEMRAG Eq. 1)."""
     input:
-        parents("decompose_concepts"),
+        vocabulary=made_by("affirm_vocabulary or build_vocabulary", "vocabulary", of="vocabulary"),
+        cohort=made_by("build_cohort", "cases", part="no-text"),
+        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings"),
+        trained=made_by("pair_encoder or adapt_encoder", "weights", of="own"),
+        models=made_by("fetch_model", "model", of=EACH_MODEL),
     output:
-        done("decompose_concepts"),
+        concepts="results/concepts/{name}-{fingerprint}/concepts.h5",
     log:
-        log_of("decompose_concepts"),
+        "results/logs/decompose_concepts/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
     threads: 16
     resources:
         accelerator=1,
+    params:
+        artefact("{dataset}.{encoder_label}", settings=["encoder", "concepts.lambda"]),
     shell:
-        LAUNCH
+        launch("workflow/scripts/decompose_concepts.py")
 
 
 rule ablate_concepts:
     """Sweeps vocabulary size, lambda and tau (CEMRAG Figures 2 and 3)."""
     input:
-        parents("ablate_concepts"),
+        vocabulary=made_by("affirm_vocabulary or build_vocabulary", "vocabulary", of="largest_vocabulary"),
+        cohort=made_by("build_cohort", "cases", part="train+val"),
+        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings"),
+        trained=made_by("pair_encoder or adapt_encoder", "weights", of="own"),
+        models=made_by("fetch_model", "model", of=EACH_MODEL),
     output:
-        done("ablate_concepts"),
+        table="results/ablations/{name}-{fingerprint}/ablation.csv",
     log:
-        log_of("ablate_concepts"),
+        "results/logs/ablate_concepts/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
     threads: 16
     resources:
         accelerator=1,
+    params:
+        artefact(
+            "{dataset}.{encoder_label}", settings=["encoder", "seed", "ablation=grid", "mentions=concepts.mentions"]
+        ),
     shell:
-        LAUNCH
+        launch("workflow/scripts/ablate_concepts.py")

@@ -1,62 +1,61 @@
 rule extract_features:
     """Runs an encoder on one shard of a cohort's images."""
     input:
-        parents("extract_features"),
+        cohort=made_by("build_cohort", "cases", part="images"),
+        trained=made_by("pair_encoder or adapt_encoder", "weights", of="own"),
+        models=made_by("fetch_model", "model", of=EACH_MODEL),
     output:
-        done("extract_features"),
+        embeddings="results/shards/features/{name}-{fingerprint}/embeddings.h5",
     log:
-        log_of("extract_features"),
+        "results/logs/extract_features/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
     threads: 16
     resources:
         accelerator=1,
+    params:
+        artefact(
+            "{dataset}.{encoder_label}",
+            settings=["encoder"],
+            shards="compute.embedding_shards",
+            context=["batch_size=compute.embedding_batch"],
+            cache=("encoder", "encoders/load.py:load_encoder", "embeddings/extract.py:extract_features"),
+        ),
     shell:
-        LAUNCH
+        launch("workflow/scripts/extract_features.py")
 
 
 rule gather_embeddings:
-    """Joins the shards."""
+    """Joins the shards of a cohort's embeddings."""
     input:
-        parents("gather_embeddings"),
+        shard=made_by("extract_features", "embeddings"),
     output:
-        done("gather_embeddings"),
+        embeddings="results/embeddings/towers/{name}-{fingerprint}/embeddings.h5",
     log:
-        log_of("gather_embeddings"),
+        "results/logs/gather_embeddings/{name}-{fingerprint}.log",
     localrule: True
     conda:
         "../envs/main.yaml"
+    params:
+        artefact("{dataset}.{encoder_label}"),
     shell:
-        LAUNCH
-
-
-rule pair_encoder:
-    """Trains the heads that join a vision tower to a text tower."""
-    input:
-        parents("pair_encoder"),
-    output:
-        done("pair_encoder"),
-    log:
-        log_of("pair_encoder"),
-    conda:
-        "../envs/main.yaml"
-    threads: 16
-    resources:
-        accelerator=1,
-    shell:
-        LAUNCH
+        launch("workflow/scripts/gather_embeddings.py")
 
 
 rule project_embeddings:
-    """Applies those heads."""
+    """Applies a paired encoder's head to its vision tower's embeddings."""
     input:
-        parents("project_embeddings"),
+        cohort=made_by("build_cohort", "cases", part="images"),
+        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings", of="tower"),
+        trained=made_by("pair_encoder or adapt_encoder", "weights", of="own"),
     output:
-        done("project_embeddings"),
+        embeddings="results/embeddings/paired/{name}-{fingerprint}/embeddings.h5",
     log:
-        log_of("project_embeddings"),
+        "results/logs/project_embeddings/{name}-{fingerprint}.log",
     localrule: True
     conda:
         "../envs/main.yaml"
+    params:
+        artefact("{dataset}.{encoder_label}", only_if="is_paired"),
     shell:
-        LAUNCH
+        launch("workflow/scripts/project_embeddings.py")

@@ -1,45 +1,43 @@
 rule fetch_model:
     """Brings one model to the submitting host, and records its revision."""
-    input:
-        parents("fetch_model"),
     output:
-        done("fetch_model"),
+        model="results/models/weights/{name}-{fingerprint}/model.json",
     log:
-        log_of("fetch_model"),
-    priority: 50
+        "results/logs/fetch_model/{name}-{fingerprint}.log",
     localrule: True
     conda:
         "../envs/main.yaml"
+    params:
+        artefact("{model.name}", settings=["**model.entry"], context=["advice=weights.advice"], tracks_code=False),
     shell:
-        LAUNCH
+        launch("workflow/scripts/fetch_model.py")
 
 
 rule fetch_environment:
     """Builds the environment of CheXbert and RadGraph."""
-    input:
-        parents("fetch_environment"),
     output:
-        done("fetch_environment"),
+        record="results/models/environments/{name}-{fingerprint}/provenance.json",
     log:
-        log_of("fetch_environment"),
-    priority: 50
+        "results/logs/fetch_environment/{name}-{fingerprint}.log",
     localrule: True
     conda:
         "../envs/main.yaml"
+    params:
+        artefact("clinical"),
     shell:
-        LAUNCH
+        launch("workflow/scripts/fetch_environment.py")
 
 
 rule download_openi:
     """Downloads IU X-ray from Open-i."""
-    input:
-        parents("download_openi"),
     output:
-        done("download_openi"),
+        record="results/raw/downloads/{name}-{fingerprint}/provenance.json",
     log:
-        log_of("download_openi"),
+        "results/logs/download_openi/{name}-{fingerprint}.log",
     localrule: True
     conda:
         "../envs/main.yaml"
+    params:
+        artefact("{dataset}", settings=["dataset=raw.entry"], only_if="is_download", tracks_code=False),
     shell:
-        LAUNCH
+        launch("workflow/scripts/download_openi.py")

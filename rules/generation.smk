@@ -1,58 +1,86 @@
 rule generate_drafts:
     """Drafts one shard of the reports with a language model."""
     input:
-        parents("generate_drafts"),
+        cohort=made_by("build_cohort", "cases", part="no-text"),
+        concepts=made_by("decompose_concepts", "concepts", of="with_text", when="uses_concepts"),
+        neighbours=made_by("rank_neighbours or find_neighbours", "neighbours", when="uses_neighbours"),
+        checkpoint=made_by("pinned or finetune_generator or align_projector", "projector"),
+        models=made_by("fetch_model", "model", of=EACH_MODEL),
     output:
-        done("generate_drafts"),
+        drafts="results/shards/drafts/{name}-{fingerprint}/drafts.jsonl",
     log:
-        log_of("generate_drafts"),
+        "results/logs/generate_drafts/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
     threads: 16
     resources:
         accelerator=1,
+    params:
+        artefact(
+            "{dataset}.{system.generator}.{system.regime}.{strategy}{evidence_label}",
+            settings=["generator", "cases", "strategy", "decoding=prompt", "concepts.top=concepts_named"],
+            shards="compute.generation_shards",
+            context=["batch_size=compute.generation_batch"],
+            cache=GENERATOR_TOWER,
+        ),
     shell:
-        LAUNCH
+        launch("workflow/scripts/generate_drafts.py")
 
 
 rule gather_drafts:
-    """Joins the shards."""
+    """Joins the shards of a generator's drafts."""
     input:
-        parents("gather_drafts"),
+        shard=made_by("generate_drafts", "drafts"),
     output:
-        done("gather_drafts"),
+        drafts="results/drafts/generated/{name}-{fingerprint}/drafts.jsonl",
     log:
-        log_of("gather_drafts"),
+        "results/logs/gather_drafts/{name}-{fingerprint}.log",
     localrule: True
     conda:
         "../envs/main.yaml"
+    params:
+        artefact("{dataset}.{system.generator}.{system.regime}.{strategy}{evidence_label}", only_if="system.generator"),
     shell:
-        LAUNCH
+        launch("workflow/scripts/gather_drafts.py")
 
 
 rule draft_baseline:
-    """Drafts without a language model."""
+    """Drafts by copying the nearest, the most typical or a random report."""
     input:
-        parents("draft_baseline"),
+        cohort=made_by("build_cohort", "cases", part="no-text"),
+        neighbours=made_by("find_neighbours", "neighbours", when="is_copy"),
+        archive=made_by("build_cohort", "cases", of="archive", when="is_blind", part="{split}"),
     output:
-        done("draft_baseline"),
+        drafts="results/drafts/baselines/{name}-{fingerprint}/drafts.jsonl",
     log:
-        log_of("draft_baseline"),
+        "results/logs/draft_baseline/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
+    params:
+        artefact(
+            "{dataset}.{system.baseline}{evidence_label}", settings=["cases", "baseline=system.baseline", "**draw"]
+        ),
     shell:
-        LAUNCH
+        launch("workflow/scripts/draft_baseline.py")
 
 
 rule collect_systems:
-    """Puts an experiment's drafts together under their systems' names, and checks each against the evidence."""
+    """Names an experiment's drafts, adds their references, and checks each against the evidence."""
     input:
-        parents("collect_systems"),
+        cohort=made_by("build_cohort", "cases"),
+        archive=made_by("build_cohort", "cases", of="archive"),
+        system=made_by("gather_drafts or draft_consensus or draft_baseline", "drafts", of="systems"),
+        pin=made_by("pinned", of="pinned_systems"),
+        grounding=made_by("fit_grounding", "fitted", of="archive.towers", when="grounding"),
+        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings", of="towers", when="grounding"),
+        neighbours=made_by("rank_neighbours or find_neighbours", "neighbours", of="searches", when="grounding"),
     output:
-        done("collect_systems"),
+        order="results/systems/{name}-{fingerprint}/systems.json",
     log:
-        log_of("collect_systems"),
+        "results/logs/collect_systems/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
+    params:
+        artefact("{experiment}", settings=["systems=system_keys", "encoders=system_encoders"]),
     shell:
-        LAUNCH
+        launch("workflow/scripts/collect_systems.py")

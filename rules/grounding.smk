@@ -1,57 +1,40 @@
-rule fit_probes:
-    """Trains probes of the findings, and indexes the archive by what they predict."""
-    input:
-        parents("fit_probes"),
-    output:
-        done("fit_probes"),
-    log:
-        log_of("fit_probes"),
-    conda:
-        "../envs/main.yaml"
-    threads: 4
-    shell:
-        LAUNCH
-
-
-rule rank_neighbours:
-    """Searches that index under the leak rule."""
-    input:
-        parents("rank_neighbours"),
-    output:
-        done("rank_neighbours"),
-    log:
-        log_of("rank_neighbours"),
-    conda:
-        "../envs/main.yaml"
-    threads: 4
-    shell:
-        LAUNCH
-
-
 rule fit_grounding:
     """Tunes `consensus`, calibrates confidence, and learns what the archive's images look like."""
     input:
-        parents("fit_grounding"),
+        cohort=made_by("build_cohort", "cases", part="{fitted_part}"),
+        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings"),
+        index=made_by("fit_probes or build_index", "faiss"),
     output:
-        done("fit_grounding"),
+        fitted="results/grounding/{name}-{fingerprint}/grounding.json",
+        novelty="results/grounding/{name}-{fingerprint}/novelty.npz",
     log:
-        log_of("fit_grounding"),
+        "results/logs/fit_grounding/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
     threads: 4
+    params:
+        artefact("{dataset}.{encoder_label}", settings=["whole", "grounding=checks"]),
     shell:
-        LAUNCH
+        launch("workflow/scripts/fit_grounding.py")
 
 
 rule draft_consensus:
     """Composes each report from its neighbours' sentences."""
     input:
-        parents("draft_consensus"),
+        cohort=made_by("build_cohort", "cases", part="no-text"),
+        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings", of="tower"),
+        grounding=made_by("fit_grounding", "fitted", of="archive.tower"),
     output:
-        done("draft_consensus"),
+        drafts="results/drafts/consensus/{name}-{fingerprint}/drafts.jsonl",
     log:
-        log_of("draft_consensus"),
+        "results/logs/draft_consensus/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
+    params:
+        artefact(
+            "{dataset}.{encoder_name}.exclude-{exclude}",
+            settings=["cases", "baseline=system.baseline", "retrieval.exclude=exclude"],
+            only_if="is_consensus",
+        ),
     shell:
-        LAUNCH
+        launch("workflow/scripts/draft_consensus.py")

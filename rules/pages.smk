@@ -1,45 +1,61 @@
 rule explain_concepts:
     """Makes a Grad-ECLIP map for each concept of a sample of cases (CEMRAG 5.2.2)."""
     input:
-        parents("explain_concepts"),
+        cohort=made_by("build_cohort", "cases", part="no-text"),
+        concepts=made_by("decompose_concepts", "concepts", of="with_text"),
+        trained=made_by("pair_encoder or adapt_encoder", "weights", of="explainer.own"),
+        models=made_by("fetch_model", "model", of=EACH_MODEL),
     output:
-        done("explain_concepts"),
+        maps="results/heatmaps/{name}-{fingerprint}/heatmaps.json",
     log:
-        log_of("explain_concepts"),
+        "results/logs/explain_concepts/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
     threads: 16
     resources:
         accelerator=1,
+    params:
+        artefact(
+            "{dataset}.{explainer.encoder_name}",
+            settings=["cases", "sample", "concepts.top", "encoder=explainer.encoder", "label=heatmap_label"],
+        ),
     shell:
-        LAUNCH
+        launch("workflow/scripts/explain_concepts.py")
 
 
 rule render_page:
     """Writes an experiment's page, with its scores, plots and cases."""
     input:
-        parents("render_page"),
+        systems=made_by("collect_systems", "order"),
+        scores=made_by("score_systems", "table"),
+        cohort=made_by("build_cohort", "cases", of="cohorts"),
+        plots=made_by("ablate_concepts", "table", of="concept_encoders", when="ablation"),
+        heatmaps=made_by("explain_concepts", "maps", of="by_encoder_name", when="shows_heatmaps"),
     output:
-        done("render_page"),
+        page="results/rendered/experiments/{name}-{fingerprint}/index.html",
     log:
-        log_of("render_page"),
+        "results/logs/render_page/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
     threads: 4
+    params:
+        artefact("{experiment}", settings=["synthetic", "name=experiment", "archive=archive_name"]),
     shell:
-        LAUNCH
+        launch("workflow/scripts/render_page.py")
 
 
 rule render_index:
     """Writes the front page, which links every published experiment."""
     input:
-        parents("render_index"),
+        page=made_by("render_page", "page", of="experiments"),
     output:
-        done("render_index"),
+        page="results/rendered/index/{name}-{fingerprint}/index.html",
     log:
-        log_of("render_index"),
+        "results/logs/render_index/{name}-{fingerprint}.log",
     localrule: True
     conda:
         "../envs/main.yaml"
+    params:
+        artefact("index", settings=["earlier=other_pages"]),
     shell:
-        LAUNCH
+        launch("workflow/scripts/render_index.py")

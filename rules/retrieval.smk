@@ -1,29 +1,80 @@
 rule build_index:
-    """Writes the archive's exact FAISS index."""
+    """Writes an archive's exact FAISS index."""
     input:
-        parents("build_index"),
+        cohort=made_by("build_cohort", "cases", part="{split}"),
+        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings"),
     output:
-        done("build_index"),
+        faiss="results/indices/images/{name}-{fingerprint}/index.faiss",
+        cases="results/indices/images/{name}-{fingerprint}/archive.parquet",
     log:
-        log_of("build_index"),
+        "results/logs/build_index/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
+    params:
+        artefact("{dataset}.{encoder_label}", settings=["split"]),
     shell:
-        LAUNCH
+        launch("workflow/scripts/build_index.py")
 
 
 rule find_neighbours:
-    """Searches it under the leak rule."""
+    """Searches the archive's index for each query's nearest images, under the leak rule."""
     input:
-        parents("find_neighbours"),
+        cohort=made_by("build_cohort", "cases", part="no-text"),
+        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings"),
+        index=made_by("build_index", "faiss", of="archive"),
     output:
-        done("find_neighbours"),
+        neighbours="results/neighbours/images/{name}-{fingerprint}/neighbours.parquet",
     log:
-        log_of("find_neighbours"),
+        "results/logs/find_neighbours/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
     threads: 16
     resources:
         accelerator=1,
+    params:
+        artefact("{dataset}.{encoder_label}.{split_name}.exclude-{exclude}", settings=["cases", "retrieval=search"]),
     shell:
-        LAUNCH
+        launch("workflow/scripts/find_neighbours.py")
+
+
+rule fit_probes:
+    """Trains probes of the findings, and indexes the archive by what they predict."""
+    input:
+        cohort=made_by("build_cohort", "cases", part="train+val"),
+        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings"),
+    output:
+        faiss="results/indices/findings/{name}-{fingerprint}/index.faiss",
+        cases="results/indices/findings/{name}-{fingerprint}/archive.parquet",
+    log:
+        "results/logs/fit_probes/{name}-{fingerprint}.log",
+    conda:
+        "../envs/main.yaml"
+    threads: 4
+    params:
+        artefact("{dataset}.{encoder_label}", only_if="holds_out"),
+    shell:
+        launch("workflow/scripts/fit_probes.py")
+
+
+rule rank_neighbours:
+    """Searches the archive for the cases with each query's predicted findings, under the leak rule."""
+    input:
+        cohort=made_by("build_cohort", "cases", part="no-text"),
+        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings", of="tower"),
+        index=made_by("fit_probes", "faiss", of="archive.tower"),
+    output:
+        neighbours="results/neighbours/findings/{name}-{fingerprint}/neighbours.parquet",
+    log:
+        "results/logs/rank_neighbours/{name}-{fingerprint}.log",
+    conda:
+        "../envs/main.yaml"
+    threads: 4
+    params:
+        artefact(
+            "{dataset}.{tower.encoder_label}.{split_name}.exclude-{exclude}",
+            settings=["cases", "retrieval=search", "rank=retrieval.rank"],
+            only_if="by_findings",
+            fits="the probes of `retrieval.rank: findings`",
+        ),
+    shell:
+        launch("workflow/scripts/rank_neighbours.py")

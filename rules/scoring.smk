@@ -1,79 +1,99 @@
 rule check_references:
     """Refuses chest metrics for reports that are not about the chest, before anything costly runs."""
     input:
-        parents("check_references"),
+        cohort=made_by("build_cohort", "cases", part="all"),
     output:
-        done("check_references"),
+        record="results/scores/checks/{name}-{fingerprint}/provenance.json",
     log:
-        log_of("check_references"),
-    priority: 50
+        "results/logs/check_references/{name}-{fingerprint}.log",
     localrule: True
     conda:
         "../envs/main.yaml"
+    params:
+        artefact("{dataset}"),
     shell:
-        LAUNCH
+        launch("workflow/scripts/check_references.py")
 
 
 rule embed_reports:
     """Embeds each distinct text for the semantic cosine."""
     input:
-        parents("embed_reports"),
+        systems=made_by("collect_systems", "order"),
+        models=made_by("fetch_model", "model", of=EACH_MODEL),
     output:
-        done("embed_reports"),
+        vectors="results/scores/cosine/{name}-{fingerprint}/vectors.npy",
+        texts="results/scores/cosine/{name}-{fingerprint}/texts.json",
     log:
-        log_of("embed_reports"),
+        "results/logs/embed_reports/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
     threads: 16
     resources:
         accelerator=1,
+    params:
+        artefact("{experiment}", settings=["cosine_model"]),
     shell:
-        LAUNCH
+        launch("workflow/scripts/embed_reports.py")
 
 
 rule label_chexbert:
     """Labels each distinct text with CheXbert."""
     input:
-        parents("label_chexbert"),
+        systems=made_by("collect_systems", "order"),
+        environment=made_by("fetch_environment", "record"),
+        models=made_by("fetch_model", "model", of=EACH_MODEL),
     output:
-        done("label_chexbert"),
+        labels="results/scores/chexbert/{name}-{fingerprint}/labels.parquet",
     log:
-        log_of("label_chexbert"),
+        "results/logs/label_chexbert/{name}-{fingerprint}.log",
     conda:
         "../envs/clinical.yaml"
     threads: 16
     resources:
         accelerator=1,
+    params:
+        artefact("{experiment}", settings=["chexbert"]),
     shell:
-        LAUNCH
+        launch("workflow/scripts/label_chexbert.py")
 
 
 rule score_radgraph:
     """Scores each distinct pair with RadGraph."""
     input:
-        parents("score_radgraph"),
+        systems=made_by("collect_systems", "order"),
+        environment=made_by("fetch_environment", "record"),
+        models=made_by("fetch_model", "model", of=EACH_MODEL),
     output:
-        done("score_radgraph"),
+        pairs="results/scores/radgraph/{name}-{fingerprint}/pairs.parquet",
     log:
-        log_of("score_radgraph"),
+        "results/logs/score_radgraph/{name}-{fingerprint}.log",
     conda:
         "../envs/clinical.yaml"
     threads: 16
     resources:
         accelerator=1,
+    params:
+        artefact("{experiment}", settings=["radgraph"]),
     shell:
-        LAUNCH
+        launch("workflow/scripts/score_radgraph.py")
 
 
 rule score_systems:
     """Computes metrics, intervals and contrasts, and writes the tables."""
     input:
-        parents("score_systems"),
+        systems=made_by("collect_systems", "order"),
+        checked=made_by("check_references", "record", when="scores_chest"),
+        cosine=made_by("embed_reports", "vectors", when="family.cosine"),
+        chexbert=made_by("label_chexbert", "labels", when="family.chexbert"),
+        radgraph=made_by("score_radgraph", "pairs", when="family.radgraph"),
     output:
-        done("score_systems"),
+        table="results/scores/tables/{name}-{fingerprint}/metrics.csv",
+        contrasts="results/scores/tables/{name}-{fingerprint}/contrasts.csv",
     log:
-        log_of("score_systems"),
+        "results/logs/score_systems/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
+    params:
+        artefact("{experiment}", settings=["scoring", "synthetic"]),
     shell:
-        LAUNCH
+        launch("workflow/scripts/score_systems.py")

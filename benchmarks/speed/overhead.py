@@ -11,8 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from likecase.artefacts.record import Record, read_record
-from likecase.artefacts.spec import RESULTS, artefact_folders
+from likecase.artefacts.record import RESULTS, Record, all_records
 from likecase.core.errors import UserError
 
 from .timing import Report, Timed, in_turns, rounded, timed, versus
@@ -40,8 +39,7 @@ def run(project: Path = Path(), flags: Sequence[str] = ("--preset", "demo"), rou
 
 def start_up(project: Path, python: str) -> Report:
     """Repeats the start of one job for each rule and model, and sets it against the CPU time that the jobs recorded."""
-    found = (read_record(project / RESULTS / folder) for folder in artefact_folders(project / RESULTS))
-    records = [record for record in found if record]
+    records = list(all_records(project / RESULTS).values())
     measured: dict[str, dict[str, float]] = {}
     spent: Counter[str] = Counter()
     for record in records:

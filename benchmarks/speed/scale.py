@@ -7,7 +7,6 @@ the imports.
 import logging
 import multiprocessing
 import os
-import runpy
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -19,18 +18,18 @@ import numpy as np
 from safetensors.numpy import save_file
 
 from likecase.artefacts.job import Job
+from likecase.artefacts.job import script as load_script
 from likecase.artefacts.machine import peak_memory_mb
-from likecase.artefacts.record import Parent
-from likecase.artefacts.spec import RESULTS, Spec
+from likecase.artefacts.record import RESULTS, Parent, Record
 from likecase.cohort.store import read_cases, select_cases, write_cases
+from likecase.concepts.store import top_concepts
 from likecase.concepts.vocabulary import read_vocabulary
 from likecase.config.concepts import Ablation, Concepts
-from likecase.core.home import HOME
 from likecase.embeddings.store import read_embeddings, write_embeddings
 from likecase.encoders.heads import HEADS
 from likecase.generation.evidence import gather_evidence
 from likecase.records import Neighbour
-from likecase.retrieval.store import write_neighbours
+from likecase.retrieval.store import neighbours_of, write_neighbours
 
 from .made_up import make_cases, make_embeddings, make_vectors
 from .timing import Report, rounded, timed
@@ -39,13 +38,13 @@ log = logging.getLogger("likecase.benchmarks")
 MEMORY_LIMIT_MB = 4096
 SYSTEMS = ["constant", "random", "copy", "consensus"]
 SETTINGS = {
-    "split": "train",
     "archive_split": "train",
     "cases": {"split": "test"},
     "concepts": {"vocabulary_size": max(Ablation().vocabulary_sizes)},
     "retrieval": {"k": 3, "exclude": "patient"},
     "grounding": {},
     "whole": False,
+    "rank": "auto",
     "seed": 0,
     "systems": [f"exclude-patient/{system}" for system in SYSTEMS],
     "encoders": ["only"] * len(SYSTEMS),
@@ -67,12 +66,16 @@ Stage = Callable[[Path], Callable[[], object]]
 """From its output folder to the work that is timed."""
 
 
-def script(rule: str, out: Path, index: str = "index", **settings: Any) -> Callable[[], object]:
+def script(rule: str, out: Path, index: str = "index", part: str = "all", **settings: Any) -> Callable[[], object]:
     """The workflow's own script for a rule."""
     folders = FOLDER_OF_ROLE | {"index": index}
-    parents = {role: Parent.model_construct(folder=name) for role, name in folders.items() if (RESULTS / name).exists()}
-    spec = Spec.model_construct(rule=rule, folder=out.name, settings=SETTINGS | settings, parents=parents)
-    return partial(runpy.run_path(str(HOME / f"workflow/scripts/{rule}.py"))["main"], Job(spec, out, 1))
+    parents = {
+        role: Parent(folder=name, key="", part=part * (role == "cohort"))
+        for role, name in folders.items()
+        if (RESULTS / name).exists()
+    }
+    spec = Record.model_construct(rule=rule, folder=out.name, settings=SETTINGS | settings, parents=parents)
+    return partial(load_script(rule)["main"], Job(spec, out, 1))
 
 
 def concepts(out: Path, ablate: bool = False) -> Callable[[], object]:
@@ -105,7 +108,7 @@ def training_evidence(out: Path) -> Callable[[], object]:
         found = [[Neighbour(case_id=ids[row], score=0.5, text=texts[row]) for row in rows] for rows in drawn]
         write_neighbours(out, ids, found)
         del found
-        gather_evidence(cases, RESULTS / "concepts", Concepts().top, out)
+        gather_evidence(cases, top_concepts(RESULTS / "concepts", ids, Concepts().top), neighbours_of(out, ids))
 
     return work
 
@@ -113,15 +116,16 @@ def training_evidence(out: Path) -> Callable[[], object]:
 STAGES: dict[str, Stage] = {
     "embeddings": partial(script, "gather_embeddings"),
     "projection": partial(script, "project_embeddings"),
-    "vocabulary": partial(script, "build_vocabulary"),
-    "affirmed vocabulary": partial(script, "affirm_vocabulary"),
+    "vocabulary": partial(script, "build_vocabulary", part="train"),
+    "affirmed vocabulary": partial(script, "affirm_vocabulary", part="train"),
     "concepts": concepts,
     "ablation": partial(concepts, ablate=True),
-    "index": partial(script, "build_index"),
+    "index": partial(script, "build_index", part="train"),
     "neighbours": partial(script, "find_neighbours"),
     "training evidence": training_evidence,
-    "grounding": partial(script, "fit_grounding"),
-    "neighbours by findings": partial(script, "rank_neighbours", index="grounding"),
+    "probes": partial(script, "fit_probes", part="train+val"),
+    "grounding": partial(script, "fit_grounding", index="probes", part="train+val"),
+    "neighbours by findings": partial(script, "rank_neighbours", index="probes"),
     **{name: partial(script, "draft_baseline", baseline=name) for name in SYSTEMS[:-1]},
     "consensus": partial(script, "draft_consensus", retrieval={"exclude": "patient"}),
     "systems": partial(script, "collect_systems"),

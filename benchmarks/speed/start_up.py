@@ -14,8 +14,7 @@ from typing import Any
 
 from likecase.artefacts.job import Job
 from likecase.artefacts.launch import collect_less, set_environment
-from likecase.artefacts.record import read_record
-from likecase.artefacts.spec import RESULTS, Spec
+from likecase.artefacts.record import RESULTS, require_record
 from likecase.config.base import Weights
 from likecase.config.encoders import EncoderSpec
 from likecase.config.generators import GeneratorSpec
@@ -42,8 +41,8 @@ def main() -> None:
     collect_less()
     set_environment()
     folder = RESULTS / sys.argv[1]
-    job = Job(Spec.model_validate(read_record(folder), from_attributes=True), folder, 1)
-    script = runpy.run_path(str(HOME / "workflow/scripts" / f"{job.spec.rule}.py"))
+    job = Job(require_record(RESULTS, sys.argv[1]), folder, 1)
+    script = runpy.run_path(str(HOME / "workflow/scripts" / f"{job.record.rule}.py"))
     load_model(job, script)
     first = time.process_time()
     load_model(job, script)

@@ -8,7 +8,7 @@ from likecase.core.errors import UserError
 from likecase.generation.evidence import gather_evidence
 from likecase.retrieval.index import build_index
 from likecase.retrieval.search import find_neighbours
-from likecase.retrieval.store import write_neighbours
+from likecase.retrieval.store import neighbours_of, write_neighbours
 from tests.support.evidence import make_cases, make_embeddings, unit
 
 VOCABULARY = [f"concept {number}" for number in range(12)]
@@ -52,7 +52,8 @@ def test_evidence_follows_the_cases_asked_for(folder):
     build_index(CASES, EMBEDDINGS, folder)
     found = find_neighbours(folder, CASES, EMBEDDINGS, 2, "patient")
     write_neighbours(folder, CASES.case_id, found)
-    first, second = gather_evidence(CASES.iloc[[200, 7]], folder, 2, folder)
+    ids = CASES["case_id"].iloc[[200, 7]].tolist()
+    first, second = gather_evidence(CASES.iloc[[200, 7]], top_concepts(folder, ids, 2), neighbours_of(folder, ids))
     assert (first.neighbours, second.neighbours, second.reference) == (found[200], found[7], CASES.text[7])
     assert [first.concepts, second.concepts] == Decomposer(folder).top_concepts(EMBEDDINGS[[200, 7]], 2)
 

@@ -1,6 +1,7 @@
 """A small user's project on tiny models, and two ways to run the workflow in it."""
 
 import contextlib
+import functools
 import os
 import subprocess
 import sys
@@ -9,11 +10,13 @@ from unittest import mock
 
 import yaml
 
+from likecase.artefacts.code import Code
+from likecase.artefacts.driver import load_stages
 from likecase.artefacts.launch import launch
-from likecase.artefacts.record import read_record
-from likecase.artefacts.spec import artefact_folders
-from likecase.config.load import merge
-from likecase.planning.run import Run
+from likecase.artefacts.locks import take_results
+from likecase.artefacts.record import RESULTS, all_records
+from likecase.artefacts.run import Run
+from likecase.config.load import merge, resolve
 from tests.support.trees import table_rows, write_table
 
 LIKECASE = [sys.executable, "-m", "likecase"]
@@ -63,30 +66,70 @@ def changed(config, **experiment):
     return merge(config, {"experiments": {"mine": experiment}})
 
 
+stages = functools.cache(load_stages)
+
+
 @contextlib.contextmanager
 def planned(folder, config, targets=("all",), forced=()):
-    """A run whose cohorts are built, so that its plan is exact. Yields it and the rules that this took."""
+    """A run that has made what its plan waits for. Yields it, the rules that this took, and the jobs that are left."""
     with contextlib.chdir(folder), mock.patch.dict(os.environ):
-        run = Run(config, targets, forced)
-        lock = run.start()
+        lock, made = take_results(RESULTS), []
         try:
-            built = _launch(run, [s for s in run.pending if s.rule in ("draw_phantoms", "build_cohort")])
-            run.settle()
-            yield run, built
+            run = Run(stages(), resolve(config), real=True, forced=forced)
+            while True:
+                run.admit(run.jobs_of(targets))
+                needed = run.planner.ancestry(run.jobs_of(targets))
+                first = {job for waiting in needed for job in run.planner.waiting.get(waiting, [])}
+                if not first:
+                    break
+                made += _launch(run, run.planner.ancestry(first))
+                run.replan()
+            yield run, made, [run.planner.plan.jobs[job] for job in needed if job in run.planner.pending]
         finally:
             lock.release()
 
 
+@contextlib.contextmanager
+def dry(folder, config):
+    with contextlib.chdir(folder):
+        yield Run(stages(), resolve(config), real=False)
+
+
+def edited_code(edit):
+    """Plans as if `edit` had changed the source files. Jobs still run the code as it is."""
+    code = Code()
+    before = dict(code.files)
+    edit(code.files)
+    assert code.files != before
+    return mock.patch("likecase.artefacts.run.Code", lambda: code)
+
+
+def swap(file, old, new):
+    return lambda files: files.update({file: files[file].replace(old.encode(), new.encode())})
+
+
+def idle(file, function):
+    """An edit that is code, but changes no result."""
+    return swap(file, f"\ndef {function}(", f"\n@(lambda function: function)\ndef {function}(")
+
+
+def install_version(site, library, version):
+    """With `site` first on the module path, the library seems to have that version."""
+    (site / f"{library}-{version}.dist-info").mkdir(parents=True)
+    (site / f"{library}-{version}.dist-info/METADATA").write_text(f"Name: {library}\nVersion: {version}\n")
+
+
 def run_here(folder, config, targets=("all",), forced=()):
     """The real planner, launcher and scripts in this process, which imports torch once. Returns the rules that ran."""
-    with planned(folder, config, targets, forced) as (run, built):
-        return built + _launch(run, run.pending)
+    with planned(folder, config, targets, forced) as (run, made, left):
+        return made + _launch(run, [job.folder for job in left])
 
 
-def _launch(run, specs):
-    for spec in specs:
-        launch(run.plan, spec.folder, threads=1)
-    return [spec.rule for spec in specs]
+def _launch(run, folders):
+    pending = [folder for folder in folders if folder in run.planner.pending]
+    for folder in pending:
+        launch(run.planner.plan, folder, threads=1)
+    return [run.planner.plan.jobs[folder].rule for folder in pending]
 
 
 def likecase(folder, *words, check=True, command=LIKECASE):
@@ -97,9 +140,7 @@ def likecase(folder, *words, check=True, command=LIKECASE):
 
 
 def records(folder, rule=None):
-    results = Path(folder, "results")
-    found = [read_record(results / name) for name in artefact_folders(results)]
-    return [record for record in found if record and rule in (None, record.rule)]
+    return [record for record in all_records(Path(folder, "results")).values() if rule in (None, record.rule)]
 
 
 def write_light_project(folder):

@@ -42,7 +42,7 @@ def test_a_second_run_does_nothing_even_if_snakemake_lost_its_notes_and_files_we
     folder = finished[0]
     shutil.rmtree(folder / ".snakemake")
     for record in records(folder, "build_cohort"):
-        os.utime(folder / "results" / record.folder / "done")
+        os.utime(folder / "results" / record.folder / "cases.parquet")
     before = {path: time for path, time in times(folder).items() if "hashes" not in path.parts}
     assert "Nothing to be done" in likecase(folder, "run").said
     assert before.items() <= times(folder).items()
@@ -75,7 +75,7 @@ def test_plain_snakemake_takes_the_same_config_and_writes_its_report(finished):
     ("words", "experiment", "message"),
     [
         (["--preset", "nope"], {}, "There is no preset `nope`"),
-        (["--until", "build_index"], {}, "Name a target"),
+        (["results/metrics/other.csv"], {}, "No experiment that this config runs makes results/metrics/other.csv"),
         (["metric"], {}, "There is no target `metric`"),
         ([], {"retrival": {}}, "Did you mean `retrieval`?"),
         (["--config", "datasets={clinic: {path: absent.csv}}"], {}, "datasets.clinic: "),

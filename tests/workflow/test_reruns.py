@@ -2,18 +2,24 @@
 
 import os
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import pandas as pd
 import pytest
 
+from likecase.artefacts import scope
+from likecase.artefacts.reasons import stands
 from likecase.config.load import merge
-from likecase.planning import run as planning
-from likecase.planning.code import Code
 from tests.support.project import (
     changed,
     clinic_rows,
+    dry,
+    edited_code,
+    idle,
+    install_version,
     planned,
+    run_here,
+    swap,
 )
 from tests.support.trees import write_image, write_table
 
@@ -26,15 +32,16 @@ CONCEPTS = {"decompose_concepts", *FINETUNE}
 SEARCH = {"find_neighbours", "rank_neighbours", "draft_baseline", *FINETUNE}
 PAIR = {"pair_encoder", "project_embeddings", "build_index", *SEARCH, *CONCEPTS} - {"rank_neighbours"}
 GROUND = {"fit_grounding", "draft_consensus", *COLLECT}
-PROBE = {"fit_probes", "rank_neighbours", *FINETUNE}
+RANK = {"rank_neighbours", *FINETUNE}
+PROBE = {"fit_probes", *RANK}
 FIT = PAIR | GROUND | PROBE
 EMBED = {"extract_features", "gather_embeddings", *FIT}
 TARGETS = ("generations", "metrics")
 
 
 def rules_after(folder, config):
-    with planned(folder, config, TARGETS) as (run, built):
-        return {*built, *(spec.rule for spec in run.pending)}
+    with planned(folder, config, TARGETS) as (_, made, left):
+        return {*made, *(job.rule for job in left)}
 
 
 SETTINGS = {
@@ -44,6 +51,7 @@ SETTINGS = {
     "tokenisation": ({"tokenisation": "words"}, SCORE),
     "a baseline removed": ({"baselines": ["copy"]}, COLLECT),
     "max_new_tokens": ({"decoding": {"max_new_tokens": 5}}, GENERATE),
+    "a prompt that no system uses": ({"decoding": {"wording": {"rag": "Like {neighbours}"}}}, set()),
     "concepts.top": ({"concepts": {"top": 2}}, FINETUNE),
     "a strategy added": ({"strategies": ["image-only", "cemrag", "rag"]}, FINETUNE),
     "finetuning": ({"finetuning": {"learning_rate": 0.01}}, FINETUNE),
@@ -52,7 +60,7 @@ SETTINGS = {
     "vocabulary_size": ({"concepts": {"vocabulary_size": 3}}, {"affirm_vocabulary", *CONCEPTS}),
     "retrieval.k": ({"retrieval": {"k": 5}}, SEARCH),
     "retrieval.exclude": ({"retrieval": {"exclude": "image"}}, {"draft_consensus", *SEARCH}),
-    "retrieval.rank": ({"retrieval": {"rank": "findings"}}, PROBE),
+    "retrieval.rank": ({"retrieval": {"rank": "findings"}}, RANK),
     "grounding": ({"grounding": {"pool": 8}}, GROUND),
     "limit.test": ({"limit": {"test": 6}}, {"draft_consensus", *SEARCH} - {"finetune_generator"}),
 }
@@ -76,35 +84,104 @@ def test_a_setting_elsewhere(project, change, rules):
     assert rules_after(project[0], merge(project[1], change)) == rules
 
 
+def move_records(files):
+    files["core/shapes.py"] = files.pop("records/__init__.py")
+    files.update(
+        {name: text.replace(b"likecase.records import", b"likecase.core.shapes import") for name, text in files.items()}
+    )
+
+
+def behind_relative_import(files):
+    files["scoring/extra.py"] = b"def same(function):\n    return function\n"
+    swap("scoring/tables.py", "\ndef write_tables(", "\nfrom .extra import same\n@same\ndef write_tables(")(files)
+
+
+TRAININGS = {"align_projector", "finetune_generator"}
+# The rules whose own code an edit changes. Their children run only if they come out different.
 CODE = {
-    "a comment and a log line": ("concepts/lasso.py", '# why\n"""Said."""\nlog.info("hello")', set()),
-    "the command line": ("cli/run.py", "EDITED = 1", set()),
-    "a loader that is not used": ("encoders/kinds/timm.py", "EDITED = 1", set()),
-    "the tables": ("scoring/tables.py", "EDITED = 1", SCORE),
-    "the solver": ("concepts/lasso.py", "EDITED = 1", CONCEPTS),
-    "the training loop": ("training/loop.py", "EDITED = 1", ALIGN),
-    "a script": ("bundled/workflow/scripts/draft_baseline.py", "EDITED = 1", {"draft_baseline", *COLLECT}),
-    "a reader, to no effect": ("cohort/formats/table.py", "EDITED = 1", {"build_cohort", *COLLECT}),
+    "a comment and a log line": (
+        swap("concepts/lasso.py", "import torch\n", 'import torch\n# why\nlog.info("")\n'),
+        set(),
+    ),
+    "imports reordered": (
+        swap("core/hashing.py", "import hashlib\nimport json\n", "import json\nimport hashlib\n"),
+        set(),
+    ),
+    "a type hint": (swap("core/hashing.py", "def digest(value: Any)", "def digest(value: object)"), set()),
+    "a local renamed": (swap("cohort/store.py", "chosen", "taken"), set()),
+    "an unused function": (swap("records/__init__.py", "def read_drafts", "def spare(): ...\ndef read_drafts"), set()),
+    "a file moved": (move_records, set()),
+    "a message": (swap("readers/images/limits.py", "save a smaller copy", "shrink it"), set()),
+    "hashing threads": (swap("core/hashing.py", "workers: int = 4", "workers: int = 8"), {"build_cohort"}),
+    "the command line": (idle("cli/run.py", "run"), set()),
+    "a loader that is not used": (idle("encoders/kinds/timm.py", "load"), set()),
+    "the look of the loss plot": (swap("training/loss_plot.py", "dpi=120", "dpi=200"), set()),
+    "the built-in prompts": (swap("models/prompts/wording.py", "given these similar", "given those"), set()),
+    "the tables": (idle("scoring/tables.py", "write_tables"), {"score_systems"}),
+    "a relative import": (behind_relative_import, {"score_systems"}),
+    "the solver": (idle("concepts/lasso.py", "_optimal"), {"decompose_concepts"}),
+    "the training loop": (idle("training/loop.py", "fit"), TRAININGS),
+    "TEXT_ONLY": (swap("config/generators.py", '({"summarise"})', '({"cemrag"})'), {*TRAININGS, "generate_drafts"}),
+    "a script": (idle("bundled/workflow/scripts/draft_baseline.py", "apply"), {"draft_baseline"}),
+    "a reader": (idle("cohort/formats/table.py", "read"), {"build_cohort"}),
 }
 
 
-@pytest.mark.parametrize(("file", "lines", "rules"), CODE.values(), ids=CODE)
-def test_an_edit_of_the_code(project, monkeypatch, file, lines, rules):
-    code = Code()
-    code.files[file] += f"\n{lines}\n".encode()
-    monkeypatch.setattr(planning, "Code", lambda: code)
+def sure_to_run(folder, config):
+    """The rules with a job that runs whatever its parents come out as."""
+    with dry(folder, config) as run:
+        jobs = (run.planner.plan.jobs[job] for job in run.planner.ancestry(run.jobs_of(TARGETS)))
+        pending = [job for job in jobs if job.folder in run.planner.pending]
+        return {
+            job.rule
+            for job in pending
+            if not any(old.recipe == job.recipe and stands(old, job) for old in run.records.values())
+        }
+
+
+@pytest.mark.parametrize(("edit", "rules"), CODE.values(), ids=CODE)
+def test_an_edit_of_the_code(project, edit, rules):
+    with edited_code(edit):
+        assert sure_to_run(*project) == rules
+
+
+@pytest.mark.parametrize("row", ["hashing threads", "the solver", "the training loop", "a script"])
+def test_children_stand_when_their_parent_comes_out_the_same_and_going_back_is_free(project, row):
+    edit, rules = CODE[row]
+    with edited_code(edit):
+        assert set(run_here(*project, TARGETS)) == rules
+        assert run_here(*project, TARGETS) == []
+    assert run_here(*project, TARGETS) == []
+
+
+@pytest.mark.parametrize(("strategy", "rules"), [("rag", set()), ("cemrag", FINETUNE)])
+def test_a_built_in_prompt_counts_for_the_systems_that_use_it(project, monkeypatch, strategy, rules):
+    monkeypatch.setitem(scope.WORDING, strategy, "Be brief. " + scope.WORDING[strategy])
     assert rules_after(*project) == rules
 
 
-def test_cached_features_do_not_outlive_the_code_that_computed_them(project, monkeypatch):
-    def caches():
-        with planned(*project) as (run, _):
-            return {spec.context.get("cache", "") for spec in run.plan.jobs.values()}
+@pytest.mark.parametrize(
+    ("library", "rules"),
+    [("pycocoevalcap", {"score_systems"}), ("typer", set()), ("peft", {"finetune_generator", "generate_drafts"})],
+)
+def test_another_version_of_a_library(project, tmp_path, monkeypatch, library, rules):
+    install_version(tmp_path, library, "99")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert sure_to_run(*project) == rules
 
-    before, code = {cache for cache in caches() if "features" in cache}, Code()
-    code.files["models/onednn.py"] += b"\nEDITED = 1\n"
-    monkeypatch.setattr(planning, "Code", lambda: code)
-    assert len(before) == 2 and not before & caches()
+
+@pytest.mark.parametrize("change", ["code", "library"])
+def test_cached_features_do_not_outlive_what_computed_them(project, tmp_path, monkeypatch, change):
+    def caches():
+        with dry(*project) as run:
+            return {job.context["cache"] for job in run.planner.plan.jobs.values() if "cache" in job.context}
+
+    before = caches()
+    if change == "library":
+        install_version(tmp_path, "torch", "99")
+        monkeypatch.syspath_prepend(tmp_path)
+    with edited_code(idle("models/onednn.py", "use_onednn")) if change == "code" else nullcontext():
+        assert len(before) == 2 and not before & caches()
 
 
 @contextmanager
@@ -131,9 +208,10 @@ COHORT = {"build_cohort", "publish_results"}
 DATA = {
     "every file touched": (lambda clinic: [os.utime(path) for path in clinic.rglob("*")], set()),
     "the table saved another way": (save_with_semicolons, COHORT | COLLECT),
-    "a test report": (lambda clinic: write_table(clinic, with_text(6)), COHORT | FIT | ALIGN),
+    "a test report": (lambda clinic: write_table(clinic, with_text(6)), COHORT | COLLECT),
+    "a validation report": (lambda clinic: write_table(clinic, with_text(4)), COHORT | FIT | ALIGN),
     "a training report": (lambda c: write_table(c, with_text(0)), {"affirm_vocabulary", *COHORT, *FIT, *ALIGN}),
-    "a test image": (lambda clinic: write_image(clinic / "images/003-0.png", "other"), COHORT | EMBED | ALIGN),
+    "a test image": (lambda clinic: write_image(clinic / "images/003-0.png", "other"), COHORT | EMBED),
 }
 
 
@@ -145,20 +223,20 @@ def test_an_edit_of_the_raw_data(project, edit, rules):
     assert rules_after(*project) == set()
 
 
-def test_a_model_that_is_moved_or_renamed_reruns_nothing_but_one_that_is_changed_does(project, tmp_path):
+def test_a_model_that_is_moved_or_renamed_is_only_looked_up_again_but_one_that_is_changed_retrains(project, tmp_path):
     folder, config = project
     moved = shutil.copytree(config["generators"]["small"]["weights"], tmp_path / "moved")
     config = merge(config, {"generators": {"small": {"weights": str(moved)}}})
-    assert rules_after(folder, config) == set()
+    assert rules_after(folder, config) == {"fetch_model"}
     renamed = changed(config | {"encoders": {"other": config["encoders"]["tiny"]}}, encoder="other")
-    assert rules_after(folder, renamed) == set()
+    assert rules_after(folder, renamed) == {"fetch_model"}
     (moved / "config.json").write_text((moved / "config.json").read_text() + " ")
     assert rules_after(folder, config) == {"fetch_model", *ALIGN}
 
 
 def test_a_dry_run_says_why(project):
     folder, config = project
-    with planned(folder, changed(config, retrieval={"k": 5})) as (run, _):
-        reasons = run.reasons()
+    with planned(folder, changed(config, retrieval={"k": 5})) as (run, *_):
+        reasons = run.reasons(run.jobs_of(["all"]))
     assert "find_neighbours clinic.tiny.test.exclude-patient: retrieval.k: 3 -> 5" in reasons
     assert all(reason.endswith(": retrieval.k: 3 -> 5") for reason in reasons)

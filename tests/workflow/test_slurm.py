@@ -7,11 +7,9 @@ import pytest
 import yaml
 import yte
 
-from likecase.artefacts.spec import FOLDERS
-from likecase.core.home import HOME
 from likecase.provenance.audit import audit
 from tests.support import slurm
-from tests.support.project import LIKECASE, likecase, records, run_here, write_project
+from tests.support.project import LIKECASE, likecase, records, run_here, stages, write_project
 
 SITE = {
     'cpu_partition: ""': "cpu_partition: plain",
@@ -32,10 +30,9 @@ def write_profile(folder, site):
 def test_a_site_is_set_in_one_place_and_every_model_rule_gets_a_gpu(tmp_path):
     write_profile(tmp_path, SITE | {'account: ""': "account: lab"})
     profile = yte.process_yaml((tmp_path / "slurm/config.yaml").read_text(), require_use_yte=True)
-    rules = "\n".join(path.read_text() for path in (HOME / "rules").glob("*.smk"))
-    for rule in FOLDERS:
+    for rule, stage in stages().items():
         resources = profile["default-resources"] | profile["set-resources"].get(rule, {})
-        loads_model = "accelerator" in rules.partition(f" {rule}:\n")[2].partition("LAUNCH")[0]
+        loads_model = stage.loads_model
         assert ("gpu" in resources) == loads_model, rule
         assert resources["slurm_partition"] == ("cards" if loads_model else "plain")
         assert resources["slurm_account"] == "lab"

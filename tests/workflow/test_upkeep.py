@@ -7,10 +7,8 @@ import huggingface_hub
 import pandas as pd
 import pytest
 
-from likecase.artefacts.locks import take_results
 from likecase.config.load import merge
 from likecase.core.errors import UserError
-from likecase.planning import run as planning
 from likecase.provenance.audit import audit
 from likecase.provenance.prune import superseded
 from tests.support.project import changed, clinic_rows, likecase, records, run_here, write_light_project, write_project
@@ -120,20 +118,6 @@ def test_a_target_publishes_what_it_is_made_from(tmp_path):
     run_here(tmp_path, changed(config, baselines=["random"]), ["pages"])
     assert set(pd.read_csv(tmp_path / "results/metrics/mine.csv")["system"]) == {"random"}
     assert [path.name for path in tmp_path.glob("results/generations/mine/*/*")] == ["random.jsonl"]
-
-
-def test_planning_beside_a_live_driver_touches_nothing_and_a_dry_run_costs_no_job(tmp_path, monkeypatch):
-    config = write_light_project(tmp_path)
-    run_here(tmp_path, config)
-    monkeypatch.chdir(tmp_path)
-    markers = set(tmp_path.rglob("done"))
-    lock = take_results(tmp_path / "results")
-    planning.Run(config, [], ["draft_baseline"])
-    assert set(tmp_path.rglob("done")) == markers
-    lock.release()
-    planning.Run(config, [], ["draft_baseline"])
-    planning.Run(config, [])
-    assert set(tmp_path.rglob("done")) == markers
 
 
 def test_an_empty_split_stops_the_run_as_soon_as_the_cohort_is_built(tmp_path):

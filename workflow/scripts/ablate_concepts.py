@@ -1,5 +1,4 @@
 from likecase.artefacts.job import Job
-from likecase.cohort.store import read_cases
 from likecase.concepts.affirmed import affirmed_bigrams
 from likecase.concepts.vocabulary import read_vocabulary
 from likecase.config.concepts import Ablation
@@ -11,7 +10,7 @@ from likecase.text.bigrams import text_bigrams
 
 
 def main(job: Job) -> None:
-    cases, vocabulary = read_cases(job.parent("cohort")), read_vocabulary(job.parent("vocabulary"))
+    cases, vocabulary = job.cases(), read_vocabulary(job.parent("vocabulary"))
     images = read_embeddings(job.parent("embeddings"), cases["case_id"].tolist())
     texts = load_encoder(job.setting("encoder", EncoderSpec), job.parent_if_any("trained")).embed_texts(vocabulary)
     grid = job.setting("ablation", Ablation)

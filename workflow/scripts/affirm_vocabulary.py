@@ -1,9 +1,8 @@
 from likecase.artefacts.job import Job
-from likecase.cohort.store import read_cases, select_cases
 from likecase.concepts.affirmed import affirmed_vocabulary
 from likecase.concepts.vocabulary import write_vocabulary
 
 
 def main(job: Job) -> None:
-    texts = select_cases(read_cases(job.parent("cohort")), "train")["text"].tolist()
+    texts = job.cases()["text"].tolist()
     write_vocabulary(job.out, affirmed_vocabulary(texts, job.settings["concepts"]["vocabulary_size"]))

@@ -1,18 +1,20 @@
 from pathlib import Path
 
 from likecase.artefacts.job import Job
+from likecase.artefacts.models import memo_for
+from likecase.artefacts.sources import UNPACKED
 from likecase.cohort.build import build_cohort
+from likecase.cohort.parts import part_digests
 from likecase.cohort.store import read_cases
 from likecase.config.datasets import Dataset
-from likecase.core.hashing import digest
-
-IDENTITY = ["case_id", "image_hash", "patient_id", "study_id", "group_id", "split", "text"]
 
 
 def main(job: Job) -> None:
-    root, memo, unpacked = (Path(job.context[key]) for key in ("root", "memo", "unpacked"))
-    build_cohort(job.setting("dataset", Dataset), root, job.out, memo=memo, cache=unpacked, workers=job.threads)
-    cases = read_cases(job.out)[IDENTITY]
-    parts = {"images": cases[IDENTITY[:2]], "train": cases[cases["split"] == "train"], "cases": cases}
-    job.notes["digests"] = {name: digest(part.to_numpy().tolist()) for name, part in parts.items()}
-    job.notes["splits"] = sorted(set(cases["split"]))
+    dataset = job.setting("dataset", Dataset)
+    root = (job.parent_if_any("raw") or Path(dataset.path)).absolute()
+    build_cohort(
+        dataset, root, job.out, memo=memo_for(job.results, root), cache=UNPACKED.absolute(), workers=job.threads
+    )
+    cases = read_cases(job.out)
+    job.context["root"] = str(root)
+    job.notes |= {"digests": part_digests(cases), "splits": sorted(set(cases["split"]))}

@@ -1,30 +1,33 @@
-from functools import cache
+import pandas as pd
 
 from likecase.artefacts.job import Job
-from likecase.cohort.store import read_cases
-from likecase.config.retrieval import Exclude
 from likecase.embeddings.store import read_embeddings
 from likecase.grounding.grounder import Grounder
-from likecase.records import read_drafts
-from likecase.records.store import DRAFTS, write_systems
-from likecase.retrieval.store import read_neighbours
+from likecase.records import Draft, read_drafts
+from likecase.records.store import DRAFTS, drafts_of, write_systems
+from likecase.retrieval.store import neighbours_of
 
 
 def main(job: Job) -> None:
-    cases = read_cases(job.parent("cohort")).set_index("case_id", drop=False)
-    grounder, systems = cache(Grounder), []
-    for key, encoder in zip(job.settings["systems"], job.settings["encoders"], strict=True):
-        protocol, _, system = key.partition("/")
+    cases, systems = job.cases().set_index("case_id", drop=False), []
+    for key in job.settings["systems"]:
         drafts = read_drafts(job.parent(f"system:{key}") / DRAFTS)
-        queries = cases.loc[[draft.case_id for draft in drafts]].reset_index(drop=True)
-        # Drafts outlive a move of the raw data, so their image paths are taken from the current cohort.
-        for draft, image in zip(drafts, queries["image"], strict=True):
-            draft.system, draft.protocol, draft.image = system, protocol, image
-        if fitted := job.parent_if_any(f"grounding:{encoder}"):
-            embeddings = read_embeddings(job.parent(f"embeddings:{encoder}"), queries["case_id"])
-            found = read_neighbours(job.parent(f"neighbours:{encoder}/{protocol}"))
-            neighbours = [found[draft.case_id] for draft in drafts]
-            exclude: Exclude = "image" if protocol == "exclude-image" else "patient"
-            drafts = grounder(fitted).check(drafts, queries, embeddings, neighbours, exclude)
-        systems.append(drafts)
+        systems.append(_finished(job, key, drafts, cases.loc[[d.case_id for d in drafts]].reset_index(drop=True)))
     write_systems(job.out, systems)
+
+
+def apply(job: Job, queries: pd.DataFrame, key: str) -> list[Draft]:
+    return _finished(job, key, job.values(f"system:{key}", drafts_of, queries), queries)
+
+
+def _finished(job: Job, key: str, drafts: list[Draft], queries: pd.DataFrame) -> list[Draft]:
+    """Systems never see the references, and their drafts outlive a move of the images, so both are added here."""
+    protocol, _, system = key.partition("/")
+    for draft, image, reference in zip(drafts, queries["image"], queries["text"], strict=True):
+        draft.system, draft.protocol, draft.image, draft.reference = system, protocol, image, reference
+    encoder = job.settings["encoders"][job.settings["systems"].index(key)]
+    if not (fitted := job.parent_if_any(f"grounding:{encoder}")):
+        return drafts
+    embeddings = job.values(f"embeddings:{encoder}", read_embeddings, queries)
+    neighbours = job.values(f"neighbours:{encoder}/{protocol}", neighbours_of, queries)
+    return job.once(Grounder, fitted).check(drafts, queries, embeddings, neighbours, protocol.removeprefix("exclude-"))

@@ -1,13 +1,17 @@
+import pandas as pd
+
 from likecase.artefacts.job import Job
-from likecase.cohort.store import read_cases, select_cases
+from likecase.cohort.store import select_cases
 from likecase.embeddings.store import read_embeddings
 from likecase.grounding.grounder import Grounder
-from likecase.records import write_drafts
+from likecase.records import Draft, write_drafts
 from likecase.records.store import DRAFTS
 
 
 def main(job: Job) -> None:
-    queries = select_cases(read_cases(job.parent("cohort")), **job.settings["cases"])
-    embeddings = read_embeddings(job.parent("embeddings"), queries["case_id"])
-    drafts = Grounder(job.parent("grounding")).consensus(queries, embeddings, **job.settings["retrieval"])
-    write_drafts(job.out / DRAFTS, drafts)
+    write_drafts(job.out / DRAFTS, apply(job, select_cases(job.cases(), **job.settings["cases"])))
+
+
+def apply(job: Job, queries: pd.DataFrame) -> list[Draft]:
+    grounder = job.once(Grounder, job.parent("grounding"))
+    return grounder.consensus(queries, job.values("embeddings", read_embeddings, queries), **job.settings["retrieval"])

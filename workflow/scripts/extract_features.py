@@ -1,8 +1,12 @@
 from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from likecase.artefacts.job import Job
-from likecase.cohort.store import read_cases
 from likecase.config.encoders import EncoderSpec
+from likecase.core.vectors import unit_rows
 from likecase.embeddings.extract import extract_features
 from likecase.embeddings.store import write_embeddings
 from likecase.encoders.load import load_encoder
@@ -10,11 +14,23 @@ from likecase.models.feature_cache import FeatureCache
 
 
 def main(job: Job) -> None:
-    cases = read_cases(job.parent("cohort")).iloc[job.shard]
-    if cases.empty:
-        return
-    cache = FeatureCache(job.cache)
+    cases, cache = job.cases().iloc[job.shard], FeatureCache(job.cache)
     job.notes["images_encoded"] = len(cache.missing(cases["image_hash"]))
-    load = partial(load_encoder, job.setting("encoder", EncoderSpec), job.parent_if_any("trained"))
-    extract_features(cases, load, cache, batch_size=job.context["batch_size"], workers=job.threads)
-    write_embeddings(job.out, cases["case_id"].tolist(), cache.get(cases["image_hash"].tolist()))
+    extract_features(cases, partial(_encoder, job), cache, batch_size=job.context["batch_size"], workers=job.threads)
+    features = cache.get(cases["image_hash"].tolist()) if len(cases) else np.empty((0, 1))
+    write_embeddings(job.out, cases["case_id"].tolist(), features)
+
+
+def apply(job: Job, queries: pd.DataFrame) -> np.ndarray:
+    images = zip(queries["image"], queries["image_hash"], strict=True)
+    return unit_rows(np.concatenate([job.once(_features, job, *image) for image in images]))
+
+
+def _encoder(job: Job) -> Any:
+    return load_encoder(job.setting("encoder", EncoderSpec), job.parent_if_any("trained"))
+
+
+def _features(job: Job, image: str, image_hash: str) -> Any:
+    """It takes the hash so that a file that changes between two calls is read again."""
+    encoder = job.once(_encoder, job)
+    return encoder.embed_pixels(encoder.read(image)[None]).numpy(force=True)

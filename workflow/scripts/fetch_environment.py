@@ -1,5 +1,5 @@
 from likecase.artefacts.job import Job
-from likecase.jobs.environment import clinical_python
+from likecase.scoring.clinical.environment import clinical_python
 
 
 def main(job: Job) -> None:

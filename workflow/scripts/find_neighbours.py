@@ -1,13 +1,18 @@
+import pandas as pd
+
 from likecase.artefacts.job import Job
-from likecase.cohort.store import read_cases, select_cases
+from likecase.cohort.store import select_cases
 from likecase.embeddings.store import read_embeddings
-from likecase.retrieval.search import find_neighbours
+from likecase.records import Neighbour
+from likecase.retrieval.search import Searcher
 from likecase.retrieval.store import write_neighbours
 
 
 def main(job: Job) -> None:
-    queries = select_cases(read_cases(job.parent("cohort")), **job.settings["cases"])
-    case_ids = queries["case_id"].tolist()
-    embeddings = read_embeddings(job.parent("embeddings"), case_ids)
-    neighbours = find_neighbours(job.parent("index"), queries, embeddings, **job.settings["retrieval"])
-    write_neighbours(job.out, case_ids, neighbours)
+    queries = select_cases(job.cases(), **job.settings["cases"])
+    write_neighbours(job.out, queries["case_id"].tolist(), apply(job, queries))
+
+
+def apply(job: Job, queries: pd.DataFrame) -> list[list[Neighbour]]:
+    index = job.once(Searcher, job.parent("index"))
+    return index.search(queries, job.values("embeddings", read_embeddings, queries), **job.settings["retrieval"])

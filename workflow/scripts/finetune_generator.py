@@ -1,24 +1,28 @@
+import pandas as pd
+
 from likecase.artefacts.job import Job
 from likecase.artefacts.ranks import on_ranks
-from likecase.cohort.store import read_cases, select_cases
+from likecase.cohort.store import select_cases
 from likecase.cohort.trained_on import write_trained_on
+from likecase.concepts.store import top_concepts
 from likecase.config.generators import Decoding, GeneratorSpec
 from likecase.config.training import FineTuning
 from likecase.generation.evidence import gather_evidence
 from likecase.models.feature_cache import FeatureCache
+from likecase.records import Evidence
+from likecase.retrieval.store import neighbours_of
 from likecase.training.finetune import finetune
 
 
 @on_ranks
 def main(job: Job) -> None:
-    cases = read_cases(job.parent("cohort"))
+    cases = job.cases()
     train, val = (select_cases(cases, **job.settings["cases"][split]) for split in ("train", "val"))
-    concepts, top = job.parent_if_any("concepts"), job.settings["concepts"]["top"]
     finetune(
         job.setting("generator", GeneratorSpec),
         job.parent_if_any("aligned"),
-        gather_evidence(train, concepts, top, job.parent_if_any("neighbours:train")),
-        gather_evidence(val, concepts, top, job.parent_if_any("neighbours:val")),
+        _evidence(job, train, "train"),
+        _evidence(job, val, "val"),
         job.settings["strategy"],
         job.setting("finetuning", FineTuning),
         job.setting("decoding", Decoding),
@@ -29,3 +33,8 @@ def main(job: Job) -> None:
         workers=job.threads,
     )
     write_trained_on(job.out, train)
+
+
+def _evidence(job: Job, cases: pd.DataFrame, split: str) -> list[Evidence]:
+    concepts = job.values("concepts", top_concepts, cases, job.settings["concepts"]["top"])
+    return gather_evidence(cases, concepts, job.values(f"neighbours:{split}", neighbours_of, cases))

@@ -1,8 +1,8 @@
 from likecase.artefacts.job import Job
 from likecase.config.clinical import Chexbert
-from likecase.jobs.environment import clinical_python
 from likecase.records.store import read_systems
 from likecase.scoring.clinical.chexbert import label_texts
+from likecase.scoring.clinical.environment import clinical_python
 
 
 def main(job: Job) -> None:

@@ -1,10 +1,20 @@
+import numpy as np
+import pandas as pd
+
 from likecase.artefacts.job import Job
-from likecase.cohort.store import read_cases
+from likecase.core.vectors import unit_rows
 from likecase.embeddings.store import read_embeddings, write_embeddings
 from likecase.encoders.heads import project_embeddings
 
 
 def main(job: Job) -> None:
-    case_ids = read_cases(job.parent("cohort"))["case_id"].tolist()
-    embeddings = read_embeddings(job.parent("embeddings"), case_ids)
-    write_embeddings(job.out, case_ids, project_embeddings(embeddings, job.parent("trained")))
+    cases = job.cases()
+    write_embeddings(job.out, cases["case_id"].tolist(), _projected(job, cases))
+
+
+def apply(job: Job, queries: pd.DataFrame) -> np.ndarray:
+    return unit_rows(_projected(job, queries))
+
+
+def _projected(job: Job, cases: pd.DataFrame) -> np.ndarray:
+    return project_embeddings(job.values("embeddings", read_embeddings, cases), job.parent("trained"))

@@ -3,4 +3,4 @@ from likecase.artefacts.publish import publish
 
 
 def main(job: Job) -> None:
-    job.published += publish(job.parent("source"), job.spec, **job.settings)
+    job.published += publish(job.parent("source"), job.record)

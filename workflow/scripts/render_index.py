@@ -1,8 +1,7 @@
 from likecase.artefacts.job import Job
-from likecase.artefacts.spec import RESULTS
 from likecase.pages.index import write_index
 
 
 def main(job: Job) -> None:
-    earlier = [RESULTS / "pages" / name for name in job.settings["earlier"]]
+    earlier = [job.results / "pages" / name for name in job.settings["earlier"]]
     write_index([*job.parents("page").values(), *earlier], job.out)

@@ -1,27 +1,26 @@
-"""`python -m likecase.artefacts.launch MARKER THREADS` runs the frozen plan's job for MARKER's folder."""
+"""`python -m likecase.artefacts.launch SCRIPT THREADS OUTPUT...` runs the frozen plan's job for these outputs."""
 
 import errno
 import gc
 import logging
 import os
-import runpy
 import shutil
 import sys
 import time
-from datetime import UTC, datetime
+from collections.abc import Iterable
 from pathlib import Path
 
-from likecase.artefacts.job import Job
+from likecase.artefacts.frozen import RUN_VARIABLE, Plan, frozen_plan
+from likecase.artefacts.job import Job, script
 from likecase.artefacts.locks import holding
-from likecase.artefacts.machine import describe_machine, peak_memory_mb
-from likecase.artefacts.record import MARKER, File, Record, files_in, finished
-from likecase.artefacts.spec import FOLDERS, RESULTS, Plan, Spec
+from likecase.artefacts.machine import describe_machine, installed, peak_memory_mb
+from likecase.artefacts.models import MODELS
+from likecase.artefacts.reasons import stands
+from likecase.artefacts.record import RECORD, RESULTS, File, Record, files_in, finished, now
 from likecase.core.errors import UserError
-from likecase.core.files import sync
-from likecase.core.home import HOME
+from likecase.core.files import read_json, sync, write_json
 
 log = logging.getLogger("likecase")
-RUN_VARIABLE = "LIKECASE_RUN"
 ERROR_PREFIX = "Error: "
 FULL_COLLECTION_EVERY = 300
 ENVIRONMENT = {
@@ -31,49 +30,45 @@ ENVIRONMENT = {
 }
 
 
-def frozen_plan() -> Plan:
-    return Plan.model_validate_json(Path(os.environ[RUN_VARIABLE], "plan.json").read_bytes())
-
-
 def launch(plan: Plan, folder: str, threads: int) -> None:
+    """Makes the artefact, unless a job that outlived an earlier run has made it meanwhile."""
     with holding(RESULTS, folder):
-        if not plan.current(plan.jobs[folder]):
-            _make(plan.jobs[folder], threads)
-        (RESULTS / folder / MARKER).touch()
+        planned = plan.jobs[folder]
+        parents = {role: p.model_copy(update={"content": _content_of(p.folder)}) for role, p in planned.parents.items()}
+        job, old = planned.model_copy(update={"parents": parents}), finished(RESULTS, folder)
+        whole = old and all(Path(path).exists() for path in plan.outputs[folder].values())
+        if not (old and whole and (old.started >= plan.started or (folder not in plan.forced and stands(old, job)))):
+            _make(job, threads, plan.outputs[folder].values())
 
 
-def call_script(job: Job) -> None:
-    runpy.run_path(str(HOME / "workflow/scripts" / f"{job.spec.rule}.py"))["main"](job)
-
-
-def _make(spec: Spec, threads: int) -> None:
-    final = RESULTS / spec.folder
-    job = Job(spec, final.with_name(f".{final.name}.part"), threads)
+def _make(record: Record, threads: int, outputs: Iterable[str]) -> None:
+    final = RESULTS / record.folder
+    job = Job(record, final.with_name(f".{final.name}.part"), threads)
     old = final.with_name(f".{final.name}.old.part")
     for leftover in (job.out, old):
         shutil.rmtree(leftover, ignore_errors=True)
     job.out.mkdir(parents=True)
-    started, clock = datetime.now(UTC), time.monotonic()
+    started, clock = now(), time.monotonic() - _seconds_spent(job.scratch)
     try:
-        parents = {
-            role: parent.model_copy(update={"content": _content_of(parent.folder)})
-            for role, parent in spec.parents.items()
-        }
-        call_script(job)
+        script(record.rule)["main"](job)
+        for path in map(Path, outputs):
+            if path.is_relative_to(final) and path.name != RECORD and not (job.out / path.relative_to(final)).exists():
+                raise UserError(f"The script of {record.rule} did not write its output {path.name} into `job.out`.")
         for name in files_in(job.out):
             sync(job.out / name)
-        Record(
-            **spec.model_dump(exclude={"parents"}),
-            parents=parents,
-            files={name: File.at(job.out / name) for name in files_in(job.out)},
-            published={name: File.at(RESULTS / name) for name in job.published},
-            notes=job.notes,
-            machine=describe_machine(threads),
-            run=Path(os.environ[RUN_VARIABLE]).name,
-            started=started.isoformat(timespec="microseconds"),
-            seconds=round(time.monotonic() - clock, 1),
-            peak_memory_mb=peak_memory_mb(),
-        ).write(job.out)
+        made = {
+            "files": {name: File.at(job.out / name) for name in files_in(job.out)},
+            "published": {name: File.at(RESULTS / name) for name in job.published},
+            "libraries": installed(record.libraries),
+            "precision_used": job.precision,
+            "notes": job.notes,
+            "machine": describe_machine(threads),
+            "run": Path(os.environ[RUN_VARIABLE]).name,
+            "started": started,
+            "seconds": round(time.monotonic() - clock, 3),
+            "peak_memory_mb": peak_memory_mb(),
+        }
+        record.model_copy(update=made).write(job.out)
         if final.exists():
             final.rename(old)
         job.out.rename(final)
@@ -81,6 +76,15 @@ def _make(spec: Spec, threads: int) -> None:
     finally:
         for leftover in (job.out, old):
             shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _seconds_spent(scratch: Path) -> float:
+    """How long earlier attempts worked on what this one resumes, so that a resumed training still counts as costly."""
+    clock, seconds = scratch / ".clock.json", 0.0
+    if clock.exists():
+        seconds = read_json(clock) + max(path.stat().st_mtime for path in scratch.rglob("*")) - clock.stat().st_mtime
+    write_json(clock, seconds)
+    return seconds
 
 
 def _content_of(folder: str) -> str:
@@ -109,11 +113,15 @@ def collect_less() -> None:
 
 def main() -> None:
     collect_less()
-    folder = Path(sys.argv[1]).parent.relative_to(RESULTS).as_posix()
-    set_environment(progress_bars=folder.startswith(FOLDERS["fetch_model"]))
+    set_environment(progress_bars=sys.argv[3].startswith(f"{RESULTS}/{MODELS}"))
     show_log()
     try:
-        launch(frozen_plan(), folder, int(sys.argv[2]))
+        plan = frozen_plan() if RUN_VARIABLE in os.environ else Plan()
+        if folder := plan.folder_of_output().get(sys.argv[3]):
+            launch(plan, folder, int(sys.argv[2]))
+        # With nothing planned, Snakemake may still start a finished job for a rerun trigger of its own.
+        elif not Path(sys.argv[3]).exists():
+            raise UserError(f"This config does not ask for {sys.argv[3]}.")
     except UserError as error:
         sys.exit(f"\n{ERROR_PREFIX}{error}")
     except OSError as error:

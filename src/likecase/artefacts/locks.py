@@ -22,15 +22,6 @@ def take_results(results: Path) -> FileLock:
     return lock
 
 
-def is_taken(results: Path) -> bool:
-    try:
-        if (results / ".locks").exists():
-            take_results(results).release()
-    except UserError:
-        return True
-    return False
-
-
 @contextmanager
 def holding(results: Path, folder: str) -> Iterator[None]:
     """One job at a time for an artefact. A job can outlive its driver, and the next driver's job then waits for it."""

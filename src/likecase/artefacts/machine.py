@@ -4,7 +4,9 @@ import os
 import platform
 import re
 import resource
+import shutil
 import sys
+from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,49 @@ PACKAGES = (
     *("open-clip-torch", "sentence-transformers", "faiss-gpu", "faiss-cpu", "numpy", "scipy", "pandas", "pyarrow"),
     *("h5py", "scikit-learn", "simplemma", "pycocoevalcap", "pillow", "pydicom", "f1chexbert", "radgraph"),
 )
+# For an imported name, the distributions that shape what it computes. Any other name is a distribution of its own.
+SHAPED_BY = {
+    "PIL": ["pillow"],
+    "bs4": ["beautifulsoup4"],
+    "faiss": ["faiss-cpu", "faiss-gpu"],
+    "open_clip": ["open-clip-torch", "timm"],
+    "pydicom": ["pydicom", "pylibjpeg-libjpeg", "pylibjpeg-openjpeg"],
+    "sentence_transformers": ["sentence-transformers", "transformers", "tokenizers", "torch"],
+    "sklearn": ["scikit-learn"],
+    "transformers": ["transformers", "tokenizers", "sentencepiece"],
+}
+# These store, fetch or check values without changing them.
+PLUMBING = {
+    "filelock",
+    "h5py",
+    "huggingface_hub",
+    "pooch",
+    "psutil",
+    "pyarrow",
+    "pydantic",
+    "rich",
+    "safetensors",
+    "uv",
+    "yaml",
+}
+
+
+def shaping_libraries(imported: Iterable[str]) -> list[str]:
+    names = set(imported) - PLUMBING - sys.stdlib_module_names
+    return sorted({library for name in names for library in SHAPED_BY.get(name, [name])})
+
+
+def installed(libraries: Iterable[str]) -> dict[str, str]:
+    """The version of each that is installed."""
+    return {name: found.version for name in libraries for found in list(metadata.distributions(name=name))[:1]}
+
+
+def has_gpu() -> bool:
+    """Whether a job on this machine may find a GPU. It asks the system, since planning imports no torch."""
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    return not hidden and bool(
+        shutil.which("nvidia-smi") or any(Path("/dev", n).exists() for n in ("nvidiactl", "kfd"))
+    )
 
 
 def describe_machine(threads: int) -> dict[str, Any]:
@@ -23,7 +68,7 @@ def describe_machine(threads: int) -> dict[str, Any]:
     gpus = [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())] if torch else []
     return {
         "python": platform.python_version(),
-        "packages": {name: found.version for name in PACKAGES for found in list(metadata.distributions(name=name))[:1]},
+        "packages": installed(PACKAGES),
         "platform": platform.platform(),
         "cpu": _cpu(),
         "threads": threads,

@@ -1,25 +1,22 @@
-"""Copying an artefact's files to the fixed paths that users read."""
+"""Copies an artefact's files to the fixed paths that users read."""
 
 import shutil
 from pathlib import Path
 
-from likecase.artefacts.record import files_in, read_record
-from likecase.artefacts.spec import FOLDERS, RESULTS, Spec
+from likecase.artefacts.record import RESULTS, Record, files_in, records_in
 from likecase.core.files import atomic_write
 
 
-def publish(source: Path, spec: Spec, to: str, main: str | None) -> list[str]:
-    """Copies into the folder `to`; files whose stem is `main` become `to` plus their suffix. Returns the paths."""
-    places = {
-        name: f"{to}{Path(name).suffix}" if Path(name).stem == main else f"{to}/{name}" for name in files_in(source)
-    }
+def publish(source: Path, job: Record) -> list[str]:
+    """Copies into the folder `to`, but a metric table beside it, under its name. Returns the paths."""
+    to = job.settings["to"]
+    places = {n: f"{to}{Path(n).suffix}" if n.startswith("metrics.") else f"{to}/{n}" for n in files_in(source)}
     # Earlier records go first, so that a kill never leaves one vouching for files that were since replaced.
-    for folder in (RESULTS / FOLDERS[spec.rule]).glob("[!.]*/"):
-        earlier = read_record(folder)
-        if earlier and earlier.settings["to"] == to and earlier.folder != spec.folder:
+    for earlier in records_in((RESULTS / job.folder).parent):
+        if earlier.settings["to"] == to:
             for place in earlier.published.keys() - places.values():
                 (RESULTS / place).unlink(missing_ok=True)
-            shutil.rmtree(folder)
+            shutil.rmtree(RESULTS / earlier.folder)
     for name, place in places.items():
         with atomic_write(RESULTS / place) as temporary:
             shutil.copyfile(source / name, temporary)

@@ -1,4 +1,4 @@
-"""Running a training script once for each GPU of the job, under accelerate."""
+"""Runs a training script once for each GPU of the job, under accelerate."""
 
 import os
 import socket
@@ -9,8 +9,9 @@ from pathlib import Path
 
 import torch
 
-from likecase.artefacts.job import Job
-from likecase.artefacts.launch import call_script, frozen_plan, show_log
+from likecase.artefacts.frozen import frozen_plan
+from likecase.artefacts.job import Job, script
+from likecase.artefacts.launch import show_log
 from likecase.core.errors import UserError
 
 RANK_VARIABLE = "LIKECASE_IS_RANK"
@@ -41,7 +42,7 @@ def _launch(job: Job, ranks: int) -> None:
         environment |= {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
     if not torch.cuda.is_available():
         environment["ACCELERATE_USE_CPU"] = "true"
-    done = subprocess.run([*command, "-m", __name__, job.spec.folder, job.out, threads], env=environment, check=False)
+    done = subprocess.run([*command, "-m", __name__, job.record.folder, job.out, threads], env=environment, check=False)
     if (job.out / FAILURE).exists():
         raise UserError((job.out / FAILURE).read_text(encoding="utf-8"))
     done.check_returncode()
@@ -57,7 +58,7 @@ if __name__ == "__main__":
     show_log()
     rank_job = Job(frozen_plan().jobs[sys.argv[1]], Path(sys.argv[2]), int(sys.argv[3]))
     try:
-        call_script(rank_job)
+        script(rank_job.record.rule)["main"](rank_job)
     except UserError as error:
         (rank_job.out / FAILURE).write_text(str(error), encoding="utf-8")
         sys.exit(1)

@@ -1,18 +1,26 @@
 """provenance.json: what an artefact holds, and what really made it."""
 
+import re
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from likecase.core.errors import UserError
-from likecase.core.files import FORMAT_VERSION, read_json, write_json
+from likecase.core.files import read_json, write_json
 from likecase.core.hashing import digest, hash_file
 
+RESULTS = Path("results")
 RECORD = "provenance.json"
-# Snakemake's declared output. It deletes that before and after a failed job, so the artefact must not depend on it.
-MARKER = "done"
+RECORD_FORMAT = 2
+NOT_CONTENT = (RECORD, "done")
+"""Format 1 put an empty file `done` beside each record."""
+FINGERPRINT = r"[0-9a-f]{12}(?:\.\d+of\d+)?"
+"""How an artefact's folder name ends. A shard's adds its number."""
+FIXED = ("cohorts", "generations", "metrics", "pages")
+NOT_ARTEFACTS = (*FIXED, "cache", "logs", "runs", "scratch")
 
 
 class File(BaseModel):
@@ -28,34 +36,63 @@ class Parent(BaseModel):
     folder: str
     """Relative to the results folder, so that the folder can be moved."""
     key: str
-    """What of the parent entered the child's fingerprint."""
+    """What of the parent entered the child's recipe: the parent's own recipe, or the digest of `part`."""
+    part: str = ""
+    """The part that the child reads, if not the whole. The rest of the parent can change without touching the child."""
     content: str = ""
     """The parent's `content` when the child was made."""
     pinned: bool = False
 
 
+class Kept(BaseModel):
+    """The user's decision to keep an artefact, and the code and inputs that it was accepted for."""
+
+    when: str
+    changes: list[str]
+    code_digest: str
+    libraries: dict[str, str]
+    precision: str
+    contents: dict[str, str]
+
+
 class Record(BaseModel):
-    format_version: int = FORMAT_VERSION
+    """A planned job fills the fields down to `context`. The launcher adds the rest."""
+
+    format_version: int = RECORD_FORMAT
     rule: str
     name: str
     folder: str
     fingerprint: str
+    """A digest of the recipe, the code and the parents' fingerprints."""
+    recipe: str = ""
+    """A digest of the settings and the data that it reads, through all its parents."""
     settings: dict[str, Any]
-    code: dict[str, str]
     parents: dict[str, Parent]
-    context: dict[str, Any]
+    code: dict[str, str] = {}
+    code_digest: str = ""
+    libraries: dict[str, str] = {}
+    precision: str = ""
+    """What its models were expected to compute in. `precision_used` is what they did compute in."""
+    context: dict[str, Any] = {}
     """Batch sizes, the shard and cache folders: used, but not part of the fingerprint."""
-    files: dict[str, File]
+    precision_used: str = ""
+    files: dict[str, File] = {}
     published: dict[str, File] = {}
     """Copies at fixed paths, relative to the results folder."""
     notes: dict[str, Any] = {}
     """What the job found out: a model's revision, a cohort's digests."""
-    machine: dict[str, Any]
-    run: str
+    machine: dict[str, Any] = {}
+    run: str = ""
     """The folder with the frozen config."""
-    started: str
-    seconds: float
-    peak_memory_mb: int
+    started: str = ""
+    seconds: float = 0
+    peak_memory_mb: int = 0
+    kept: list[Kept] = []
+
+    @property
+    def contents(self) -> dict[str, str]:
+        """The content of each parent that it reads whole, by role."""
+        return {role: parent.content for role, parent in self.parents.items() if not parent.part}
 
     @property
     def content(self) -> str:
@@ -72,6 +109,34 @@ class Record(BaseModel):
         write_json(folder / RECORD, fields | {"seal": digest(fields)})
 
 
+def recipe_of(rule: str, settings: dict[str, Any], parents: dict[str, Parent]) -> str:
+    """Shards of one job share a key, so their number does not show in their gatherer's recipe."""
+    keys = {"shard" if role.startswith("shard:") else role: parent.key for role, parent in parents.items()}
+    return digest([rule, settings, keys])[:12]
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def artefact_folders(results: Path) -> list[str]:
+    """Every artefact on disk. Snakemake makes an empty folder for each job that it starts; those are not artefacts."""
+    found = []
+    waiting = [path for path in results.glob("[!.]*/") if path.name not in NOT_ARTEFACTS]
+    for folder in waiting:
+        if not re.search(f"-{FINGERPRINT}$", folder.name):
+            waiting += folder.glob("[!.]*/") if len(folder.relative_to(results).parts) < 3 else []
+        elif any(folder.iterdir()):
+            found.append(folder.relative_to(results).as_posix())
+    return sorted(found)
+
+
+def all_records(results: Path) -> dict[str, Record]:
+    """The sound record of each artefact, by folder."""
+    found = ((folder, read_record(results / folder)) for folder in artefact_folders(results))
+    return {folder: record for folder, record in found if record and record.folder == folder}
+
+
 def read_record(folder: Path) -> Record | None:
     """None where there is no record, or it is damaged."""
     try:
@@ -80,7 +145,7 @@ def read_record(folder: Path) -> Record | None:
         return None
     if not isinstance(fields, dict) or fields.pop("seal", None) != digest(fields):
         return None
-    if fields["format_version"] > FORMAT_VERSION:
+    if fields["format_version"] > RECORD_FORMAT:
         raise UserError(f"{folder} was made by a later likecase (format {fields['format_version']}). Upgrade.")
     return Record(**fields)
 
@@ -97,21 +162,24 @@ def require_record(results: Path, folder: str) -> Record:
     return record
 
 
-def finished(results: Path, folder: str) -> Record | None:
-    """The artefact's record, if all its files are there at their sizes. Hashing them is the audit's work."""
-    record = read_record(results / folder)
-    if record is None or record.folder != folder:
-        return None
+def is_whole(results: Path, record: Record) -> bool:
+    """Whether all its files are there at their sizes. Hashing them is the audit's work."""
     try:
-        return record if all((results / path).stat().st_size == file.bytes for path, file in record.all_files) else None
+        return all((results / path).stat().st_size == file.bytes for path, file in record.all_files)
     except OSError:
-        return None
+        return False
+
+
+def finished(results: Path, folder: str) -> Record | None:
+    """The artefact's record, if the artefact is whole."""
+    record = read_record(results / folder)
+    return record if record and record.folder == folder and is_whole(results, record) else None
 
 
 def files_in(folder: Path) -> list[str]:
     """An artefact's own files. Hidden ones are a file manager's or Snakemake's."""
     names = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
-    return [name.as_posix() for name in names if str(name) not in (RECORD, MARKER) and not name.name.startswith(".")]
+    return [name.as_posix() for name in names if str(name) not in NOT_CONTENT and not name.name.startswith(".")]
 
 
 def ancestry(results: Path, folder: str, seen: set[str] | None = None) -> Iterator[Record]:

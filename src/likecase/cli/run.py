@@ -1,11 +1,13 @@
 """`likecase run`."""
 
 import os
+import re
 import sys
 import time
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -15,11 +17,28 @@ from likecase.core.files import write_json
 from likecase.core.home import HOME
 
 # With any of these, Snakemake describes the workflow and runs nothing.
-DESCRIBING = ("dryrun", "dag", "rulegraph", "filegraph", "report", "summary", "lint", "list_rules", "list_target_rules")
+DESCRIBING = (
+    "dryrun",
+    "dag",
+    "rulegraph",
+    "filegraph",
+    "report",
+    "summary",
+    "detailed_summary",
+    "lint",
+    "list_rules",
+    "list_target_rules",
+)
 
 
-def run(context: typer.Context, preset: Preset = None, configfiles: ConfigFiles = None) -> None:
-    """Run the workflow: likecase run [TARGET...] [--preset NAME] [--configfile FILE] [Snakemake flags].
+Stale = Annotated[
+    Literal["keep", "redo"] | None,
+    typer.Option(help="Whether to accept or to make again the costly artefacts that were made with other code."),
+]
+
+
+def run(context: typer.Context, preset: Preset = None, configfiles: ConfigFiles = None, stale: Stale = None) -> None:
+    """Run the workflow: likecase run [TARGET or FILE...] [--preset NAME] [--configfile FILE] [Snakemake flags].
 
     Targets: fetch, cohorts, embeddings, concepts, indices, checkpoints, generations, metrics, ablation, pages.
     `-n` says what would run and why. `--profile slurm` runs on a cluster.
@@ -34,6 +53,7 @@ def run(context: typer.Context, preset: Preset = None, configfiles: ConfigFiles 
         raw = merge(raw, parse_config(arguments.config))
     except ValueError as error:
         raise UserError(f"--config: {error}") from error
+    raw |= {"stale": stale} if stale else {}
     experiments = list(resolve(raw).chosen)
     _check_targets(arguments.targets)
     if arguments.cores is None and arguments.jobs is None:
@@ -41,11 +61,14 @@ def run(context: typer.Context, preset: Preset = None, configfiles: ConfigFiles 
     if arguments.directory:
         Path(arguments.directory).mkdir(parents=True, exist_ok=True)
         os.chdir(arguments.directory)
-    started = time.time()
-    arguments.directory, arguments.config, arguments.configfile = None, None, [_keep(raw)]
-    if not args_to_api(arguments, parser):
+    started, describing = time.time(), any(getattr(arguments, flag, None) for flag in DESCRIBING)
+    with TemporaryDirectory() as temporary:
+        config = _keep(raw, Path(temporary if describing else ".snakemake/configs"))
+        arguments.directory, arguments.config, arguments.configfile = None, None, [config]
+        succeeded = args_to_api(arguments, parser)
+    if not succeeded:
         raise UserError("\n".join(_job_errors(started)) or "The run failed; the cause is above and in results/logs.")
-    if not any(getattr(arguments, flag, None) for flag in DESCRIBING):
+    if not describing:
         _show_results(experiments, arguments)
 
 
@@ -56,18 +79,17 @@ def _with_bundled_profile(words: list[str]) -> list[str]:
 
 
 def _check_targets(targets: list[str]) -> None:
-    from likecase.planning.experiments import TARGETS
-
+    known = ["all", *re.findall(r"^rule (\w+):", (HOME / "rules/targets.smk").read_text(encoding="utf-8"), re.M)]
     for target in targets:
-        if target not in ("all", *TARGETS) and not target.endswith("/done"):
-            raise UserError(f"There is no target `{target}`. The targets are all, {', '.join(TARGETS)}.")
+        if target not in known and "/" not in target:
+            raise UserError(f"There is no target `{target}`. Name a file under results/, or one of {', '.join(known)}.")
 
 
-def _keep(raw: dict[str, Any]) -> Path:
+def _keep(raw: dict[str, Any], folder: Path) -> Path:
     """Snakemake on a compute node opens the config file again, so it gets one that nobody edits."""
     from likecase.core.hashing import digest
 
-    path = Path(".snakemake/configs", f"{digest(raw)[:12]}.json").absolute()
+    path = (folder / f"{digest(raw)[:12]}.json").absolute()
     write_json(path, raw)
     return path
 

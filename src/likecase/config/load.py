@@ -49,12 +49,16 @@ def preset_names() -> list[str]:
     return ["demo", *sorted(path.stem for path in (HOME / "presets").glob("*.yaml"))]
 
 
+def default_config() -> Path:
+    return Path("config.yaml") if Path("config.yaml").exists() else HOME / "config.yaml"
+
+
 def layered(preset: str | None, files: Iterable[Path]) -> Raw:
     """The preset under the files, each over the one before. With neither: ./config.yaml, or else the demo."""
     paths = list(files)
-    if preset is None and not paths and Path("config.yaml").exists():
-        paths = [Path("config.yaml")]
-    elif preset == "demo" or (preset is None and not paths):
+    if preset is None and not paths:
+        paths = [default_config()]
+    elif preset == "demo":
         paths.insert(0, HOME / "config.yaml")
     elif preset in preset_names():
         paths.insert(0, HOME / "presets" / f"{preset}.yaml")

@@ -1,8 +1,8 @@
 """A whole config: the catalogues, and which experiments run."""
 
-from typing import Self
+from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from likecase.config.base import Count, Name, Settings
 from likecase.config.datasets import Dataset
@@ -22,6 +22,8 @@ class Compute(Settings):
     """Samples in one forward pass. Gradients are accumulated up to the training's own `batch_size`."""
     training_ranks: Count | None = None
     """Processes that share a training; by default one for each GPU that the job sees."""
+    costly_minutes: float = Field(10, ge=0)
+    """An artefact that took longer is not made again for a change of code unless `stale` says so."""
 
 
 class Config(Settings):
@@ -32,6 +34,8 @@ class Config(Settings):
     generators: dict[Name, GeneratorSpec]
     experiments: dict[Name, Experiment] = {}
     compute: Compute = Compute()
+    stale: Literal["ask", "keep", "redo"] = "ask"
+    """What becomes of costly artefacts that were made with other code. `--stale` sets it for one run."""
 
     @property
     def chosen(self) -> dict[str, Experiment]:

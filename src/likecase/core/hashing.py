@@ -30,7 +30,7 @@ def hash_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def hash_files(paths: Iterable[Path], memo: Path, workers: int = 4) -> dict[Path, str | None]:
+def hash_files(paths: Iterable[Path], memo: Path, workers: int = 4, remember: bool = True) -> dict[Path, str | None]:
     """Each file's SHA-256, or None if it cannot be read. Reads only files whose size or times differ from `memo`'s."""
     known: dict[str, list[Any]] = read_json(memo) if memo.exists() else {}
     hashes: dict[Path, str | None] = {}
@@ -57,7 +57,8 @@ def hash_files(paths: Iterable[Path], memo: Path, workers: int = 4) -> dict[Path
                 if value and stamp[2] < settled:
                     known[str(path)] = [*stamp, value]
                 progress.advance()
-        write_json(memo, known)
+        if remember:
+            write_json(memo, known)
     return hashes
 
 

@@ -11,10 +11,12 @@ from likecase.embeddings.store import EMBEDDINGS, read_embeddings, write_embeddi
 
 def gather_embeddings(shards: Iterable[Path], out: Path) -> None:
     """In the order of the case ids, so that the file is the same however many shards there were."""
-    filled = [shard for shard in shards if (shard / EMBEDDINGS).exists()]
     case_ids: list[str] = []
-    for shard in filled:
+    filled = []
+    for shard in shards:
         with h5py.File(shard / EMBEDDINGS, locking=False) as file:
-            case_ids += list(file["case_id"].asstr()[:])
+            own = list(file["case_id"].asstr()[:])
+        case_ids += own
+        filled += [shard] if own else []
     order = sorted(range(len(case_ids)), key=case_ids.__getitem__)
     write_embeddings(out, sorted(case_ids), np.concatenate([read_embeddings(shard) for shard in filled])[order])

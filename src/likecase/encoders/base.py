@@ -14,7 +14,7 @@ from likecase.config.encoders import Preprocessing
 from likecase.core.errors import UserError
 from likecase.core.progress import Progress
 from likecase.encoders.preprocess import to_pixels
-from likecase.models.devices import dtype_on
+from likecase.models.devices import best_device, dtype_on
 from likecase.readers.images.load import load_image
 
 TEXTS_PER_BATCH = 32
@@ -94,6 +94,11 @@ class Encoder(nn.Module):
                 "otherwise its weights are damaged."
             )
         return values
+
+
+def precision_used(asked: Any) -> str:
+    """The precision that a model whose entry says `asked` computes in on this machine."""
+    return str(dtype_on(best_device(), asked)).removeprefix("torch.")
 
 
 def as_tokens(features: Tensor) -> Tensor:

@@ -1,29 +1,19 @@
 """Joins each case to its concepts and neighbours."""
 
-from pathlib import Path
+from collections.abc import Sequence
 
 import pandas as pd
 
-from likecase.concepts.store import top_concepts
-from likecase.records import Evidence
-from likecase.retrieval.store import read_neighbours
+from likecase.cohort.store import cases_of
+from likecase.records import Evidence, Neighbour
 
 
-def gather_evidence(cases: pd.DataFrame, concepts: Path | None, top: int, neighbours: Path | None) -> list[Evidence]:
-    """`concepts` and `neighbours` are those stages' folders, or None for a system that goes without."""
-    case_ids = cases["case_id"].tolist()
-    named = dict(zip(case_ids, top_concepts(concepts, case_ids, top), strict=True)) if concepts else {}
-    found = read_neighbours(neighbours) if neighbours else {}
-    columns = (cases[name].tolist() for name in ("group_id", "image", "image_hash", "text"))
-    return [
-        Evidence(
-            case_id=case_id,
-            group_id=group_id,
-            image=image,
-            image_hash=image_hash,
-            reference=text,
-            concepts=named[case_id] if concepts else [],
-            neighbours=found[case_id] if neighbours else [],
-        )
-        for case_id, group_id, image, image_hash, text in zip(case_ids, *columns, strict=True)
-    ]
+def gather_evidence(
+    cases: pd.DataFrame, concepts: Sequence[list[str]] | None, neighbours: Sequence[list[Neighbour]] | None
+) -> list[Evidence]:
+    """`concepts` and `neighbours` follow the rows of `cases`, or are None for a system that goes without."""
+    evidence = cases_of(cases)
+    for field, values in (("concepts", concepts), ("neighbours", neighbours)):
+        for case, value in zip(evidence, values, strict=True) if values is not None else ():
+            setattr(case, field, value)
+    return evidence

@@ -6,16 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from likecase.artefacts.record import RECORD, Record, files_in, read_record
-from likecase.artefacts.spec import artefact_folders
+from likecase.artefacts.record import FIXED, RECORD, Parent, Record, artefact_folders, files_in, read_record
 from likecase.cohort.leaks import find_leaks
 from likecase.cohort.store import read_cases
 from likecase.core.hashing import hash_file
 from likecase.retrieval.index import ARCHIVE
 from likecase.retrieval.store import FILE as NEIGHBOURS
 from likecase.retrieval.store import read_neighbours
-
-PUBLISHED = ("cohorts", "generations", "metrics", "pages")
 
 
 @dataclass
@@ -41,11 +38,14 @@ def audit(results: Path) -> Audit:
         found.faults += _parent_faults(record, sound)
         pins = (parent.folder for parent in record.parents.values() if parent.pinned)
         found.remarks += [f"{record.folder}: uses the pinned checkpoint {pin}" for pin in pins]
+        found.remarks += [
+            f"{record.folder}: kept on {k.when[:10]} despite this: {'; '.join(k.changes)}" for k in record.kept
+        ]
         reads = {record.folder, *(parent.folder for parent in record.parents.values())}
         if record.rule in ("find_neighbours", "rank_neighbours") and reads <= sound.keys() - damaged:
             _recheck_leaks(results, record, found)
     vouched = {name for record in sound.values() for name in record.published}
-    published = (f"{top}/{name}" for top in PUBLISHED for name in files_in(results / top))
+    published = (f"{top}/{name}" for top in FIXED for name in files_in(results / top))
     found.faults += [f"{name}: no record accounts for this file" for name in published if name not in vouched]
     return found
 
@@ -66,11 +66,16 @@ def _own_faults(results: Path, folder: str, record: Record | None) -> Iterator[s
 
 
 def _parent_faults(record: Record, sound: dict[str, Record]) -> Iterator[str]:
-    for parent in record.parents.values():
+    for role, parent in record.parents.items():
+        accepted = [parent.content, *(kept.contents.get(role) for kept in record.kept)]
         if parent.folder not in sound:
             yield f"{record.folder}: made from {parent.folder}, which is missing or has no sound record"
-        elif sound[parent.folder].content != parent.content:
+        elif sound[parent.folder].content not in accepted and not _part_stands(parent, sound[parent.folder]):
             yield f"{record.folder}: made from {parent.folder}, which has since been made again with other content"
+
+
+def _part_stands(link: Parent, parent: Record) -> bool:
+    return bool(link.part) and parent.notes.get("digests", {}).get(link.part, link.key) == link.key
 
 
 def _recheck_leaks(results: Path, record: Record, found: Audit) -> None:

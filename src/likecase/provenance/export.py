@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+import networkx as nx
 from matplotlib.figure import Figure
 
 from likecase.artefacts.record import Record
 from likecase.core.files import FORMAT_VERSION, atomic_write
 from likecase.provenance.trace import Table
 
+CODE = ("code", "libraries", "precision_used", "kept")
 PUBLIC_MACHINE = ("python", "packages", "platform", "cpu", "threads", "memory_gb", "gpus", "slurm_job_id")
 # Places on the user's machine or network.
 PRIVATE_SETTINGS = ("path", "results_folder", "reports", "download_from")
@@ -21,7 +23,7 @@ def export(table: Table) -> dict[str, Any]:
         "experiment": table.experiment,
         "table": table.rows.astype(object).where(table.rows.notna(), None).to_dict("records"),
         "artefacts": [
-            record.model_dump(include={"rule", "folder", "fingerprint", "code", "parents", "started", "seconds"})
+            record.model_dump(include={"rule", "folder", "fingerprint", "parents", "started", "seconds", *CODE})
             | {
                 "content": record.content,
                 "settings": _public(record.settings),
@@ -46,23 +48,25 @@ def _public(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def draw_graph(records: list[Record], path: Path) -> None:
-    """One row for each step away from the raw data. `records` has parents before children."""
-    depth: dict[str, int] = {}
-    rows: dict[int, list[Record]] = {}
-    for record in records:
-        depth[record.folder] = 1 + max((depth.get(parent.folder, 0) for parent in record.parents.values()), default=0)
-        rows.setdefault(depth[record.folder], []).append(record)
-    place = {r.folder: ((i + 0.5) / len(row), -level) for level, row in rows.items() for i, r in enumerate(row)}
+    """Draws one row for each step away from the raw data. A pinned checkpoint's edge is dashed."""
+    graph = nx.DiGraph()
+    labels = {record.folder: f"{record.rule}\n{record.name}\n{record.fingerprint}" for record in records}
+    graph.add_nodes_from(labels)
+    links = ((parent, record) for record in records for parent in record.parents.values() if parent.folder in labels)
+    graph.add_edges_from((parent.folder, record.folder, {"pinned": parent.pinned}) for parent, record in links)
+    rows = dict(enumerate(reversed([sorted(row) for row in nx.topological_generations(graph)])))
     figure = Figure(figsize=(max(8, 2.8 * max(map(len, rows.values()))), 1.1 * len(rows)))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(-len(rows) - 0.5, -0.5))
-    axes.set_axis_off()
-    box = {"boxstyle": "round", "facecolor": "#eef3f8", "edgecolor": "#4a6b8a"}
-    for record in records:
-        label = f"{record.rule}\n{record.name}\n{record.fingerprint}"
-        axes.text(*place[record.folder], label, ha="center", va="center", size=6.5, bbox=box)
-        for parent in record.parents.values():
-            if parent.folder in place:
-                style = "--" if parent.pinned else "-"
-                axes.plot(*zip(place[parent.folder], place[record.folder], strict=True), style, c="#9aa7b3", lw=0.7)
+    nx.draw_networkx(
+        graph,
+        nx.multipartite_layout(graph, rows, align="horizontal"),
+        ax=figure.add_axes((0, 0, 1, 1), frameon=False),
+        labels=labels,
+        font_size=6.5,
+        node_size=0,
+        bbox={"boxstyle": "round", "facecolor": "#eef3f8", "edgecolor": "#4a6b8a"},
+        arrows=False,
+        edge_color="#9aa7b3",
+        style=["--" if pinned else "-" for *_, pinned in graph.edges(data="pinned")],
+    )
     with atomic_write(path) as temporary:
         figure.savefig(temporary, format=path.suffix[1:], dpi=130)

@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from likecase.artefacts.record import Record, ancestry, files_in, read_record
-from likecase.artefacts.spec import Plan, artefact_folders
+from likecase.artefacts.frozen import Plan
+from likecase.artefacts.record import Record, all_records, ancestry, artefact_folders, files_in
 
 
 def superseded(results: Path) -> list[str]:
@@ -13,7 +13,7 @@ def superseded(results: Path) -> list[str]:
     Current are the published results, what the last run asked for, and all they were made from. Anything else stays
     too unless a later, current artefact of the same name has replaced it: another config may have asked for it.
     """
-    records = {folder: record for folder in artefact_folders(results) if (record := read_record(results / folder))}
+    records = all_records(results)
     last = _last_plan(results)
     planned = {*last.jobs, *(parent.folder for spec in last.jobs.values() for parent in spec.parents.values())}
     current = _with_ancestors(results, {name for name, record in records.items() if record.published} | planned)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from likecase.artefacts.record import Record, ancestry, read_record, require_record
-from likecase.artefacts.spec import FOLDERS
+from likecase.artefacts.record import Record, ancestry, records_in, require_record
 from likecase.cohort.store import read_cases
 from likecase.core.errors import UserError
 from likecase.records import read_drafts
@@ -20,11 +19,10 @@ class Table:
     experiment: str
 
     def __post_init__(self) -> None:
-        stamps = (read_record(folder) for folder in (self.results / FOLDERS["publish_results"]).glob("metrics.*/"))
         tables = {
             record.settings["to"].removeprefix("metrics/"): record.parents["source"].folder
-            for record in stamps
-            if record and record.settings["main"]
+            for record in records_in(self.results / "published")
+            if f"{record.settings['to']}.csv" in record.published
         }
         self.scores = require_record(self.results, tables[choose("experiment", self.experiment, list(tables))])
         self.systems = require_record(self.results, self.scores.parents["systems"].folder)
@@ -81,6 +79,6 @@ def choose(what: str, name: str, known: list[str]) -> str:
 def _summary(record: Record) -> dict[str, Any]:
     notes = {key: value for key, value in record.notes.items() if value is not None}
     return record.model_dump(include={"rule", "folder", "settings", "started", "seconds"}) | {
-        "notes": notes,
+        "notes": notes | ({"kept": [kept.changes for kept in record.kept]} if record.kept else {}),
         "slurm_job_id": record.machine["slurm_job_id"],
     }

@@ -1,6 +1,6 @@
 """Where drafts are stored: one system's in an artefact, and a whole experiment's together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from likecase.core.files import read_json, write_json
@@ -8,6 +8,11 @@ from likecase.records import Draft, read_drafts, write_drafts
 
 DRAFTS = "drafts.jsonl"
 ORDER = "systems.json"
+
+
+def drafts_of(folder: Path, case_ids: Iterable[str]) -> list[Draft]:
+    drafts = {draft.case_id: draft for draft in read_drafts(folder / DRAFTS)}
+    return [drafts[case_id] for case_id in case_ids]
 
 
 def write_systems(folder: Path, systems: Sequence[list[Draft]]) -> None:

@@ -22,20 +22,27 @@ FILE = "probes.npz"
 PENALTIES = (3000.0, 1000.0, 300.0, 100.0, 30.0)
 FEWEST_POSITIVES = 5
 FEWEST_GROUPS = 20
+CANNOT_FIT = (
+    f"Finding-aware retrieval needs English chest radiograph reports of at least {FEWEST_GROUPS} training patients and "
+    "one validation case. Rank neighbours by the image instead."
+)
 
 
 def can_fit_probes(archive_cases: pd.DataFrame) -> bool:
-    return _obstacle(archive_cases) is None
+    train = archive_cases[archive_cases["split"] == "train"]
+    enough = train["group_id"].nunique() >= FEWEST_GROUPS and (archive_cases["split"] == "val").any()
+    return bool(enough) and are_chest_reports(train["text"])
 
 
-def require_probes(archive_cases: pd.DataFrame) -> None:
-    if obstacle := _obstacle(archive_cases):
-        raise UserError(f"Finding-aware retrieval needs {obstacle}. Rank neighbours by the image instead.")
+def require_probes(index: Path) -> None:
+    if not (index / FILE).exists():
+        raise UserError(CANNOT_FIT)
 
 
 def fit_probes(archive_cases: pd.DataFrame, embeddings: np.ndarray, out: Path) -> None:
     """Fits on the train cases, chooses the penalty on the val cases, and indexes the train cases."""
-    require_probes(archive_cases)
+    if not can_fit_probes(archive_cases):
+        raise UserError(CANNOT_FIT)
     train, val = ((archive_cases["split"] == split).to_numpy() for split in ("train", "val"))
     targets = read_targets(archive_cases["text"][train | val].tolist())
     is_train = train[train | val]
@@ -103,10 +110,3 @@ def _signatures(probabilities: np.ndarray) -> np.ndarray:
     """The cosine of two of these is the Bhattacharyya coefficient of the probabilities, each scaled to sum to 1."""
     roots: np.ndarray = np.sqrt(probabilities)
     return roots
-
-
-def _obstacle(archive_cases: pd.DataFrame) -> str | None:
-    train = archive_cases[archive_cases["split"] == "train"]
-    if train["group_id"].nunique() < FEWEST_GROUPS or not (archive_cases["split"] == "val").any():
-        return f"an archive with at least {FEWEST_GROUPS} training patients and one validation case"
-    return None if are_chest_reports(train["text"]) else "English chest radiograph reports to train its probes on"

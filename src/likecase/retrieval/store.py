@@ -34,3 +34,8 @@ def read_neighbours(folder: Path) -> dict[str, list[Neighbour]]:
         neighbour = Neighbour(case_id=neighbour_id, score=score, text=distinct[code], leaked=leaked)
         neighbours.setdefault(case_id, []).append(neighbour)
     return neighbours
+
+
+def neighbours_of(folder: Path, case_ids: Iterable[str]) -> list[list[Neighbour]]:
+    found = read_neighbours(folder)
+    return [found[case_id] for case_id in case_ids]

@@ -6,16 +6,15 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from likecase.artefacts.spec import RESULTS, Plan, Spec
+from likecase.artefacts.driver import load_stages
+from likecase.artefacts.record import RESULTS, Record
+from likecase.artefacts.run import Run
+from likecase.artefacts.sources import UNPACKED
 from likecase.cohort.sources import raw_files, read_candidates
 from likecase.config.base import Weights
 from likecase.config.root import Config
 from likecase.core.errors import UserError
 from likecase.models.weights import hub_errors, locate
-from likecase.planning.code import Code
-from likecase.planning.cohorts import UNPACKED
-from likecase.planning.experiments import Planner
-from likecase.planning.graph import Graph
 
 LEAST_FREE_GB = 2
 
@@ -27,14 +26,13 @@ class Finding(NamedTuple):
 
 
 def check_config(config: Config) -> Iterator[Finding]:
-    plan = Plan()
-    planner = Planner(Graph(Code(), plan), config, walk=False)
-    for name in planner.cohorts:
+    run = Run(load_stages(), config, real=False, walk=False)
+    for name in run.root.datasets:
         yield _check_data(config, name)
     to_download = 0
-    for spec in (plan.jobs[folder] for folder in planner.targets["fetch"]):
+    for spec in (run.planner.plan.jobs[folder] for folder in run.jobs_of(["fetch"])):
         if spec.rule == "fetch_model":
-            finding, size = _check_model(spec, fetched=plan.current(spec) is not None)
+            finding, size = _check_model(spec, fetched=spec.folder not in run.planner.pending)
             to_download += size
             yield finding
         elif spec.rule == "fetch_environment":
@@ -62,7 +60,7 @@ def _check_data(config: Config, name: str) -> Finding:
     return Finding("ok", subject, f"{len(files):,} files under {dataset.path}")
 
 
-def _check_model(spec: Spec, fetched: bool) -> tuple[Finding, int]:
+def _check_model(spec: Record, fetched: bool) -> tuple[Finding, int]:
     weights = Weights(**{k: v for k, v in spec.settings.items() if k != "hashes"}, advice=spec.context["advice"])
     try:
         if weights.is_local:

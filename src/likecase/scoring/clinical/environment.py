@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
@@ -21,6 +22,11 @@ def default_cache() -> Path:
     import pooch
 
     return Path(os.environ.get("LIKECASE_CACHE") or pooch.os_cache("likecase"))
+
+
+def clinical_python() -> Path:
+    """The Python that runs the clinical metrics. Under `--sdm conda` the job is already in that environment."""
+    return Path(sys.executable) if find_spec("f1chexbert") else build_environment(default_cache())
 
 
 def build_environment(cache: Path, pins: Path = PINS) -> Path:

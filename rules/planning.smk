@@ -1,0 +1,15 @@
+checkpoint await_parents:
+    """Makes the jobs on whose content the rest of the plan depends, so that the run can be planned again."""
+    input:
+        lambda wildcards: [ancient(path) for path in DRIVER.awaited[wildcards.pause]],
+    output:
+        touch(".snakemake/pauses/{pause}"),
+    log:
+        "results/logs/await_parents/{pause}.log",
+    localrule: True
+    conda:
+        "../envs/main.yaml"
+    params:
+        failure=lambda wildcards: DRIVER.failures.get(wildcards.pause, ""),
+    shell:
+        "echo {params.failure:q} | tee {log:q}; test {wildcards.pause} != stop"

@@ -1,0 +1,60 @@
+# The named targets. Each also publishes what its results were made from, so that the fixed paths agree.
+
+
+rule fetch:
+    input:
+        downloads=all_jobs_of("fetch_model, fetch_environment, download_openi"),
+
+
+rule cohorts:
+    input:
+        cohorts=made_by("publish_cohort", "cases", of="datasets"),
+
+
+rule embeddings:
+    input:
+        own=made_by("project_embeddings or gather_embeddings", "embeddings", of="all_encoders"),
+        used=all_jobs_of("gather_embeddings, project_embeddings"),
+
+
+rule concepts:
+    input:
+        concepts=made_by("decompose_concepts", "concepts", of="all_concept_encoders", when="can_ablate"),
+
+
+rule indices:
+    input:
+        indices=made_by("build_index", "faiss", of="all_archives"),
+
+
+rule checkpoints:
+    input:
+        trained=all_jobs_of("pair_encoder, adapt_encoder, align_projector, finetune_generator"),
+
+
+rule generations:
+    input:
+        cohorts=made_by("publish_cohort", "cases", of="datasets"),
+        generations=made_by("publish_generations", "order", of="experiments"),
+
+
+rule metrics:
+    input:
+        cohorts=made_by("publish_cohort", "cases", of="datasets"),
+        generations=made_by("publish_generations", "order", of="experiments"),
+        metrics=made_by("publish_metrics", "table", of="experiments"),
+
+
+rule ablation:
+    input:
+        cohorts=made_by("publish_cohort", "cases", of="datasets"),
+        ablations=made_by("publish_ablation", "table", of="all_encoders", when="can_ablate"),
+
+
+rule pages:
+    input:
+        cohorts=made_by("publish_cohort", "cases", of="datasets"),
+        generations=made_by("publish_generations", "order", of="experiments"),
+        metrics=made_by("publish_metrics", "table", of="experiments"),
+        pages=made_by("publish_page", "page", of="experiments"),
+        index=made_by("publish_index", "page"),

@@ -1,0 +1,202 @@
+"""Walks the rules from the targets down, and decides for each job whether an existing artefact serves.
+
+A job is *pending* if none does. A pending job *waits* if that depends on a parent that is not made yet: a cohort,
+whose content enters the recipe, or a parent that may come out the same as before. Such parents are made first, and
+the run is then planned again.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from likecase.artefacts.code import SCRIPTS
+from likecase.artefacts.frozen import Plan
+from likecase.artefacts.machine import shaping_libraries
+from likecase.artefacts.models import split_models, values_of
+from likecase.artefacts.pins import pinned_checkpoint
+from likecase.artefacts.reasons import stands
+from likecase.artefacts.record import RESULTS, Parent, Record, is_whole, recipe_of
+from likecase.artefacts.scope import Scope
+from likecase.artefacts.stages import EACH_MODEL, PINNED, Need, Stage
+from likecase.config.base import Weights
+from likecase.core.errors import UserError
+from likecase.core.hashing import digest
+
+if TYPE_CHECKING:
+    from likecase.artefacts.run import Run
+
+
+class Planner:
+    def __init__(self, run: "Run") -> None:
+        self.run, self.plan = run, Plan(started=run.started)
+        self.pending: set[str] = set()
+        self.waiting: dict[str, set[str]] = {}
+        """For each job that waits, the jobs to make first."""
+        self.stale: dict[str, tuple[Record, Record, float]] = {}
+        """For each costly artefact that no longer stands: its record, the job, and the seconds at stake."""
+        self.stage_of: dict[str, Stage] = {}
+        self._for_scope: dict[tuple[str, Scope], list[Record]] = {}
+        self._decided: dict[str, Record] = {}
+        self._by_recipe: dict[str, list[Record]] = defaultdict(list)
+        for record in sorted(run.records.values(), key=lambda record: record.started, reverse=True):
+            self._by_recipe[record.recipe].append(record)
+        # Renaming a data set or model in the config must not give one job a second folder.
+        self._folders = {folder.rpartition("-")[2]: folder for folder in run.records}
+        targets = {name: stage for name, stage in run.stages.items() if not stage.script}
+        self.plan.inputs |= {name: self._inputs(stage, run.root, {})[1] for name, stage in targets.items()}
+        self.made = self.plan.folder_of_output()
+        everything = self.ancestry(self.made[path] for paths in self.plan.inputs["all"].values() for path in paths)
+        for name, stage in targets.items():
+            for role, need in stage.inputs.items():
+                jobs = (folder for folder in everything if need.every_job and self.plan.jobs[folder].rule in need.rules)
+                self.plan.inputs[name][role] += [self.plan.output(folder) for folder in jobs]
+
+    def ancestry(self, folders: Iterable[str]) -> list[str]:
+        """These jobs and all that they need, parents first."""
+        needed = set(folders)
+        for folder, job in reversed(self.plan.jobs.items()):
+            if folder in needed:
+                needed.update(parent.folder for parent in job.parents.values() if not parent.pinned)
+        return [folder for folder in self.plan.jobs if folder in needed]
+
+    def _inputs(
+        self, stage: Stage, scope: Scope, models: dict[str, Weights]
+    ) -> tuple[dict[str, Parent], dict[str, list[str]]]:
+        """A job's parents by role, and its files by input. An input with several parents has roles `NAME:KEY`."""
+        parents: dict[str, Parent] = {}
+        files: dict[str, list[str]] = {name: [] for name in stage.inputs}
+        for name, need in stage.inputs.items():
+            found = scope.get(need.of) if need.of != EACH_MODEL and not need.every_job else {}
+            scopes = {f"{name}:{key}": one for key, one in found.items()} if isinstance(found, dict) else {name: found}
+            if need.of == EACH_MODEL:
+                scopes = {role: self.run.model_scope(weights.model_dump_json()) for role, weights in models.items()}
+            for role, inner in scopes.items():
+                try:
+                    made = self._parents(need, inner, role)
+                except UserError as error:
+                    entered = inner.experiment and not scope.experiment
+                    raise UserError(f"experiments.{inner.experiment}: {error}" if entered else str(error)) from error
+                parents |= made
+                files[name] += [self.plan.output(p.folder, need.output) for p in made.values() if not p.pinned]
+        return parents, files
+
+    def _parents(self, need: Need, scope: Scope, role: str) -> dict[str, Parent]:
+        if PINNED in need.rules and scope.pin:
+            return {role: pinned_checkpoint(scope, self.run.records)}
+        stages = (self.run.stages[rule] for rule in need.rules if rule != PINNED and scope.get(need.when))
+        stage = next((stage for stage in stages if scope.get(stage.only_if)), None)
+        if stage is None:
+            return {}
+        if (stage.rule, scope) not in self._for_scope:
+            self._for_scope[stage.rule, scope] = self._jobs(stage, scope)
+        jobs = enumerate(self._for_scope[stage.rule, scope])
+        return {f"{role}:{n}" if stage.shards else role: self._as_parent(job, need.part, scope) for n, job in jobs}
+
+    def _as_parent(self, job: Record, part: str, scope: Scope) -> Parent:
+        content = "" if job.folder in self.pending else job.content
+        if "hashes" in job.settings:
+            return Parent(folder=job.folder, key=scope.model.key, part="files", content=content)
+        if not part:
+            return Parent(folder=job.folder, key=job.recipe, content=content)
+        if content and scope.split_name not in ("all", *job.notes["splits"]):
+            raise UserError(
+                f"no case of `{scope.dataset}` is in the split `{scope.split_name}`. Add patients, try another "
+                f"`datasets.{scope.dataset}.seed`, or give a table a `split` column."
+            )
+        # A cohort that is still to be built is taken to come out as it did before. Its children wait for it anyway.
+        built = job if content else next(iter(self._by_recipe[job.recipe]), None)
+        part = scope.fill(part)
+        return Parent(
+            folder=job.folder, key=built.notes["digests"][part] if built else job.recipe, part=part, content=content
+        )
+
+    def _jobs(self, stage: Stage, scope: Scope) -> list[Record]:
+        """A stage's one job for a scope, or its shards."""
+        if stage.fits and scope.whole:
+            raise UserError(
+                f"`queries: all` scores the training cases too, so {scope.fill(stage.fits)} would be fitted on the "
+                "very reports that it is scored against. Use `queries: test`, or leave it out."
+            )
+        name = scope.fill(stage.name)
+        settings, models = split_models(scope.values(stage.settings))
+        settings |= {"to": name} if stage.publishes else {}
+        parents, files = self._inputs(stage, scope, models)
+        recipe = recipe_of(stage.script, settings, parents)
+        code = self._code((f"{SCRIPTS}/{stage.script}.py:main",) if stage.tracks_code else (), settings)
+        asked = sorted(values_of("precision", settings)) if stage.loads_model else []
+        code["precision"] = "+".join(asked) if stage.given_gpu or self.run.has_gpu or not asked else "float32"
+        sources = {
+            p.key if p.part else p.content if p.pinned else self.plan.jobs[p.folder].fingerprint
+            for p in parents.values()
+        }
+        fingerprint = digest([recipe, code | {"code": None}, sorted(sources)])[:12]
+        context = scope.values(stage.context)
+        if stage.cache:
+            tower, *computing = stage.cache
+            keys = {role: parent.key for role, parent in parents.items() if role.startswith((tower, "trained"))}
+            identity = [settings[tower], keys, self._code(tuple(computing), settings[tower]) | {"code": None}]
+            context["cache"] = f"cache/features/{digest(identity)[:12]}"
+        name = name.replace("/", ".")
+        fields = code | {"rule": stage.script, "name": name, "settings": settings, "parents": parents, "recipe": recipe}
+        jobs = []
+        for suffix, shard in self._shards(stage, scope, recipe).items():
+            if (end := fingerprint + suffix) not in self._decided:
+                folder = self._folders.get(end, f"{stage.folder}/{name}-{end}")
+                job = Record(**fields, folder=folder, fingerprint=fingerprint, context=context | shard)
+                job = self._decided[end] = self._decide(stage, job, stage.files(folder, scope))
+                self.plan.jobs[job.folder], self.plan.inputs[job.folder] = job, files
+                self.plan.outputs[job.folder], self.stage_of[job.folder] = stage.files(job.folder, scope), stage
+            jobs.append(self._decided[end])
+        return jobs
+
+    def _code(self, starts: tuple[str, ...], settings: Any) -> dict[str, Any]:
+        hashed = self.run.code.hashed(starts, frozenset(values_of("kind", settings)))
+        libraries = self.run.versions(tuple(shaping_libraries(hashed.imported)))
+        return {"code": hashed.files, "code_digest": hashed.digest if starts else "", "libraries": libraries}
+
+    def _shards(self, stage: Stage, scope: Scope, recipe: str) -> dict[str, dict[str, int]]:
+        """By the suffix of their folders. A complete set keeps its size, whatever the config asks for now."""
+        if not stage.shards:
+            return {"": {}}
+        made = [(old.context["shards"], old.context["shard"]) for old in self._by_recipe[recipe]]
+        counts = [scope.get(stage.shards), *(count for count, _ in made)]
+        count = next((n for n in counts if all((n, shard) in made for shard in range(n))), counts[0])
+        return {f".{shard + 1}of{count}": {"shard": shard, "shards": count} for shard in range(count)}
+
+    def _decide(self, stage: Stage, job: Record, outputs: dict[str, str]) -> Record:
+        """Returns the artefact that serves for the job, or else the job, which is then pending."""
+        run = self.run
+        twins = [
+            old
+            for old in sorted(self._by_recipe[job.recipe], key=lambda old: old.folder != job.folder)
+            if old.folder.partition(old.fingerprint)[2] == job.folder.partition(job.fingerprint)[2]
+            and is_whole(RESULTS, old)
+            and all(Path(path.replace(job.folder, old.folder)).exists() for path in outputs.values())
+        ]
+        paths = (path.replace(job.folder, old.folder) for old in twins for path in outputs.values())
+        if run.forced & {stage.rule, *paths}:
+            self.plan.forced.add(job.folder)
+            twins = [old for old in twins if old.started >= run.started]
+        standing = next((old for old in twins if stands(old, job) or old.started >= run.started), None)
+        stale = twins[0] if twins and not standing and not stage.publishes and run.config.stale != "redo" else None
+        seconds = self._seconds(stale) if stale else 0
+        costly = stale if seconds * job.context.get("shards", 1) > 60 * run.config.compute.costly_minutes else None
+        serving = standing or (costly if run.config.stale == "keep" else None)
+
+        unmade = [p for p in job.parents.values() if p.folder in self.pending and p.part != "files"]
+        awaited = (p.folder for p in unmade if serving or p.part or p.folder in self.waiting)
+        if waits := {first for folder in awaited for first in self.waiting.get(folder, [folder])}:
+            self.waiting[job.folder] = waits
+        chosen = serving.model_copy(update={"parents": job.parents}) if serving and not waits else job
+        if chosen is job:
+            self.pending.add(job.folder)
+        if costly:
+            self.stale[chosen.folder] = costly, job, seconds
+        return chosen
+
+    def _seconds(self, old: Record) -> float:
+        """A job that found its features cached was quick, but other code would compute them all again."""
+        cache = old.context.get("cache")
+        alike = (r for r in self.run.records.values() if cache and (r.name, r.settings) == (old.name, old.settings))
+        return max(record.seconds for record in (old, *alike))

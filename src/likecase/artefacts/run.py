@@ -1,0 +1,94 @@
+"""One invocation of the workflow: its plan, what it keeps or refuses, and the frozen copy that its jobs read."""
+
+import os
+from collections.abc import Iterable
+from functools import cache
+
+import yaml
+
+from likecase.artefacts.code import Code
+from likecase.artefacts.frozen import CODE_VARIABLE, RUN_VARIABLE
+from likecase.artefacts.machine import has_gpu, installed
+from likecase.artefacts.plan import Planner
+from likecase.artefacts.reasons import changes, explain
+from likecase.artefacts.record import RESULTS, Kept, all_records, now
+from likecase.artefacts.scope import Scope
+from likecase.artefacts.sources import Sources
+from likecase.artefacts.stages import Stage
+from likecase.artefacts.upgrade import upgrade
+from likecase.config.base import Weights
+from likecase.config.root import Config
+from likecase.core.errors import UserError
+from likecase.core.files import atomic_write
+from likecase.core.hashing import digest
+
+
+class Run:
+    def __init__(
+        self, stages: dict[str, Stage], config: Config, *, real: bool, walk: bool = True, forced: Iterable[str] = ()
+    ) -> None:
+        """The caller of a `real` run holds the lock of the results folder. Any other run writes nothing."""
+        self.stages, self.config, self.real, self.forced = stages, config, real, set(forced)
+        self.started, self.code, self.has_gpu, self.versions = now(), Code(), has_gpu(), cache(installed)
+        self.records = upgrade(RESULTS, all_records(RESULTS), write=real)
+        self.root = Scope(self.config, Sources(self.records.values(), walk, write=real))
+        self.model_scope = cache(lambda described: self.root.but(weights=Weights.model_validate_json(described)))
+        self.planner, self._frozen = Planner(self), False
+
+    def replan(self) -> None:
+        """Plans again, now that more is made."""
+        self.records = all_records(RESULTS)
+        self.planner, self._frozen = Planner(self), False
+
+    def jobs_of(self, targets: Iterable[str]) -> list[str]:
+        """The jobs that these named targets or files ask for directly."""
+        inputs, made = self.planner.plan.inputs, self.planner.made
+        paths = (path for name in targets for files in inputs.get(name, {"": [name]}).values() for path in files)
+        return [made[path] for path in paths if path in made]
+
+    def reasons(self, folders: Iterable[str]) -> list[str]:
+        planner = self.planner
+        pending = (planner.plan.jobs[folder] for folder in planner.ancestry(folders) if folder in planner.pending)
+        return list(dict.fromkeys(explain(pending, self.records.values(), planner.waiting).values()))
+
+    def refusal(self, folders: Iterable[str]) -> str:
+        """What to tell the user if these jobs would make costly artefacts again unasked."""
+        stale = [self.planner.stale[f] for f in self.planner.ancestry(folders) if f in self.planner.stale]
+        if not stale or self.config.stale != "ask":
+            return ""
+        lines = [
+            f"  {RESULTS / old.folder} ({s / 3600:.2f} h): {'; '.join(changes(old, job))}" for old, job, s in stale
+        ]
+        return "\n".join(
+            [
+                "These costly artefacts have the settings and data that are asked for, but were made with other code:",
+                *lines,
+                f"Making them again would take about {sum(seconds for *_, seconds in stale) / 3600:.2f} hours. "
+                "Add `--stale redo` to do so, or `--stale keep` to accept them as they are.",
+            ]
+        )
+
+    def admit(self, folders: list[str]) -> None:
+        """Readies these jobs to run: records what is kept, and freezes the plan. Raises if one may not run unasked."""
+        if refusal := self.refusal(folders):
+            raise UserError(refusal)
+        needed = self.planner.ancestry(folders)
+        for folder in needed:
+            if folder in self.planner.stale and folder not in self.planner.pending:
+                old, job, _ = self.planner.stale.pop(folder)
+                accepted = job.model_dump(include={"code_digest", "libraries", "precision"})
+                old.kept.append(Kept(when=now(), changes=list(changes(old, job)), contents=job.contents, **accepted))
+                old.write(RESULTS / folder)
+        if not self._frozen and self.planner.pending.intersection(needed):
+            self._freeze()
+
+    def _freeze(self) -> None:
+        plan, config = self.planner.plan.model_dump_json(), self.config.model_dump(mode="json")
+        folder = RESULTS / "runs" / f"plan-{digest([plan, config])[:12]}"
+        for name, text in (("plan.json", plan), ("config.yaml", yaml.safe_dump(config, sort_keys=False))):
+            with atomic_write(folder / name) as temporary:
+                temporary.write_text(text, encoding="utf-8")
+        # Jobs inherit these as they are when each is submitted.
+        os.environ[RUN_VARIABLE] = str(folder.absolute())
+        os.environ[CODE_VARIABLE] = str(self.code.freeze(RESULTS / "runs").absolute())
+        self._frozen = True

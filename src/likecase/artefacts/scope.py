@@ -1,0 +1,206 @@
+"""What one job is for: an experiment, narrowed to a data set, an encoder, a leak rule, a split or a system.
+
+The rules name these attributes. Any other name is the experiment's own setting. Nothing here names a rule.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property as once
+from operator import attrgetter
+from types import SimpleNamespace
+from typing import Any, get_args
+
+from likecase.artefacts.sources import Sources
+from likecase.config.base import Weights
+from likecase.config.concepts import Ablation
+from likecase.config.generators import NEEDS_IMAGE, USES_CONCEPTS, USES_NEIGHBOURS
+from likecase.config.grounding import Grounding
+from likecase.config.root import Config
+from likecase.config.scoring import CHEST_FAMILIES, Family, Scoring
+from likecase.config.systems import System, list_systems
+from likecase.core.errors import UserError
+from likecase.models.prompts.wording import WORDING
+
+# An encoder with no text tower is paired as this entry is, to give its concepts a space.
+DEFAULT_PAIRING = "dinov2-minilm"
+NO_SYSTEM = System("", "")
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """Each attribute is computed once, so a scope always leads to the same narrower scopes."""
+
+    config: Config
+    sources: Sources
+    experiment: str = ""
+    dataset: str = ""
+    encoder_name: str = ""
+    encoder: Any = None
+    exclude: str = ""
+    split: str = "queries"
+    system: System = NO_SYSTEM
+    vocabulary_size: int = 0
+    weights: Weights | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.config.experiments[self.experiment], name)
+
+    def get(self, path: str) -> Any:
+        """The value at a dotted path, in which `lambda` stands for `lambda_`."""
+        return attrgetter(path.replace("lambda", "lambda_"))(self) if path else self
+
+    def values(self, paths: Iterable[str]) -> dict[str, Any]:
+        """The values of a rule's `settings` or `context`, by key."""
+        found: dict[str, Any] = {}
+        for key, _, path in (spelt.partition("=") for spelt in paths):
+            found |= self.get(key[2:]) if key.startswith("**") else {key: self.get(path or key)}
+        return found
+
+    def fill(self, template: str) -> str:
+        return template.replace("{", "{0.").format(self)
+
+    def but(self, **changes: Any) -> "Scope":
+        return self if all(getattr(self, key) is new for key, new in changes.items()) else replace(self, **changes)
+
+    def with_encoder(self, name: str) -> "Scope":
+        return self.but(encoder_name=name, encoder=self.config.encoders[name])
+
+    # The whole config.
+    @once
+    def experiments(self) -> dict[str, "Scope"]:
+        chosen = self.config.chosen.items()
+        return {name: self.but(experiment=name, dataset=e.dataset).with_encoder(e.encoder[0]) for name, e in chosen}
+
+    datasets = once(lambda s: {name: s.but(dataset=name) for e in s.experiments.values() for name in e.cohorts})
+    all_encoders = once(lambda s: {f"{n}/{k}": v for n, e in s.experiments.items() for k, v in e.encoders.items()})
+    all_archives = once(lambda s: {key: scope.archive for key, scope in s.all_encoders.items()})
+    all_concept_encoders = once(lambda s: {key: scope.with_text for key, scope in s.all_encoders.items()})
+    compute = once(lambda s: s.config.compute)
+    other_pages = once(lambda s: s.sources.other_pages(s.config.chosen))
+
+    # Data and models.
+    entry = once(lambda s: s.config.experiments[s.experiment])
+    data = once(lambda s: s.config.datasets[s.dataset])
+    raw = once(lambda s: s.sources.raw(s.dataset, s.data))
+    model = once(lambda s: s.sources.model(s.weights))
+    is_download = once(lambda s: not s.data.phantoms and s.data.path is None)
+    own = once(lambda s: s.but(dataset=s.entry.dataset, split="train"))
+    archive = once(lambda s: s.but(dataset=s.archive_name, split="train" if s.holds_out else "all"))
+    cohorts = once(lambda s: {s.dataset: s} | ({s.archive_name: s.archive} if s.archive_name != s.dataset else {}))
+    synthetic = once(lambda s: any(cohort.data.phantoms for cohort in s.cohorts.values()))
+    holds_out = once(lambda s: s.queries != "all")
+    whole = once(lambda s: s.queries == "all")
+    fitted_part = once(lambda s: "train+val" if s.holds_out else "all")
+    training_splits = once(lambda s: {split: s.but(split=split) for split in ("train", "val")})
+    training_cases = once(lambda s: {split: scope.cases for split, scope in s.training_splits.items()})
+    split_name = once(lambda s: s.queries if s.split == "queries" else s.split)
+
+    @once
+    def cases(self) -> dict[str, Any]:
+        """The arguments of `select_cases`."""
+        limit = getattr(self.limit, "test" if self.split == "queries" else self.split)
+        return {"split": self.split_name, "limit": limit, "seed": self.seed if limit else 0}
+
+    # Encoders, neighbours and concepts.
+    encoders = once(lambda s: {str(number): s.with_encoder(name) for number, name in enumerate(s.entry.encoder)})
+    is_paired = once(lambda s: s.encoder.kind == "paired")
+    is_adapted = once(lambda s: s.encoder.kind == "adapted")
+    base = once(lambda s: s.but(encoder=s.encoder.base))
+    # Probes read the tower, since paired heads have seen the training reports and would flatter a probe's own folds.
+    tower = once(lambda s: s.but(encoder=s.encoder.vision) if s.is_paired else s)
+    search = once(lambda s: {"k": s.retrieval.k, "exclude": s.exclude})
+    by_findings = once(lambda s: s.retrieval.rank == "findings" or (s.retrieval.rank == "auto" and s.holds_out))
+    checks = once(lambda s: s.grounding or Grounding())
+    grid = once(lambda s: s.ablation or Ablation())
+    can_ablate = once(lambda s: s.holds_out or bool(s.ablation))
+    affirmed_only = once(lambda s: s.concepts.mentions == "affirmed")
+    vocabulary = once(lambda s: s.but(vocabulary_size=s.concepts.vocabulary_size))
+    largest_vocabulary = once(lambda s: s.but(vocabulary_size=max(s.grid.vocabulary_sizes)))
+
+    @once
+    def with_text(self) -> "Scope":
+        pairing = self.config.encoders[DEFAULT_PAIRING]
+        return self if self.encoder.has_text else self.but(encoder=pairing.model_copy(update={"vision": self.encoder}))
+
+    @once
+    def encoder_label(self) -> str:
+        """The catalogue's name for `encoder`, which may be a part of the experiment's own."""
+        names = [name for name, entry in self.config.encoders.items() if entry == self.encoder]
+        return (
+            self.encoder_name if self.encoder_name in names else [*names, f"{self.encoder_name}-{self.encoder.kind}"][0]
+        )
+
+    # Systems.
+    @once
+    def systems(self) -> dict[str, "Scope"]:
+        return {
+            f"exclude-{exclude}/{system.name}": self.with_encoder(system.encoder).but(exclude=exclude, system=system)
+            for exclude in self.retrieval.exclude
+            for system in list_systems(self.entry, self.config.generators)
+        }
+
+    @once
+    def searches(self) -> dict[str, "Scope"]:
+        rules = self.retrieval.exclude
+        return {f"{n}/exclude-{rule}": scope.but(exclude=rule) for rule in rules for n, scope in self.encoders.items()}
+
+    towers = once(lambda s: {number: scope.tower for number, scope in s.encoders.items()})
+    system_keys = once(lambda s: list(s.systems))
+    system_encoders = once(lambda s: [s.entry.encoder.index(scope.encoder_name) for scope in s.systems.values()])
+    pinned_systems = once(lambda s: {scope.system.name: scope for scope in s.systems.values() if scope.pin})
+    pin = once(lambda s: s.pinned.get(s.system.name))
+    is_copy = once(lambda s: s.system.baseline == "copy")
+    is_consensus = once(lambda s: s.system.baseline == "consensus")
+    is_blind = once(lambda s: s.system.baseline in ("constant", "random"))
+    is_tuned = once(lambda s: s.system.regime == "sft")
+    generator = once(lambda s: s.config.generators[s.system.generator])
+    strategy = once(lambda s: s.system.strategy)
+    uses_concepts = once(lambda s: s.strategy in USES_CONCEPTS)
+    uses_neighbours = once(lambda s: s.strategy in USES_NEIGHBOURS)
+    draw = once(lambda s: {"archive_split": s.archive.split, "seed": s.seed} if s.is_blind else {})
+    image_only = once(lambda s: s.but(system=s.system._replace(strategy="image-only")))
+    concepts_named = once(lambda s: s.concepts.top if s.uses_concepts else 0)
+    # A prompt holds no other strategy's wording, and the length of a draft matters to generation alone.
+    wording = once(lambda s: {s.strategy: (WORDING | s.decoding.wording)[s.strategy]})
+    prompt = once(lambda s: s.decoding.model_dump() | {"wording": s.wording})
+    training_prompt = once(lambda s: {key: value for key, value in s.prompt.items() if key != "max_new_tokens"})
+
+    @once
+    def evidence_label(self) -> str:
+        encoder = "" if self.strategy in NEEDS_IMAGE or self.is_blind else f".{self.encoder_name}"
+        return encoder + (f".exclude-{self.exclude}" if self.uses_neighbours or self.is_copy else "")
+
+    # Scores and pages.
+    family = once(lambda s: SimpleNamespace(**{name: name in s.metrics for name in get_args(Family)}))
+    scores_chest = once(lambda s: bool(CHEST_FAMILIES & set(s.metrics)))
+    by_encoder_name = once(lambda s: {scope.encoder_name: scope for scope in s.encoders.values()})
+    concept_encoders = once(lambda s: {name: scope.with_text for name, scope in s.by_encoder_name.items()})
+    sample = once(lambda s: {"limit": s.heatmaps.cases, "seed": s.seed})
+
+    @once
+    def scoring(self) -> dict[str, Any]:
+        """The scorers' models are behind their own jobs. The tables need only say which RadGraph it was."""
+        keys = set(Scoring.model_fields) - {"cosine_model", "chexbert", "radgraph"}
+        return {
+            **self.entry.model_dump(mode="json", include=keys),
+            "radgraph": {"model_type": self.radgraph.model_type},
+        }
+
+    @once
+    def shows_heatmaps(self) -> bool:
+        own = (scope for scope in self.systems.values() if scope.encoder_name == self.encoder_name)
+        return bool(self.explainer and self.heatmaps.cases and self.holds_out and any(s.uses_concepts for s in own))
+
+    @once
+    def explainer(self) -> "Scope":
+        """The encoder whose gradients make the heat maps."""
+        suitable = [name for name, entry in self.config.encoders.items() if entry.has_text]
+        if (named := self.heatmaps.encoder) and named not in suitable:
+            listed = ", ".join(suitable)
+            raise UserError(f"heatmaps.encoder: `{named}` is not among the encoders with a text tower ({listed}).")
+        return self.with_encoder(named) if named else self.with_text
+
+    @once
+    def heatmap_label(self) -> str:
+        named = self.heatmaps.encoder
+        return f"{named} on {self.encoder_name}" if named and len(self.encoders) > 1 else named or self.encoder_name

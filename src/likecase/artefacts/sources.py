@@ -1,0 +1,73 @@
+"""What a plan reads from outside the config: raw data, local models, and the pages of other configs."""
+
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+from typing import Any
+
+from likecase.artefacts.models import hash_tree
+from likecase.artefacts.record import RESULTS, Record, recipe_of
+from likecase.config.base import Weights
+from likecase.config.datasets import Dataset
+from likecase.core.errors import UserError
+from likecase.core.hashing import digest, hash_file
+from likecase.models.weights import model_files
+
+UNPACKED = RESULTS / "cache/unpacked"
+
+
+@dataclass
+class Sources:
+    """Each source is read once in a run, so that an edit cannot change the plan under its queued jobs."""
+
+    records: Iterable[Record]
+    walk: bool
+    """Whether to look at raw data. Without that, only `fetch` is planned exactly."""
+    write: bool
+
+    def __post_init__(self) -> None:
+        self._read: dict[str, Any] = {}
+
+    def raw(self, name: str, dataset: Dataset) -> Any:
+        """A data set's entry, and a digest of its raw files."""
+        if name not in self._read:
+            root = Path(dataset.path).expanduser().absolute() if dataset.path else None
+            entry = dataset.model_dump(mode="json", exclude={"fixed"}) | {"path": root and str(root)}
+            files = root and (self._walk(name, dataset, root) if self.walk and not dataset.fixed else self._last(root))
+            # A cohort holds absolute paths, some of them into the results folder.
+            self._read[name] = SimpleNamespace(entry=entry, digest=files, results=str(RESULTS.absolute()))
+        return self._read[name]
+
+    def model(self, weights: Weights) -> Any:
+        """What depends on a local model depends on its content, not on where it lies."""
+        if (key := weights.model_dump_json()) not in self._read:
+            name = "".join(c if c.isascii() and c.isalnum() else "-" for c in Path(weights.source).name).strip("-")
+            entry = weights.model_dump(exclude={"advice"})
+            identity = recipe_of("fetch_model", entry, {})
+            if weights.is_local:
+                path = Path(weights.source).expanduser().absolute()
+                entry = {"source": str(path), "hashes": hash_tree(RESULTS, path, model_files(path), self.write)}
+                identity = digest(entry["hashes"])[:12]
+            self._read[key] = SimpleNamespace(name=name[:48] or "model", entry=entry, key=identity)
+        return self._read[key]
+
+    def other_pages(self, own: Container[str]) -> dict[str, str]:
+        summaries = sorted(RESULTS.glob("pages/*/summary.json"))
+        return {path.parent.name: hash_file(path) for path in summaries if path.parent.name not in own}
+
+    def _walk(self, name: str, dataset: Dataset, root: Path) -> str:
+        from likecase.cohort.sources import raw_files
+
+        try:
+            with TemporaryDirectory() as elsewhere:
+                unpacked = UNPACKED.absolute() if self.write or UNPACKED.exists() else Path(elsewhere)
+                return digest(hash_tree(RESULTS, root, raw_files(dataset, root, unpacked), self.write))
+        except UserError as error:
+            raise UserError(f"datasets.{name}: {error}") from error
+
+    def _last(self, root: Path) -> str | None:
+        """A fixed data set is as it was last seen, not as it was when it was last marked fixed."""
+        own = [r for r in self.records if "raw_files" in r.settings and r.settings["dataset"]["path"] == str(root)]
+        return max(own, key=lambda record: record.started).settings["raw_files"] if own else None

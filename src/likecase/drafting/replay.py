@@ -1,0 +1,31 @@
+"""Applies a finished job to new images, through the `apply` of its own script and of its parents' scripts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from likecase.artefacts.job import Job, script
+from likecase.artefacts.record import require_record
+
+
+@dataclass(eq=False)
+class Replay(Job):
+    """A job whose `out` is its finished artefact. Each model and index is loaded once, on first use."""
+
+    opened: dict[str, "Replay"] = field(default_factory=dict)
+
+    @classmethod
+    def at(cls, results: Path, folder: str, opened: dict[str, "Replay"]) -> "Replay":
+        if folder not in opened:
+            opened[folder] = cls(require_record(results, folder), results / folder, results=results, opened=opened)
+        return opened[folder]
+
+    def apply(self, queries: pd.DataFrame, *arguments: Any) -> Any:
+        return script(self.record.rule)["apply"](self, queries, *arguments)
+
+    def values(self, role: str, read: Callable[..., Any], queries: pd.DataFrame, *arguments: Any) -> Any:
+        parent = self.record.parents.get(role)
+        return parent and self.at(self.results, parent.folder, self.opened).apply(queries, *arguments)

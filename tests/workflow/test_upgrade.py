@@ -1,0 +1,128 @@
+"""A results folder and a review study, written by the code of the release that stored format 1."""
+
+import io
+import json
+import shutil
+import subprocess
+import sys
+import tarfile
+
+import pytest
+import yaml
+
+import likecase as package
+from likecase.artefacts.record import RECORD
+from likecase.core.hashing import digest
+from likecase.core.home import HOME
+from likecase.provenance.audit import audit
+from likecase.records import read_drafts
+from likecase.review.locate import Request, start_study
+from likecase.review.study import Study
+from tests.support.project import changed, likecase, records, run_here, write_project
+
+pytestmark = pytest.mark.slow
+RELEASE = "414dac1"
+WRITE = """
+import yaml
+from pathlib import Path
+from likecase.review.locate import Request, start_study
+from likecase.review.protocol import Answers
+from tests.support.project import changed, records, run_here
+
+folder = Path.cwd()
+config = yaml.safe_load(Path("config.yaml").read_text())
+run_here(folder, config)
+(tuned,) = (r for r in records(folder, "finetune_generator") if r.settings["strategy"] == "image-only")
+config = changed(config, pinned={"small/sft/image-only": f"results/{tuned.folder}"})
+run_here(folder, config)
+Path("config.yaml").write_text(yaml.safe_dump(config))
+study = start_study(Path("study.sqlite"), Request("mine", ("copy", "consensus"), cases=3), Path("results"))
+study.save(study.sheet("reader-1")[0]["key"], Answers(preference="a"))
+"""
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    source, folder = tmp_path_factory.mktemp("release"), tmp_path_factory.mktemp("format-1")
+    archive = subprocess.run(["git", "-C", HOME, "archive", RELEASE], capture_output=True, check=False)
+    if archive.returncode:
+        pytest.skip(f"needs a git checkout that holds the commit {RELEASE}")
+    tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(source, filter="data")
+    write_project(folder, ablation={"vocabulary_sizes": [4], "lambdas": [0.1]})
+    likecase(folder, "-c", WRITE, command=["env", f"PYTHONPATH={source / 'src'}:{source}", sys.executable])
+    shutil.copytree(folder, source / "as-written")
+    return folder, source / "as-written"
+
+
+@pytest.fixture
+def old(written):
+    """The folder as the release left it, at the same path, since a cohort holds absolute ones."""
+    folder, copy = written
+    shutil.rmtree(folder)
+    shutil.copytree(copy, folder)
+    assert {record.format_version for record in records(folder)} == {1}
+    return folder, yaml.safe_load((folder / "config.yaml").read_text())
+
+
+def stored(folder):
+    return {path: path.read_bytes() for path in folder.glob("results/**/*") if path.is_file()}
+
+
+def outcome(folder):
+    return {
+        path: path.read_text()
+        for name in ("metrics/mine.csv", "generations/**/*.jsonl")
+        for path in folder.glob(f"results/{name}")
+    }
+
+
+def test_it_opens_as_it_is(old, tmp_path):
+    folder, _ = old
+    before = stored(folder)
+    assert "pinned checkpoint" in likecase(folder, "audit").stdout
+    traced = json.loads(likecase(folder, "trace", "mine", "small/sft/cemrag", "bleu-4", "--json").stdout)
+    assert {"finetune_generator", "build_cohort"} <= {made["rule"] for made in traced["made_from"]}
+    likecase(folder, "trace", "mine", "--export", tmp_path / "lineage.json", "--graph", tmp_path / "lineage.png")
+    for system in ("consensus", "small/sft/cemrag"):
+        draft = read_drafts(folder / f"results/generations/mine/exclude-patient/{system}.jsonl")[0]
+        (new,) = package.Drafter("mine", system, folder / "results")(draft.image)
+        assert (new.text, new.confidence) == (draft.text, draft.confidence)
+    assert [rating["preference"] for rating in Study(folder / "study.sqlite").unblind()] == ["a"]
+    assert (
+        len(start_study(tmp_path / "new.sqlite", Request("mine", ("copy", "random")), folder / "results").case_ids) > 3
+    )
+    assert "made by an earlier release" in likecase(folder, "run", "-n").said
+    assert stored(folder) == before
+
+
+def test_one_run_keeps_every_costly_artefact(old):
+    folder, config = old
+    before, results, made = stored(folder), outcome(folder), records(folder)
+    costly = ("extract_features", "align_projector", "finetune_generator", "generate_drafts", "fit_grounding")
+    for record in (record for record in made if record.rule in costly):
+        fields = json.loads((folder / "results" / record.folder / RECORD).read_text()) | {"seconds": 3600.0}
+        del fields["seal"]
+        (folder / "results" / record.folder / RECORD).write_text(json.dumps(fields | {"seal": digest(fields)}))
+    refusal = likecase(folder, "run", check=False).stderr
+    pin = config["experiments"]["mine"]["pinned"]["small/sft/image-only"]
+    assert all((r.folder in refusal) == (r.rule in costly and r.folder not in pin) for r in made), refusal
+
+    likecase(folder, "run", "--stale", "keep")
+    assert {r.folder for r in records(folder) if r.rule in costly} == {r.folder for r in made if r.rule in costly}
+    assert outcome(folder) == results
+    own = {path: content for path, content in before.items() if "checkpoints" in path.parts and path.name != RECORD}
+    assert own.items() <= stored(folder).items()
+    found = audit(folder / "results")
+    assert found.faults == [] and any("earlier release" in remark for remark in found.remarks)
+    assert "Nothing to be done" in likecase(folder, "run").said
+    assert "finetune_generator" not in run_here(folder, changed(config, decoding={"max_new_tokens": 5}))
+
+
+def test_every_recipe_is_recognised_and_redo_gives_the_same_results(old):
+    folder, config = old
+    results, before = outcome(folder), {record.folder for record in records(folder)}
+    run_here(folder, config | {"stale": "redo"})
+    known = {record.recipe for record in records(folder) if record.folder in before}
+    reworked = {"collect_systems", "score_systems", "render_page", "render_index", "publish_results"}
+    assert {record.rule for record in records(folder) if record.recipe not in known} <= reworked
+    assert outcome(folder) == results
