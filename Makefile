@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed$(CUDA)
 TORCH := $(if $(filter 12,$(CUDA)),--torch-backend cu126 --reinstall-package torch --reinstall-package torchvision)
 
-.PHONY: install demo test test-slow lint bench pins
+.PHONY: install demo test test-slow lint bench pins rulegraph
 
 install: $(INSTALLED)
 
@@ -30,6 +30,9 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/snakemake --lint
+
+rulegraph: $(INSTALLED)
+	$(BIN)/likecase run metrics --preset demo --rulegraph | dot -Tsvg -Granksep=0.25 > docs/rulegraph.svg
 
 # `make bench BENCH=gpu` runs the one that needs a GPU. `overhead` needs `make demo` first.
 BENCH ?= decode splice search generate train bootstrap scale $(if $(wildcard results/metrics/demo.csv),overhead)

@@ -115,7 +115,7 @@ rule count_words:
     input:
         cohort=made_by("build_cohort", "cases", part="train"),
     output:
-        count="results/counts/{name}-{fingerprint}/count.txt",
+        words="results/counts/{name}-{fingerprint}/count.txt",
     log:
         "results/logs/count_words/{name}-{fingerprint}.log",
     params:
@@ -144,7 +144,7 @@ def test_a_stage_is_one_rule_and_one_script(tmp_path, checkout):
     write_light_project(tmp_path)
     (home / "rules/cohort.smk").write_text((home / "rules/cohort.smk").read_text() + NEW_RULE)
     (home / "workflow/scripts/count_words.py").write_text(NEW_SCRIPT)
-    wanted = '    input:\n        counts=made_by("count_words", "count", of="experiments"),\n'
+    wanted = '    input:\n        counts=made_by("count_words", "words", of="experiments"),\n'
     (home / "Snakefile").write_text((home / "Snakefile").read_text().replace("    input:\n", wanted))
     likecase(tmp_path, "run", command=command)
     (count,) = tmp_path.glob("results/counts/clinic-*/count.txt")

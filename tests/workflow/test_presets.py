@@ -8,9 +8,8 @@ import yaml
 
 from likecase.cohort.phantoms.slides import draw_slides
 from likecase.config.load import layered, merge, preset_names
-from likecase.planning.run import Run
 from tests.support import tiny_encoders, tiny_generators
-from tests.support.project import QUICK_TRAINING, likecase, records, run_here
+from tests.support.project import QUICK_TRAINING, dry, likecase, records, run_here, stages
 from tests.support.trees import iu_tree, mimic_tree
 
 SMALL = QUICK_TRAINING | {"concepts": {"vocabulary_size": 6}, "metrics": ["bleu", "rouge"], "heatmaps": {"cases": 1}}
@@ -35,9 +34,11 @@ def on(trees, preset):
 
 @pytest.mark.parametrize("preset", preset_names())
 def test_a_preset_is_planned_with_no_network(trees, preset, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+    stages()
     monkeypatch.delattr(socket, "socket")
-    assert {"build_cohort", "extract_features", "score_systems"} <= {s.rule for s in Run(on(trees, preset), []).pending}
+    with dry(tmp_path, on(trees, preset)) as run:
+        rules = {run.planner.plan.jobs[job].rule for job in run.planner.ancestry(run.jobs_of(["all"]))}
+    assert {"build_cohort", "extract_features", "score_systems"} <= rules
 
 
 @pytest.mark.parametrize(("preset", "counts"), [("paper-iu", (16, 8)), ("paper-arch", (4 * 25, 0))])

@@ -15,6 +15,7 @@ from likecase.config.load import merge
 from likecase.core.errors import UserError
 from likecase.embeddings.store import read_embeddings
 from likecase.provenance.audit import audit
+from likecase.records import Neighbour
 from tests.support.project import (
     dry,
     edited_code,
@@ -86,8 +87,8 @@ def test_a_cheap_parent_that_comes_out_different_stops_a_costly_child(tmp_path, 
     took(tmp_path, "draft_baseline", 0)
     took(tmp_path, "score_systems", 1)
     table = (tmp_path / "results/metrics/mine.csv").read_text()
-    shortest = mock.patch("likecase.baselines.overlap.Overlap.with_others", lambda _, rows: -(rows == 0).astype(float))
-    with edited_code(BASELINE), shortest:
+    other = Neighbour(case_id="other", score=0, text="Another report.")
+    with edited_code(BASELINE), mock.patch("likecase.baselines.archive.Archive.source", return_value=other):
         with pytest.raises(UserError, match="its systems input came out different"):
             run_here(tmp_path, config, METRICS)
         assert (tmp_path / "results/metrics/mine.csv").read_text() == table

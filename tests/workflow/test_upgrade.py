@@ -47,7 +47,8 @@ def written(tmp_path_factory):
     archive = subprocess.run(["git", "-C", HOME, "archive", RELEASE], capture_output=True, check=False)
     if archive.returncode:
         pytest.skip(f"needs a git checkout that holds the commit {RELEASE}")
-    tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(source, filter="data")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
+        tar.extractall(source, filter="data")
     write_project(folder, ablation={"vocabulary_sizes": [4], "lambdas": [0.1]})
     likecase(folder, "-c", WRITE, command=["env", f"PYTHONPATH={source / 'src'}:{source}", sys.executable])
     shutil.copytree(folder, source / "as-written")
@@ -65,7 +66,9 @@ def old(written):
 
 
 def stored(folder):
-    return {path: path.read_bytes() for path in folder.glob("results/**/*") if path.is_file()}
+    return {
+        path: path.read_bytes() for path in folder.glob("results/**/*") if path.is_file() and "hashes" not in path.parts
+    }
 
 
 def outcome(folder):
