@@ -37,7 +37,6 @@ rule all:
         index=made_by("publish_index", "page"),
         ablations=made_by("publish_ablation", "table", of="all_encoders", when="ablation"),
         downloads=all_jobs_of("fetch_model, fetch_environment, download_openi"),
-        plots=lambda wildcards: DRIVER.plots(wildcards),
 
 
 DRIVER = Driver(workflow, rules, config)

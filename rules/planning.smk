@@ -1,7 +1,7 @@
 checkpoint await_parents:
     """Makes the jobs on whose content the rest of the plan depends, so that the run can be planned again."""
     input:
-        lambda wildcards: [ancient(path) for path in DRIVER.awaited[wildcards.pause]],
+        lambda wildcards: DRIVER.awaited[wildcards.pause],
     output:
         touch(".snakemake/pauses/{pause}"),
     log:

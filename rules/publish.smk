@@ -1,5 +1,7 @@
 # The fixed paths: copies of the artefacts that the config asks for now.
 
+COPIED_WITH = {"generations": "/systems.json", "metrics": ".csv", "pages": "/index.html"}
+
 
 rule publish_cohort:
     """Copies a data set's cases and flow table to their fixed paths."""
@@ -9,7 +11,7 @@ rule publish_cohort:
         cases="results/cohorts/{dataset}/cases.parquet",
         left_out="results/cohorts/{dataset}/left_out.csv",
         leaks="results/cohorts/{dataset}/leaks.json",
-        flow=report("results/cohorts/{dataset}/flow.csv", category="Cohorts"),
+        flow="results/cohorts/{dataset}/flow.csv",
     log:
         "results/logs/publish_cohort/{dataset}.log",
     localrule: True
@@ -43,10 +45,10 @@ rule publish_metrics:
     input:
         source=made_by("score_systems", "table"),
     output:
-        table=report("results/metrics/{experiment}.csv", category="Tables"),
+        table="results/metrics/{experiment}.csv",
         markdown="results/metrics/{experiment}.md",
         latex="results/metrics/{experiment}.tex",
-        contrasts=report("results/metrics/{experiment}/contrasts.csv", category="Tables"),
+        contrasts="results/metrics/{experiment}/contrasts.csv",
     log:
         "results/logs/publish_metrics/{experiment}.log",
     localrule: True
@@ -63,7 +65,7 @@ rule publish_ablation:
     input:
         source=made_by("ablate_concepts", "table", of="with_text"),
     output:
-        table=report("results/metrics/{experiment}/ablation/{encoder_name}/ablation.csv", category="Tables"),
+        table="results/metrics/{experiment}/ablation/{encoder_name}/ablation.csv",
         figure2="results/metrics/{experiment}/ablation/{encoder_name}/figure2.png",
         figure3="results/metrics/{experiment}/ablation/{encoder_name}/figure3.png",
     log:
@@ -111,35 +113,19 @@ rule publish_index:
         launch("workflow/scripts/publish_results.py")
 
 
-rule offer_drafts:
-    """Lets a rule or a command ask for one system's drafts, which are published with the others."""
+rule offer_file:
+    """Lets a rule or a command ask for any other published file, which is copied with the one that is its input."""
     input:
-        "results/generations/{experiment}/systems.json",
+        lambda wildcards: f"results/{wildcards.kind}/{wildcards.experiment}{COPIED_WITH[wildcards.kind]}",
     output:
-        "results/generations/{experiment}/{file}.jsonl",
+        "results/{kind}/{experiment}/{file}",
     log:
-        "results/logs/offer_drafts/{experiment}/{file}.log",
+        "results/logs/offer_file/{kind}/{experiment}/{file}.log",
     wildcard_constraints:
-        file=".+",
+        kind="|".join(COPIED_WITH),
+        file=r".+\.jsonl|labels\.csv|risk_coverage\.\w+|summary\.json|data/.+",
     localrule: True
     conda:
         "../envs/main.yaml"
     shell:
-        "ls {output:q} > {log:q}"
-
-
-rule offer_scores:
-    """Lets a rule or a command ask for a table or plot that only some experiments have."""
-    input:
-        "results/metrics/{experiment}.csv",
-    output:
-        "results/metrics/{experiment}/{file}",
-    log:
-        "results/logs/offer_scores/{experiment}/{file}.log",
-    wildcard_constraints:
-        file="labels.csv|risk_coverage.csv|risk_coverage.png",
-    localrule: True
-    conda:
-        "../envs/main.yaml"
-    shell:
-        "ls {output:q} > {log:q}"
+        "test -f {output:q} || {{ echo Error: this config does not make {output:q}. | tee {log:q}; exit 1; }}"

@@ -61,7 +61,15 @@ def test_a_users_rule_behind_a_module_sees_only_current_results(tmp_path):
     made = len(records(tmp_path))
     again, same_drafts = seen(config)
     assert again.equals(table) and same_drafts == drafts and len(records(tmp_path)) == made
-    assert "Nothing to be done" in likecase(tmp_path, command=SNAKEMAKE).said
+    idle_run = likecase(tmp_path, command=SNAKEMAKE).said
+    assert "Nothing to be done" in idle_run and "metadata" not in idle_run
+
+    # The cohort is built again and its children stand, which Snakemake's own triggers must not undo.
+    (tmp_path / "clinic/cases.csv").write_text((tmp_path / "clinic/cases.csv").read_text() + "\n")
+    assert "rule likecase_draft_baseline" not in likecase(tmp_path, command=SNAKEMAKE).said
+    (tmp_path / "seen.csv").unlink()
+    likecase(tmp_path, "--forcerun", "likecase_score_systems", command=SNAKEMAKE)
+    assert pd.read_csv(tmp_path / "seen.csv").equals(table)
 
 
 def test_a_file_as_a_target_until_and_config(tmp_path):
@@ -73,6 +81,18 @@ def test_a_file_as_a_target_until_and_config(tmp_path):
     words = ["results/metrics/mine.csv", "--config", "experiments={mine: {baselines: [random]}}"]
     likecase(tmp_path, *words, command=OURS)
     assert set(pd.read_csv(tmp_path / "results/metrics/mine.csv")["system"]) == {"random"}
+
+
+@pytest.mark.parametrize("cause", ["--forceall", "--forcerun=build_cohort", "damage"])
+def test_a_job_that_is_made_again_in_place_does_not_end_the_run(tmp_path, cause):
+    config = write_light_project(tmp_path)
+    run_here(tmp_path, config, ["metrics"])
+    if cause == "damage":
+        next(tmp_path.glob("results/cases/*/flow.csv")).write_text("")
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(changed(config, tokenisation="words")))
+    likecase(tmp_path, "run", "metrics", *([] if cause == "damage" else [cause]))
+    assert set(pd.read_csv(tmp_path / "results/metrics/mine.csv")["tokenisation"]) == {"words"}
+    likecase(tmp_path, "audit")
 
 
 def test_describing_a_run_changes_nothing_on_disk(tmp_path):

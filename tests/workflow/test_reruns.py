@@ -18,6 +18,7 @@ from tests.support.project import (
     idle,
     install_version,
     planned,
+    records,
     run_here,
     swap,
 )
@@ -127,6 +128,11 @@ CODE = {
 }
 
 
+def test_how_scripts_are_handed_their_cases_counts(project):
+    with edited_code(swap("artefacts/inputs.py", 'part or "all")', 'part or "all").iloc[::3]')):
+        assert {"build_index", "finetune_generator"} <= sure_to_run(*project)
+
+
 def sure_to_run(folder, config):
     """The rules with a job that runs whatever its parents come out as."""
     with dry(folder, config) as run:
@@ -148,10 +154,13 @@ def test_an_edit_of_the_code(project, edit, rules):
 @pytest.mark.parametrize("row", ["hashing threads", "the solver", "the training loop", "a script"])
 def test_children_stand_when_their_parent_comes_out_the_same_and_going_back_is_free(project, row):
     edit, rules = CODE[row]
+    before = {record.folder for record in records(project[0])}
     with edited_code(edit):
         assert set(run_here(*project, TARGETS)) == rules
         assert run_here(*project, TARGETS) == []
     assert run_here(*project, TARGETS) == []
+    for folder in {record.folder for record in records(project[0])} - before:
+        shutil.rmtree(project[0] / "results" / folder)
 
 
 @pytest.mark.parametrize(("strategy", "rules"), [("rag", set()), ("cemrag", FINETUNE)])

@@ -83,6 +83,13 @@ def test_redo_leaves_the_old_artefact_and_the_children_of_an_equal_one(tmp_path,
     assert audit(tmp_path / "results").faults == []
 
 
+def test_redo_takes_a_keep_back(tmp_path, config):
+    with edited_code(BASELINE):
+        run_here(tmp_path, config | {"stale": "keep"}, METRICS)
+        assert run_here(tmp_path, config | {"stale": "redo"}, METRICS) == ["draft_baseline"]
+        assert run_here(tmp_path, config | {"stale": "redo"}, METRICS) == []
+
+
 def test_a_cheap_parent_that_comes_out_different_stops_a_costly_child(tmp_path, config):
     took(tmp_path, "draft_baseline", 0)
     took(tmp_path, "score_systems", 1)
@@ -101,6 +108,10 @@ def test_a_cheap_parent_that_comes_out_different_stops_a_costly_child(tmp_path, 
 def test_a_library_upgrade_through_the_command(tmp_path, config):
     install_version(tmp_path / "site", "pycocoevalcap", "1.3")
     took(tmp_path, "score_systems", 1)
+    install_version(tmp_path / "more", "pandas", "99")
+    took(tmp_path, "build_cohort", 1)
+    with mock.patch.dict(os.environ, PYTHONPATH=str(tmp_path / "more")):
+        assert "about 4.50 hours" in likecase(tmp_path, "run", check=False).stderr
     with mock.patch.dict(os.environ, PYTHONPATH=str(tmp_path / "site")):
         assert "A real run would stop" in likecase(tmp_path, "run", "metrics", "-n").said
         refused = likecase(tmp_path, "run", "metrics", check=False)

@@ -120,6 +120,14 @@ def test_a_target_publishes_what_it_is_made_from(tmp_path):
     assert [path.name for path in tmp_path.glob("results/generations/mine/*/*")] == ["random.jsonl"]
 
 
+def test_a_lost_parent_returns_under_the_name_that_its_children_know(tmp_path):
+    config = write_light_project(tmp_path)
+    run_here(tmp_path, config, TARGETS)
+    shutil.rmtree(tmp_path / "results" / records(tmp_path, "draft_baseline")[0].folder)
+    run_here(tmp_path, changed(config | {"datasets": {"ward": config["datasets"]["clinic"]}}, dataset="ward"), TARGETS)
+    assert audit(tmp_path / "results").faults == []
+
+
 def test_an_empty_split_stops_the_run_as_soon_as_the_cohort_is_built(tmp_path):
     config = write_light_project(tmp_path)
     write_table(tmp_path / "clinic", [row | {"split": "train"} for row in clinic_rows()])

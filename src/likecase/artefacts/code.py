@@ -8,7 +8,7 @@ import hashlib
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +27,7 @@ NOT_COMPUTED_WITH = (
     "training/loss_plot.py",
     "models/prompts/wording.py:WORDING",
 )
+INPUTS = "artefacts/inputs.py:Inputs"
 EVERYTHING = "*"
 
 
@@ -53,12 +54,17 @@ class Code:
             for path in sorted(tree.rglob("*"))
             if path.is_file() and not _is_ignored(path.relative_to(tree))
         }
-        self.hashed, self._read, self._module = cache(self._hash), cache(self._read_definition), cache(self._parse)
+        self.hashed, self._module = cache(self._hash), cache(self._parse)
+        self.definitions: dict[str, tuple[str, list[str]]] = {}
+        """Those read so far. They depend on `identity` alone, so a run stores them for the next."""
+
+    @cached_property
+    def identity(self) -> str:
+        return digest({name: hashlib.sha256(content).hexdigest() for name, content in self.files.items()})[:12]
 
     def freeze(self, runs: Path) -> Path:
         """Returns a folder to put on the module path, which holds this code as the package `likecase`."""
-        identity = digest({name: hashlib.sha256(content).hexdigest() for name, content in self.files.items()})
-        folder = runs / f"code-{identity[:12]}"
+        folder = runs / f"code-{self.identity}"
         if not folder.exists():
             runs.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=runs, prefix=".", suffix=".part") as temporary:
@@ -74,7 +80,7 @@ class Code:
         reached: dict[str, list[str]] = {}
         waiting, imported = list(starts), set()
         while waiting:
-            if (name := waiting.pop()) in reached or name.startswith(NOT_COMPUTED_WITH):
+            if (name := waiting.pop()) in reached or (name.startswith(NOT_COMPUTED_WITH) and name != INPUTS):
                 continue
             if name.endswith("/"):
                 loaders = (f"{name}{kind.replace('-', '_')}.py" for kind in kinds)
@@ -82,9 +88,11 @@ class Code:
             elif ":" not in name:
                 imported.add(name)
             else:
-                reached[name] = self._read(name)[1]
+                if name not in self.definitions:
+                    self.definitions[name] = self._read_definition(name)
+                reached[name] = self.definitions[name][1]
                 waiting += [*reached[name], f"{name.partition(':')[0]}:{ON_IMPORT}"]
-        hashes = {name: value for name in sorted(reached) if (value := self._read(name)[0])}
+        hashes = {name: value for name in sorted(reached) if (value := self.definitions[name][0])}
         # With its links, so that taking `load` from another file shows even where both are reached.
         linked = sorted(
             [value, *(hashes[n] for n in reached[name] if n in hashes and ON_IMPORT not in n)]

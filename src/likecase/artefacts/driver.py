@@ -1,6 +1,7 @@
 """Joins Snakemake to the plan: answers the rules' input functions, and tells it which jobs to run."""
 
 import sys
+from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -36,34 +37,27 @@ class Driver:
 
     @cached_property
     def run(self) -> Run:
-        asked, dag = self.workflow.dag_settings, self.workflow.dag
+        asked, dag, persistence = self.workflow.dag_settings, self.workflow.dag, self.workflow.persistence
         names = {stage.rule: name for name, stage in self.stages.items()}
-        targets = [names.get(str(target), str(target)) for target in asked.targets]
+        self._targets = [
+            names.get(target, target) for target in map(str, asked.targets or [self.workflow.default_target])
+        ]
         forced = [*asked.forcerun, *(names if asked.forceall else []), *(asked.targets if asked.forcetargets else [])]
         real = bool(self.workflow.executor_plugin) and not self.workflow.dryrun
         try:
             config = resolve(self.config)
             self._lock = take_results(RESULTS) if real else None
-            run = Run(self.stages, config, real=real, walk=targets != ["fetch"], forced=map(str, forced))
+            run = Run(self.stages, config, real=real, walk=self._targets != ["fetch"], forced=map(str, forced))
         except (UserError, OSError) as error:
             sys.exit(f"Error: {error}")
+        # The plan alone says which of our jobs run. Snakemake's own triggers would start finished ones.
         dag.forcerules -= {rule for rule in dag.forcerules if rule.name in names}
+        noted = persistence.record_format_version
+        persistence.record_format_version = lambda path: None if path in run.planner.made else noted(path)
         self._force(run)
         if not dag.untilrules:
-            self._announce(run, run.jobs_of(targets))
+            self._announce(run, run.jobs_of(self._targets))
         return run
-
-    def plots(self, _: Any) -> list[str]:
-        """The pictures for `--report`. Which there are shows only once the jobs have run."""
-        if self.workflow.remote_exec or self.workflow.executor_plugin:
-            return []
-        planner = self.run.planner
-        jobs = (planner.plan.jobs[folder] for folder in planner.ancestry(self.run.jobs_of(["all"])))
-        pictures = ((job, name) for job in jobs for name in job.files if name.endswith(".png") and "/" not in name)
-        return [
-            report(ancient(f"{RESULTS}/{j.folder}/{n}"), category="Plots", labels={"of": j.name, "plot": n})
-            for j, n in pictures
-        ]
 
     def _inputs(self, name: str, stage: Stage, role: str, wildcards: Any) -> list[str]:
         run = self.run
@@ -89,12 +83,33 @@ class Driver:
             self.failures["stop"], self.awaited["stop"] = f"\nError: {error}", []
             self._pause.get(pause="stop")
         if stage.publishes and stage.script and not folder:
-            raise UserError(f"No experiment that this config runs makes {_output(stage, wildcards)}.")
+            message = f"No experiment that this config runs makes {_output(stage, wildcards)}."
+            # An exception lets Snakemake try a user's own rule for that path.
+            alone = Path(self.workflow.main_snakefile).resolve() == HOME / "Snakefile"
+            raise SystemExit(f"Error: {message}") if alone else UserError(message)
         # A fixed path keeps its name whatever is planned, so its own job does the waiting.
         waiting = (job for job in asked if stage.script or not planner.stage_of[job].publishes)
         if run.real and (first := sorted({one for job in waiting for one in planner.waiting.get(job, [])})):
             self._wait_for([planner.plan.output(job) for job in first])
-        return [ancient(path) for path in dict.fromkeys(paths)]
+        # Snakemake runs a job that lies below a running one only if their link is not ancient. Every other link is.
+        unmade = {path for path in paths if planner.made[path] in planner.pending}
+        links = [path for path in sorted(unmade) if not stage.script or folder in planner.pending]
+        shown = [] if stage.script or self.workflow.executor_plugin else self._reported(asked)
+        return [*(ancient(path) for path in dict.fromkeys(paths) if path not in unmade), *links, *shown]
+
+    def _reported(self, folders: list[str]) -> Iterator[str]:
+        """The current tables and plots, for `--report`. Which there are shows only once the jobs have run."""
+        for job in map(self.run.planner.plan.jobs.__getitem__, self.run.planner.ancestry(folders)):
+            pictures = (f"{job.folder}/{name}" for name in job.files if name.endswith(".png") and "/" not in name)
+            for path in (
+                *pictures,
+                *(name for name in job.published if name.endswith(".csv") and "left_out" not in name),
+            ):
+                category, labels = (
+                    "Plots" if path.endswith(".png") else "Tables",
+                    {"of": job.name, "file": Path(path).name},
+                )
+                yield report(ancient(f"{RESULTS}/{path}"), category=category, labels=labels)
 
     def _wait_for(self, paths: list[str]) -> None:
         """Raises the exception by which Snakemake runs a checkpoint and then asks for the inputs again."""
@@ -124,12 +139,14 @@ class Driver:
     def _announce(self, run: Run, folders: list[str]) -> None:
         if self._pauses or not self.workflow.executor_plugin or self._said.issuperset(folders):
             return
-        refusal = run.refusal(folders)
+        # Which fixed paths a user's rule needs shows only one by one, so a refusal then covers them all.
+        whole = run.jobs_of(["all"]) if not run.jobs_of(self._targets) else []
+        refusal = run.refusal(folders) and run.refusal([*folders, *whole])
         if refusal and run.real:
             sys.exit(f"Error: {refusal}")
-        if lines := [line for line in run.reasons(folders) if line not in self._said]:
-            print("What will run, and why:", *lines, sep="\n  ", file=sys.stderr)
-            print(f"A real run would stop here. {refusal}\n" if refusal else "", end="", file=sys.stderr)
+        lines = ["What will run, and why:", *(f"  {line}" for line in run.reasons(folders))]
+        lines = [*lines, *([f"A real run would stop. {refusal}"] if refusal else [])] if lines[1:] else []
+        print(*(f"{line}\n" for line in lines if line not in self._said), sep="", end="", file=sys.stderr)
         self._said |= {*lines, *run.planner.ancestry(folders)}
 
     def _remote(self, name: str, stage: Stage, role: str, wildcards: Any) -> list[str]:

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from likecase.artefacts.code import SCRIPTS
+from likecase.artefacts.code import INPUTS, SCRIPTS
 from likecase.artefacts.frozen import Plan
 from likecase.artefacts.machine import shaping_libraries
 from likecase.artefacts.models import split_models, values_of
@@ -42,7 +42,8 @@ class Planner:
         for record in sorted(run.records.values(), key=lambda record: record.started, reverse=True):
             self._by_recipe[record.recipe].append(record)
         # Renaming a data set or model in the config must not give one job a second folder.
-        self._folders = {folder.rpartition("-")[2]: folder for folder in run.records}
+        named = (parent.folder for record in run.records.values() for parent in record.parents.values())
+        self._folders = {folder.rpartition("-")[2]: folder for folder in (*named, *run.records)}
         targets = {name: stage for name, stage in run.stages.items() if not stage.script}
         self.plan.inputs |= {name: self._inputs(stage, run.root, {})[1] for name, stage in targets.items()}
         self.made = self.plan.folder_of_output()
@@ -123,7 +124,7 @@ class Planner:
         settings |= {"to": name} if stage.publishes else {}
         parents, files = self._inputs(stage, scope, models)
         recipe = recipe_of(stage.script, settings, parents)
-        code = self._code((f"{SCRIPTS}/{stage.script}.py:main",) if stage.tracks_code else (), settings)
+        code = self._code((f"{SCRIPTS}/{stage.script}.py:main", INPUTS) if stage.tracks_code else (), settings)
         asked = sorted(values_of("precision", settings)) if stage.loads_model else []
         code["precision"] = "+".join(asked) if stage.given_gpu or self.run.has_gpu or not asked else "float32"
         sources = {
@@ -178,6 +179,9 @@ class Planner:
         if run.forced & {stage.rule, *paths}:
             self.plan.forced.add(job.folder)
             twins = [old for old in twins if old.started >= run.started]
+        if run.config.stale == "redo" and any(old.kept for old in twins):
+            twins = [old.model_copy(update={"kept": []}) for old in twins]
+            self.plan.forced.add(job.folder)
         standing = next((old for old in twins if stands(old, job) or old.started >= run.started), None)
         stale = twins[0] if twins and not standing and not stage.publishes and run.config.stale != "redo" else None
         seconds = self._seconds(stale) if stale else 0

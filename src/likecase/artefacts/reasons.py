@@ -1,7 +1,7 @@
 """Says how a planned job differs from what was made before: whether that still stands, and if not, why."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from likecase.artefacts.record import Kept, Record
@@ -38,24 +38,27 @@ def changes(old: Record | Kept, job: Record) -> Iterator[str]:
             yield f"its {role.partition(':')[0]} input came out different"
 
 
-def explain(pending: Iterable[Record], earlier: Iterable[Record], waiting: Iterable[str]) -> dict[str, str]:
-    """One line for each job, by folder, from the nearest earlier artefact. `waiting` jobs may yet turn out to stand."""
-    newest_first, waiting = sorted(earlier, key=lambda record: record.started, reverse=True), set(waiting)
+def explain(pending: Iterable[Record], earlier: Iterable[Record], forced: Container[str]) -> list[str]:
+    """One line for each job, from its nearest earlier artefact. Jobs that only publish are left out."""
+    newest_first = sorted(earlier, key=lambda record: record.started, reverse=True)
     reasons: dict[str, list[str]] = {}
-    lines = {}
+    lines = []
     for job in pending:
         same_recipe = [old for old in newest_first if old.recipe == job.recipe]
         same_name = [old for old in newest_first if (old.rule, old.name) == (job.rule, job.name)]
         found = [list(dict.fromkeys(_differences(old, job, reasons))) for old in same_recipe or same_name]
-        unchanged = "only if an input comes out different" if job.folder in waiting else "it is damaged or forced"
+        waits = any(parent.folder in reasons for parent in job.parents.values())
+        unchanged = "forced" if job.folder in forced else "only if an input comes out different" if waits else "damaged"
         reasons[job.folder] = min(found, key=len, default=NEW)
-        lines[job.folder] = f"{job.rule} {job.name}: {'; '.join(reasons[job.folder]) or unchanged}"
-    return lines
+        if "to" not in job.settings:
+            lines.append(f"{job.rule} {job.name}: {'; '.join(reasons[job.folder]) or unchanged}")
+    return list(dict.fromkeys(lines))
 
 
 def _differences(old: Record, job: Record, reasons: dict[str, list[str]]) -> Iterator[str]:
-    if old.recipe == job.recipe:
+    if old.recipe == job.recipe or (job.code_digest and not old.code_digest):
         yield from changes(old, job)
+        return
     yield from _changed_settings(old.settings, job.settings, "")
     for role, parent in job.parents.items():
         before = old.parents.get(role, old.parents.get("shard:0"))
@@ -72,6 +75,8 @@ def _changed_settings(old: Any, new: Any, key: str) -> Iterator[str]:
     elif isinstance(old, dict) and isinstance(new, dict):
         for inner in old | new:
             yield from _changed_settings(old.get(inner), new.get(inner), f"{key}.{inner}".lstrip("."))
+    elif _shown(old) == _shown(new):
+        yield f"{key} changed"
     else:
         yield f"{key}: {_shown(old)} -> {_shown(new)}"
 

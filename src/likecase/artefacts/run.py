@@ -19,7 +19,7 @@ from likecase.artefacts.upgrade import upgrade
 from likecase.config.base import Weights
 from likecase.config.root import Config
 from likecase.core.errors import UserError
-from likecase.core.files import atomic_write
+from likecase.core.files import atomic_write, read_json, write_json
 from likecase.core.hashing import digest
 
 
@@ -33,7 +33,12 @@ class Run:
         self.records = upgrade(RESULTS, all_records(RESULTS), write=real)
         self.root = Scope(self.config, Sources(self.records.values(), walk, write=real))
         self.model_scope = cache(lambda described: self.root.but(weights=Weights.model_validate_json(described)))
+        hashes = RESULTS / "cache/code" / f"{self.code.identity}.json"
+        known = read_json(hashes) if hashes.exists() else {}
+        self.code.definitions |= known
         self.planner, self._frozen = Planner(self), False
+        if real and len(self.code.definitions) > len(known):
+            write_json(hashes, self.code.definitions)
 
     def replan(self) -> None:
         """Plans again, now that more is made."""
@@ -49,7 +54,7 @@ class Run:
     def reasons(self, folders: Iterable[str]) -> list[str]:
         planner = self.planner
         pending = (planner.plan.jobs[folder] for folder in planner.ancestry(folders) if folder in planner.pending)
-        return list(dict.fromkeys(explain(pending, self.records.values(), planner.waiting).values()))
+        return explain(pending, self.records.values(), planner.plan.forced)
 
     def refusal(self, folders: Iterable[str]) -> str:
         """What to tell the user if these jobs would make costly artefacts again unasked."""

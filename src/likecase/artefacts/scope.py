@@ -3,6 +3,7 @@
 The rules name these attributes. Any other name is the experiment's own setting. Nothing here names a rule.
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property as once
@@ -47,7 +48,12 @@ class Scope:
 
     def get(self, path: str) -> Any:
         """The value at a dotted path, in which `lambda` stands for `lambda_`."""
-        return attrgetter(path.replace("lambda", "lambda_"))(self) if path else self
+        try:
+            return attrgetter(path.replace("lambda", "lambda_"))(self) if path else self
+        except (AttributeError, KeyError) as error:
+            raise UserError(
+                f'a rule reads `{path}`, which its scope lacks. Its user may need `of="experiments"`.'
+            ) from error
 
     def values(self, paths: Iterable[str]) -> dict[str, Any]:
         """The values of a rule's `settings` or `context`, by key."""
@@ -57,7 +63,7 @@ class Scope:
         return found
 
     def fill(self, template: str) -> str:
-        return template.replace("{", "{0.").format(self)
+        return re.sub(r"\{(.+?)\}", lambda field: str(self.get(field[1])), template)
 
     def but(self, **changes: Any) -> "Scope":
         return self if all(getattr(self, key) is new for key, new in changes.items()) else replace(self, **changes)

@@ -43,6 +43,9 @@ def run(context: typer.Context, preset: Preset = None, configfiles: ConfigFiles 
     Targets: fetch, cohorts, embeddings, concepts, indices, checkpoints, generations, metrics, ablation, pages.
     `-n` says what would run and why. `--profile slurm` runs on a cluster.
     """
+    from likecase.artefacts.launch import collect_less
+
+    collect_less()
     from snakemake.cli import args_to_api, parse_args, parse_config, parse_cores
 
     from likecase.config.load import layered, merge, resolve
@@ -103,7 +106,8 @@ def _job_errors(since: float) -> list[str]:
 
 
 def _show_results(experiments: list[str], arguments: Namespace) -> None:
-    if not arguments.targets or {"all", "metrics", "pages"} & set(arguments.targets):
+    stopped_early = arguments.until or arguments.omit_from
+    if not stopped_early and {"all", "metrics", "pages"} & set(arguments.targets or ["all"]):
         from rich.console import Console
 
         from likecase.scoring.tables import read_metrics, terminal_table

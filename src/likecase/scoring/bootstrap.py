@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
+from likecase.scoring.columns import FEWEST_GROUPS
 from likecase.scoring.statistic import Statistic
 
 ALPHA = 0.05
-FEWEST_GROUPS = 10
-"""With fewer, resampling cannot tell how far a score might be off, so there are no intervals and no p-values."""
 WEIGHTS_AT_ONCE = 2**22
 TIE = 1e-4
 """A smaller difference shows in no table. BLEU without a single match is noise of about this size."""

@@ -30,5 +30,8 @@ DESCRIPTIVE = frozenset({"cosine-floor", "distinct-share", "empty-share", "cut-o
 """These describe a system and do not rank it, so they enter no contrast."""
 LOWER_IS_BETTER: frozenset[str] = frozenset({"unsupported-share"})
 
+FEWEST_GROUPS = 10
+"""With fewer, resampling cannot tell how far a score might be off, so there are no intervals and no p-values."""
+
 PUBLISHED = "unknown"
 """The protocol of other people's figures."""

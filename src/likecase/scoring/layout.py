@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from likecase.scoring.bootstrap import FEWEST_GROUPS
-from likecase.scoring.columns import PUBLISHED, SCORES, SHARES, TITLES
+from likecase.scoring.columns import FEWEST_GROUPS, PUBLISHED, SCORES, SHARES, TITLES
 from likecase.scoring.system_names import parse_system
 
 SECTIONS = {"": "Baselines", "zero-shot": "Zero-shot", "sft": "Supervised fine-tuning"}

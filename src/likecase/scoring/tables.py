@@ -1,6 +1,7 @@
 """Scores as files, and as a table for the terminal."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from rich import box
@@ -13,7 +14,9 @@ from likecase.core.spreadsheets import escape_formulas
 from likecase.scoring.columns import TITLES
 from likecase.scoring.layout import Cell, format_cell, grids, notes, printable
 from likecase.scoring.markup import latex, markdown
-from likecase.scoring.score import Scores
+
+if TYPE_CHECKING:
+    from likecase.scoring.score import Scores
 
 MARKS = "A superscript names the rows that a score beats in a declared contrast (paired, Holm-corrected, p < 0.05)."
 # One of each family, then spares while the table still fits a terminal.
@@ -23,7 +26,7 @@ WIDE_COLUMNS = 4
 NUMBER_COLUMNS = ["value", "ci_low", "ci_high", "n", "groups"]
 
 
-def write_tables(scores: Scores, out: Path) -> None:
+def write_tables(scores: "Scores", out: Path) -> None:
     tables = {"metrics": scores.metrics, "contrasts": scores.contrasts}
     for name, table in (tables if scores.labels.empty else {**tables, "labels": scores.labels}).items():
         _write(out / f"{name}.csv", escape_formulas(table).to_csv(index=False, lineterminator="\n"))
