@@ -1,6 +1,6 @@
 # The fixed paths: copies of the artefacts that the config asks for now.
 
-COPIED_WITH = {"generations": "/systems.json", "metrics": ".csv", "pages": "/index.html"}
+COPIED_WITH = {"generations": "{}/systems.json", "metrics": "{}.csv", "pages": "{}/index.html"}
 
 
 rule publish_cohort:
@@ -116,7 +116,7 @@ rule publish_index:
 rule offer_file:
     """Lets a rule or a command ask for any other published file, which is copied with the one that is its input."""
     input:
-        lambda wildcards: f"results/{wildcards.kind}/{wildcards.experiment}{COPIED_WITH[wildcards.kind]}",
+        lambda wildcards: f"results/{wildcards.kind}/{COPIED_WITH[wildcards.kind].format(wildcards.experiment)}",
     output:
         "results/{kind}/{experiment}/{file}",
     log:

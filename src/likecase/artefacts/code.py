@@ -76,7 +76,7 @@ class Code:
         return folder
 
     def _hash(self, starts: tuple[str, ...], kinds: frozenset[str] = frozenset()) -> Hashed:
-        """Of the loaders in a package that is imported by name, only those of `kinds` count."""
+        """Hashes all that `starts` reach. Of the loaders that are imported by name, only those of `kinds` count."""
         reached: dict[str, list[str]] = {}
         waiting, imported = list(starts), set()
         while waiting:
@@ -104,7 +104,7 @@ class Code:
         return Hashed(digest(linked)[:16], {file: digest(own)[:8] for file, own in by_file.items()}, imported)
 
     def _read_definition(self, name: str) -> tuple[str, list[str]]:
-        """Its hash, and what it refers to: definitions, packages of loaders, and other packages."""
+        """Returns a definition's hash, and what it refers to: definitions, packages of loaders, and other packages."""
         file, _, own = name.partition(":")
         if not file.endswith(".py"):
             content = repr(yaml.safe_load(self.files[file])).encode() if file.endswith(".yaml") else self.files[file]

@@ -21,7 +21,7 @@ from likecase.core.home import HOME
 
 
 class Driver:
-    """It plans on first use, since Snakemake says what is asked for only after it has read the rules."""
+    """Serves one run. It plans on first use, since Snakemake says what is asked for only after reading the rules."""
 
     def __init__(self, workflow: Any, rules: Any, config: dict[str, Any]) -> None:
         self.workflow, self.config = workflow, config

@@ -100,7 +100,7 @@ def show_log() -> None:
 
 
 def set_environment(progress_bars: bool = False) -> None:
-    """Call it before torch or the hub is imported."""
+    """Sets the environment that jobs run under. Call it before torch or the hub is imported."""
     for name, value in (ENVIRONMENT | ({} if progress_bars else {"HF_HUB_DISABLE_PROGRESS_BARS": "1"})).items():
         os.environ.setdefault(name, value)
 

@@ -87,6 +87,6 @@ def _cpu() -> str:
 
 
 def peak_memory_mb() -> int:
-    """Of this process or its largest child."""
+    """The peak memory of this process or its largest child."""
     peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return peak // (2**20 if sys.platform == "darwin" else 2**10)

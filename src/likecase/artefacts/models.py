@@ -74,7 +74,7 @@ def hash_tree(results: Path, root: Path, files: Iterable[Path], remember: bool =
 
 
 def _unchanged_copy(results: Path, fetched: Record) -> Path:
-    """A local model may have been overwritten since, or moved to where a later run found it."""
+    """Finds a local model with the planned content. It may have been overwritten or moved since."""
     for record in (fetched, *records_in(results / MODELS)):
         if record.settings.get("hashes") == fetched.settings["hashes"]:
             path = Path(record.settings["source"])

@@ -157,7 +157,7 @@ class Planner:
         return {"code": hashed.files, "code_digest": hashed.digest if starts else "", "libraries": libraries}
 
     def _shards(self, stage: Stage, scope: Scope, recipe: str) -> dict[str, dict[str, int]]:
-        """By the suffix of their folders. A complete set keeps its size, whatever the config asks for now."""
+        """Lists a job's shards by their folders' suffix. A complete set keeps its size, whatever the config says."""
         if not stage.shards:
             return {"": {}}
         made = [(old.context["shards"], old.context["shard"]) for old in self._by_recipe[recipe]]
@@ -200,7 +200,7 @@ class Planner:
         return chosen
 
     def _seconds(self, old: Record) -> float:
-        """A job that found its features cached was quick, but other code would compute them all again."""
+        """The time that making it again would take. A job that found its features cached would now compute them."""
         cache = old.context.get("cache")
         alike = (r for r in self.run.records.values() if cache and (r.name, r.settings) == (old.name, old.settings))
         return max(record.seconds for record in (old, *alike))

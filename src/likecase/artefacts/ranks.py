@@ -19,7 +19,7 @@ FAILURE = "failure.txt"
 
 
 def on_ranks(train: Callable[[Job], None]) -> Callable[[Job], None]:
-    """With several ranks the job only starts them; each then runs the script again, and trains."""
+    """Wraps a training's `main`. With several ranks it starts them, and each then runs the script again."""
 
     def main(job: Job) -> None:
         ranks = job.notes["ranks"] = job.context["ranks"] or max(torch.cuda.device_count(), 1)

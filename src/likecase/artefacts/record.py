@@ -138,7 +138,7 @@ def all_records(results: Path) -> dict[str, Record]:
 
 
 def read_record(folder: Path) -> Record | None:
-    """None where there is no record, or it is damaged."""
+    """Reads a folder's record, or gives None where it is missing or damaged."""
     try:
         fields = read_json(folder / RECORD)
     except (FileNotFoundError, NotADirectoryError, ValueError):
@@ -151,7 +151,7 @@ def read_record(folder: Path) -> Record | None:
 
 
 def records_in(folder: Path) -> list[Record]:
-    """Of the artefacts directly under `folder`, in order of name."""
+    """The records of the artefacts directly under `folder`, in order of name."""
     return [record for path in sorted(folder.glob("[!.]*/")) if (record := read_record(path))]
 
 

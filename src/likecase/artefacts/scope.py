@@ -29,7 +29,7 @@ NO_SYSTEM = System("", "")
 
 @dataclass(frozen=True, eq=False)
 class Scope:
-    """Each attribute is computed once, so a scope always leads to the same narrower scopes."""
+    """What one job is for. Attributes are computed once, so a scope always leads to the same narrower scopes."""
 
     config: Config
     sources: Sources

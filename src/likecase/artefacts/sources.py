@@ -20,7 +20,7 @@ UNPACKED = RESULTS / "cache/unpacked"
 
 @dataclass
 class Sources:
-    """Each source is read once in a run, so that an edit cannot change the plan under its queued jobs."""
+    """Reads each source once in a run, so that an edit cannot change the plan under its queued jobs."""
 
     records: Iterable[Record]
     walk: bool
@@ -68,6 +68,6 @@ class Sources:
             raise UserError(f"datasets.{name}: {error}") from error
 
     def _last(self, root: Path) -> str | None:
-        """A fixed data set is as it was last seen, not as it was when it was last marked fixed."""
+        """The digest of a fixed data set's files when they were last seen."""
         own = [r for r in self.records if "raw_files" in r.settings and r.settings["dataset"]["path"] == str(root)]
         return max(own, key=lambda record: record.started).settings["raw_files"] if own else None

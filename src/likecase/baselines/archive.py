@@ -19,7 +19,7 @@ class Archive:
         return [frozenset(groups[rows]) for rows in LeakRule(self.cases).linked(queries)]
 
     def source(self, row: int) -> Neighbour:
-        """Its score is zero, since no images were compared."""
+        """An archive case as a draft's neighbour. Its score is zero, since no images were compared."""
         return Neighbour(case_id=self.case_ids[row], score=0.0, text=self.texts[row])
 
 

@@ -12,7 +12,7 @@ from likecase.records import Draft
 
 
 def draft_constant(queries: pd.DataFrame, archive_cases: pd.DataFrame, seed: int) -> list[Draft]:
-    """A query that is itself in the archive gets the report chosen without its fold of whole groups."""
+    """Gives each query the most typical report. One that is in the archive gets it chosen without its fold."""
     archive = Archive(archive_cases)
     folds = Folds(archive.cases, seed, "constant baseline")
     fold_of_row = folds.of(archive.cases)

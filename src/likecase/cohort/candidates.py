@@ -44,7 +44,7 @@ class Candidates:
         return self.frame[self.frame["reason"] == ""]
 
     def leave_out(self, which: pd.Series, reason: str, detail: pd.Series | None = None) -> None:
-        """A case keeps the first reason that it is given. `which` may cover only some of the rows."""
+        """Leaves cases out. Each keeps the first reason that it is given. `which` may cover only some of the rows."""
         rows = which.reindex(self.frame.index, fill_value=False).astype(bool) & (self.frame["reason"] == "")
         if rows.any():
             self.frame.loc[rows, "reason"] = reason

@@ -47,7 +47,7 @@ class Splice:
         return np.concatenate([np.zeros((0, len(self.dictionary)), np.float32), *self.batches(embeddings, lambda_)])
 
     def reconstruction_cosine(self, embeddings: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-        """As the SpLiCE package reports it: with the mean added back, so an all-zero solution scores above zero."""
+        """Each image's cosine with its reconstruction. SpLiCE adds the mean back, so zeros score above 0."""
         rebuilt = unit(unit(coefficients @ self.dictionary) + self.image_mean)
         cosine: np.ndarray = np.einsum("ij,ij->i", rebuilt, unit(embeddings))
         return cosine

@@ -44,7 +44,7 @@ class _Generator(Settings):
 
     @property
     def needs_alignment(self) -> bool:
-        """It has no projector until one is trained."""
+        """Whether it lacks a projector until one is trained."""
         return False
 
 

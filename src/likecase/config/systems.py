@@ -19,7 +19,7 @@ class System(NamedTuple):
 
 
 def list_systems(experiment: Experiment, generators: Mapping[str, GeneratorSpec]) -> list[System]:
-    """In the order of the table. A system that uses no encoder is checked against the first one's evidence."""
+    """Lists the systems in the table's order. One that uses no encoder is checked against the first encoder."""
     systems: dict[str, System] = {}
     for encoder in experiment.encoder:
         tag = f"@{encoder}" if len(experiment.encoder) > 1 else ""

@@ -25,7 +25,7 @@ def atomic_write(path: Path) -> Iterator[Path]:
 
 
 def sync(path: Path) -> None:
-    """A rename can outlive a power cut that the file's content does not, unless the content is flushed first."""
+    """Flushes a file to disk, since a rename could otherwise outlive a power cut that the content does not."""
     with path.open("rb") as file:
         os.fsync(file.fileno())
 

@@ -8,7 +8,7 @@ ROWS_AT_ONCE = 4096
 
 
 def unit_rows(embeddings: np.ndarray) -> np.ndarray:
-    """As float32."""
+    """Scales each row to length 1, as float32."""
     rows = np.array(embeddings, dtype=np.float32, order="C")
     for start in range(0, len(rows), ROWS_AT_ONCE):
         block = rows[start : start + ROWS_AT_ONCE]

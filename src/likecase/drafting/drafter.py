@@ -21,7 +21,7 @@ from likecase.records import Draft
 
 
 class Drafter:
-    """For research only. `system` is a row of the experiment's table: by default `consensus`, or else the last."""
+    """Drafts for new images, for research only. `system` is a table's row: by default `consensus`, or else the last."""
 
     def __init__(self, experiment: str, system: str | None = None, results: str | Path = "results") -> None:
         table = Table(Path(results), experiment)

@@ -16,7 +16,7 @@ MOST_IMAGES = 10_000
 
 
 def find_images(paths: Iterable[str | Path]) -> list[Path]:
-    """A named file is taken whatever it is called. A folder gives the images at any depth in it."""
+    """Lists the images: a named file whatever it is called, and those at any depth in a folder."""
     found: list[Path] = []
     for path in map(Path, paths):
         if not path.exists():

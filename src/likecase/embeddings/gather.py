@@ -10,7 +10,7 @@ from likecase.embeddings.store import EMBEDDINGS, read_embeddings, write_embeddi
 
 
 def gather_embeddings(shards: Iterable[Path], out: Path) -> None:
-    """In the order of the case ids, so that the file is the same however many shards there were."""
+    """Joins the shards in the order of the case ids, so that the file is the same however many there were."""
     case_ids: list[str] = []
     filled = []
     for shard in shards:

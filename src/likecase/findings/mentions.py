@@ -35,7 +35,7 @@ class Mention(NamedTuple):
 
 
 def find_mentions(text: str) -> list[Mention]:
-    """In the order of the text, with spans into it. Sentences are numbered as `split_sentences` gives them."""
+    """Finds the mentions in the text's order, with spans into it and `split_sentences`' sentence numbers."""
     found = []
     for number, (start, end) in enumerate(sentence_spans(text)):
         words = list(_WORD.finditer(text, start, end))

@@ -32,7 +32,7 @@ class Fitted(BaseModel):
 
 
 class Grounder:
-    """In each method, the rows of `queries` (a cases frame) and `embeddings` belong to the drafts in order."""
+    """Drafts and checks. In each method, the rows of `queries` and `embeddings` belong to the drafts in order."""
 
     def __init__(self, folder: Path) -> None:
         self.fitted = Fitted.model_validate_json((folder / FILE).read_bytes())

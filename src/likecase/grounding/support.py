@@ -22,7 +22,7 @@ Report = list[Source]
 
 
 class Verdict(NamedTuple):
-    """On one claim, with at most one sentence from each neighbour."""
+    """The evidence for and against one claim, with at most one sentence from each neighbour."""
 
     sources: list[Source]
     against: list[Source]

@@ -26,7 +26,7 @@ class Pass:
 
 
 def last_attention(tower: nn.Module) -> nn.Module | None:
-    """None for a tower that has none of a known layout, such as a convolutional one."""
+    """Finds a tower's last attention layer, or None where it has none of a known layout."""
     known = [layer for layer in tower.modules() if _part(layer, INPUT_PROJECTIONS) and _part(layer, OUTPUT_PROJECTIONS)]
     return known[-1] if known else None
 

@@ -89,7 +89,7 @@ def _write_parts(
     folder: Path,
     workers: int,
 ) -> None:
-    """As scripts, which a browser loads from a local folder where it would refuse to fetch JSON."""
+    """Writes the cases and images as scripts, which a browser loads locally where it would refuse to fetch JSON."""
 
     def write(name: str, content: Any) -> None:
         (folder / f"{name}.js").write_text(f'receive("{name}",{json.dumps(content, separators=(",", ":"))});\n')

@@ -17,7 +17,7 @@ PRIVATE_SETTINGS = ("path", "results_folder", "reports", "download_from")
 
 
 def export(table: Table) -> dict[str, Any]:
-    """Only named fields are taken. File names are left out too, since a file may be named after a patient."""
+    """A table's lineage, from named fields only. File names are left out, since they may name a patient."""
     return {
         "format_version": FORMAT_VERSION,
         "experiment": table.experiment,

@@ -102,7 +102,7 @@ class Probes:
         return pd.DataFrame(expit(scores), columns=self._targets.tolist())
 
     def search(self, queries: pd.DataFrame, embeddings: np.ndarray, k: int, exclude: Exclude) -> list[list[Neighbour]]:
-        """As `find_neighbours`, with the similarity of two images' predicted findings as the score."""
+        """Finds each query's k neighbours, scored by the similarity of the two images' predicted findings."""
         return self._searcher.search(queries, _signatures(self.predict(queries, embeddings).to_numpy()), k, exclude)
 
 

@@ -111,7 +111,7 @@ class Study:
             return [dict(row) for row in rows]
 
     def _deal(self, reader: str) -> Iterator[tuple[str | int, ...]]:
-        """Each system is A in half of the cases. Unseeded, so that knowing the command unblinds nobody."""
+        """Orders a reader's cases, with each system as A in half. Unseeded, so the command unblinds nobody."""
         chance = secrets.SystemRandom()
         count = len(self.case_ids)
         orders = chance.sample([self.plan.systems, self.plan.systems[::-1]], 2)
@@ -134,4 +134,4 @@ class Study:
 
 
 class StudyError(UserError):
-    """Its message holds the study's path, which can name the systems, so it is never sent to a browser."""
+    """A fault of the study's file. The message can name the systems, so it is never sent to a browser."""

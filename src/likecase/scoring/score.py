@@ -55,7 +55,7 @@ def score_systems(
     radgraph: pd.DataFrame | None = None,
     vectors: Mapping[str, np.ndarray] | None = None,
 ) -> Scores:
-    """Each list is one system under one protocol.
+    """Scores a table. Each list of drafts is one system under one protocol.
 
     `chexbert`, `radgraph` and `vectors` come from `label_texts`, `score_pairs` and `embed_texts`.
     """

@@ -88,5 +88,5 @@ def _styled(cell: Cell, narrow: bool) -> Text:
 
 
 def _plain(text: str) -> Text:
-    """A string would be read as rich's markup."""
+    """Wraps a user's text, which as a string would be read as rich's markup."""
     return Text(printable(text))

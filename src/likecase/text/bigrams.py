@@ -81,7 +81,7 @@ def _is_acronym(token: str) -> bool:
 
 
 def _lemma(word: str) -> str:
-    """Only number is folded: a full lemma would turn "lower lobe" into "low lobe" and "enlarged" into "enlarge"."""
+    """Folds a plural. A full lemma would turn "lower lobe" into "low lobe" and "enlarged" into "enlarge"."""
     stem, hyphen, last = word.rpartition("-")
     if last in LEMMAS:
         last = LEMMAS[last]

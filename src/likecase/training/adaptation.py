@@ -25,7 +25,7 @@ IMAGES_AT_ONCE = 32
 
 
 class Adapting(nn.Module):
-    """In training only the adapter's dropout is on: the frozen layers compute what they will compute afterwards."""
+    """An encoder in training. Only the adapter's dropout is on, so frozen layers compute as they will afterwards."""
 
     def __init__(self, encoder: Encoder) -> None:
         super().__init__()

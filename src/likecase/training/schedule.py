@@ -23,7 +23,7 @@ def plan_epoch(prompt_lengths: Sequence[int], settings: Training, epoch: int) ->
 
 
 def learning_rate(settings: Training, step: int, steps: int) -> float:
-    """For step 1 to `steps`: a linear rise, then a cosine. No step has a rate of zero, which a short run would miss."""
+    """The rate at step 1 to `steps`: a linear rise, then a cosine. It is never zero, which would waste a step."""
     warmup = math.ceil(settings.warmup_ratio * steps)
     if step <= warmup:
         return settings.learning_rate * step / warmup

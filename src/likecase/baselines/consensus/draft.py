@@ -34,7 +34,7 @@ class Consensus(BaseModel):
 def tune_consensus(
     references: Sequence[str], pools: Sequence[Sequence[Neighbour]], probabilities: Sequence[Probabilities]
 ) -> Consensus:
-    """From validation cases: the threshold with the best sum of F1 scores, then drafts as long as the reports."""
+    """Tunes on validation cases: the threshold with the best sum of F1 scores, then drafts as long as the reports."""
     truth = present(references)
 
     def label_score(threshold: float) -> float:
@@ -72,7 +72,7 @@ def compose_chest(
 def draft_consensus(
     case: Evidence, pool: Sequence[Neighbour], probabilities: Probabilities | None, settings: Consensus
 ) -> Draft:
-    """With `probabilities`, a chest report; without, what the captions share.
+    """Drafts a chest report if there are `probabilities`, and otherwise what the captions share.
 
     The draft's neighbours are those that gave it a sentence, and any that leaked.
     """

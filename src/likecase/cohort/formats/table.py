@@ -93,7 +93,7 @@ def _dicom_tags(path: Path) -> dict[str, str]:
 
 
 def _require_patients(cases: pd.DataFrame, root: Path) -> None:
-    """An unreadable DICOM file has no id either, but that case is left out later."""
+    """Refuses cases without a patient id, unless the image is unreadable and will be left out anyway."""
     unknown = cases[cases["patient_id"] == ""]
     if any(map(_is_readable, unknown["image"])):
         raise UserError(
