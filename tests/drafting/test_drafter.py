@@ -31,7 +31,7 @@ def test_the_leak_rule_holds_for_a_copy_of_a_training_image_and_for_a_dicom_pati
     write_dicom(tmp_path / "IM2", pixels, PatientID="stranger")
     (tmp_path / "notes.txt").write_text("not an image")
     own = ["000-" in draft.neighbours[0].case_id for draft in drafter(tmp_path)]
-    assert own == [False, True, False, False]
+    assert own == [False] * 4
 
 
 def test_the_command_prints_json_with_the_notice_and_writes_a_page(project, tmp_path):

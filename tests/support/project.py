@@ -1,7 +1,6 @@
 """A small user's project on tiny models, and two ways to run the workflow in it."""
 
 import contextlib
-import functools
 import os
 import subprocess
 import sys
@@ -66,7 +65,7 @@ def changed(config, **experiment):
     return merge(config, {"experiments": {"mine": experiment}})
 
 
-stages = functools.cache(load_stages)
+stages = load_stages
 
 
 @contextlib.contextmanager
@@ -77,6 +76,8 @@ def planned(folder, config, targets=("all",), forced=()):
         try:
             run = Run(stages(), resolve(config), real=True, forced=forced)
             while True:
+                run.admit(run.jobs_of(targets))
+                run.withdraw_outdated(list(targets))
                 run.admit(run.jobs_of(targets))
                 needed = run.planner.ancestry(run.jobs_of(targets))
                 first = {job for waiting in needed for job in run.planner.waiting.get(waiting, [])}

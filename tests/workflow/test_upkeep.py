@@ -10,11 +10,15 @@ import pytest
 from likecase.config.load import merge
 from likecase.core.errors import UserError
 from likecase.provenance.audit import audit
-from likecase.provenance.prune import superseded
+from likecase.provenance.prune import plan_pruning
 from tests.support.project import changed, clinic_rows, likecase, records, run_here, write_light_project, write_project
 from tests.support.trees import write_image, write_table
 
 TARGETS = ("generations", "metrics")
+
+
+def superseded(results):
+    return plan_pruning(results).folders
 
 
 def test_going_back_recomputes_nothing_costly_and_prune_removes_what_was_replaced(tmp_path):

@@ -2,11 +2,12 @@ from pathlib import Path
 
 from likecase.artefacts.job import Job
 from likecase.artefacts.models import memo_for
-from likecase.artefacts.sources import UNPACKED
+from likecase.artefacts.sources import UNPACKED, digest_raw_files
 from likecase.cohort.build import build_cohort
 from likecase.cohort.parts import part_digests
 from likecase.cohort.store import read_cases
 from likecase.config.datasets import Dataset
+from likecase.core.errors import UserError
 
 
 def main(job: Job) -> None:
@@ -15,6 +16,9 @@ def main(job: Job) -> None:
     build_cohort(
         dataset, root, job.out, memo=memo_for(job.results, root), cache=UNPACKED.absolute(), workers=job.threads
     )
+    planned = job.settings["raw_files"]
+    if planned and planned != digest_raw_files(dataset, root, UNPACKED.absolute()):
+        raise UserError(f"{root} has changed since the run looked at it. Run again (without `fixed: true`).")
     cases = read_cases(job.out)
     job.context["root"] = str(root)
     job.notes |= {"digests": part_digests(cases), "splits": sorted(set(cases["split"]))}

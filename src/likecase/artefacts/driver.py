@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from snakemake.checkpoints import Checkpoint
 from snakemake.io import ancient, report
 
+from likecase.artefacts.configs import remember_config
 from likecase.artefacts.frozen import frozen_plan
 from likecase.artefacts.locks import take_results
 from likecase.artefacts.record import RESULTS
@@ -54,9 +55,11 @@ class Driver:
         dag.forcerules -= {rule for rule in dag.forcerules if rule.name in names}
         noted = persistence.record_format_version
         persistence.record_format_version = lambda path: None if path in run.planner.made else noted(path)
-        self._force(run)
         if not dag.untilrules:
             self._announce(run, run.jobs_of(self._targets))
+        self._force(run)
+        if real:
+            remember_config(None, [Path(file) for file in self.workflow.configfiles], config)
         return run
 
     def _inputs(self, name: str, stage: Stage, role: str, wildcards: Any) -> list[str]:
@@ -129,8 +132,13 @@ class Driver:
         return bool(self._until)
 
     def _force(self, run: Run) -> None:
-        """Snakemake would take a file that exists for one that is current."""
-        planner, dag = run.planner, self.workflow.dag
+        """Marks the pending jobs' files, since Snakemake would take a file that exists for one that is current."""
+        dag = self.workflow.dag
+        if run.real and self._targets != ["fetch"]:
+            # Which fixed paths a user's own rule needs is not known yet, so it is taken to need them all.
+            known = [target for target in self._targets if run.jobs_of([target])]
+            run.withdraw_outdated(known if known == self._targets else ["all"])
+        planner = run.planner
         pending = ((planner.stage_of[job], planner.plan.outputs[job].values()) for job in planner.pending)
         dag.forcefiles -= self._forced
         self._forced = {p for stage, paths in pending for p in paths if stage.publishes or Path(p).exists()}
@@ -156,6 +164,7 @@ class Driver:
         return [ancient(path) for path in plan.inputs[folder][role]] if folder else []
 
 
+@cache
 def load_stages() -> dict[str, Stage]:
     """Reads the rules outside a run of Snakemake."""
     from snakemake.api import SnakemakeApi

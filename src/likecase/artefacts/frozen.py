@@ -21,6 +21,8 @@ class Plan(BaseModel):
     """The files behind each named input of a job or a target."""
     forced: set[str] = set()
     started: str = ""
+    shared: bool = False
+    """Whether the owner's group may read what the jobs write."""
 
     def output(self, folder: str, name: str = "") -> str:
         """A job's named output, or else its first."""

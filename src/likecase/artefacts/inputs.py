@@ -37,9 +37,10 @@ class Inputs:
     def cases(self, role: str = "cohort") -> Any:
         """The part of a cohort that the rule asked for, as a frame."""
         from likecase.cohort.parts import select_part
-        from likecase.cohort.store import read_cases
+        from likecase.cohort.store import read_cases, with_signatures
 
-        return select_part(read_cases(self.parent(role)), self.record.parents[role].part or "all")
+        folder = self.parent(role)
+        return with_signatures(select_part(read_cases(folder), self.record.parents[role].part or "all"), folder)
 
     def values(self, role: str, read: Callable[..., Any], queries: Any, *arguments: Any) -> Any:
         """What an input holds for these cases, or None without that input. `likecase draft` computes it instead."""

@@ -18,7 +18,8 @@ from likecase.artefacts.models import MODELS
 from likecase.artefacts.reasons import stands
 from likecase.artefacts.record import RECORD, RESULTS, File, Record, files_in, finished, now
 from likecase.core.errors import UserError
-from likecase.core.files import read_json, sync, write_json
+from likecase.core.files import atomic_write, read_json, sync, write_json
+from likecase.core.hashing import digest
 
 log = logging.getLogger("likecase")
 ERROR_PREFIX = "Error: "
@@ -94,6 +95,18 @@ def _content_of(folder: str) -> str:
     return record.content
 
 
+def _for_the_log(error: UserError) -> str:
+    """Keeps ids out of the message, which also reaches Snakemake's and SLURM's logs, and says where they are."""
+    message, whole = str(error), RESULTS / "scratch/refusals" / f"{digest(str(error))[:12]}.txt"
+    if not error.private:
+        return message
+    with atomic_write(whole) as temporary:
+        temporary.write_text(f"{message}\n", encoding="utf-8")
+    for part in error.private:
+        message = message.replace(part, "...")
+    return f"{message}\n{whole} names the cases."
+
+
 def show_log() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     log.setLevel(logging.INFO)
@@ -117,13 +130,15 @@ def main() -> None:
     show_log()
     try:
         plan = frozen_plan() if RUN_VARIABLE in os.environ else Plan()
+        if plan.shared:
+            os.umask(os.umask(0) & ~0o050)
         if folder := plan.folder_of_output().get(sys.argv[3]):
             launch(plan, folder, int(sys.argv[2]))
         # With nothing planned, Snakemake may still start a finished job for a rerun trigger of its own.
         elif not Path(sys.argv[3]).exists():
             raise UserError(f"This config does not ask for {sys.argv[3]}.")
     except UserError as error:
-        sys.exit(f"\n{ERROR_PREFIX}{error}")
+        sys.exit(f"\n{ERROR_PREFIX}{_for_the_log(error)}")
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise

@@ -55,7 +55,8 @@ def with_models(results: Path, planned: dict[str, Any], parents: dict[str, Paren
             place = _unchanged_copy(results, fetched)
         else:
             place = locate_fetched(read_json(results / fetched.folder / "model.json"))
-        reduce(getitem, path, settings)[last] = {"source": str(place)}
+        files = {"files": fetched.settings["files"]} if "files" in fetched.settings else {}
+        reduce(getitem, path, settings)[last] = {"source": str(place)} | files
     return settings
 
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 class Planner:
     def __init__(self, run: "Run") -> None:
-        self.run, self.plan = run, Plan(started=run.started)
+        self.run, self.plan = run, Plan(started=run.started, shared=run.config.share_with == "group")
         self.pending: set[str] = set()
         self.waiting: dict[str, set[str]] = {}
         """For each job that waits, the jobs to make first."""

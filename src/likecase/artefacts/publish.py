@@ -1,9 +1,11 @@
-"""Copies an artefact's files to the fixed paths that users read."""
+"""The fixed paths that users read: copying artefacts there, and withdrawing those that are out of date."""
 
 import shutil
+from collections.abc import Collection, Container, Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from likecase.artefacts.record import RESULTS, Record, files_in, records_in
+from likecase.artefacts.record import RESULTS, Record, files_in, lineage, records_in
 from likecase.core.files import atomic_write
 
 
@@ -14,10 +16,40 @@ def publish(source: Path, job: Record) -> list[str]:
     # Earlier records go first, so that a kill never leaves one vouching for files that were since replaced.
     for earlier in records_in((RESULTS / job.folder).parent):
         if earlier.settings["to"] == to:
-            for place in earlier.published.keys() - places.values():
-                (RESULTS / place).unlink(missing_ok=True)
-            shutil.rmtree(RESULTS / earlier.folder)
+            withdraw(RESULTS, earlier, but=places.values())
     for name, place in places.items():
         with atomic_write(RESULTS / place) as temporary:
             shutil.copyfile(source / name, temporary)
     return list(places.values())
+
+
+def withdraw(results: Path, publication: Record, but: Container[str] = ()) -> None:
+    """Removes a publication's copies and its record. The artefact that it copied stays."""
+    for place in publication.published:
+        if place not in but:
+            (results / place).unlink(missing_ok=True)
+            # Snakemake makes a job's folders before it starts, so those of a job that replaces this one stay.
+            for folder in Path(place).parents[:-1] if not but else ():
+                with suppress(OSError):
+                    (results / folder).rmdir()
+    shutil.rmtree(results / publication.folder)
+
+
+def experiment_of(publication: Record) -> str:
+    """The experiment whose results it holds, or "" for a cohort and the front page."""
+    kind, name, *_ = [*publication.settings["to"].split("/"), ""]
+    return "" if kind == "cohorts" else str(name)
+
+
+def from_replaced_cases(records: Mapping[str, Record], current: Collection[Record]) -> set[str]:
+    """The artefacts made from a data set whose raw files have since given other cases, as `current` cohorts show."""
+    cohorts = [record for record in current if "digests" in record.notes]
+    replaced = {
+        old.folder
+        for old in records.values()
+        for new in cohorts
+        if old.settings.get("dataset") == new.settings["dataset"]
+        and old.notes.get("digests", new.notes["digests"])["all"] != new.notes["digests"]["all"]
+    }
+    others = records.keys() - {record.folder for record in current}
+    return {folder for folder in others if replaced and not replaced.isdisjoint(lineage(records, [folder]))}

@@ -1,7 +1,7 @@
 """provenance.json: what an artefact holds, and what really made it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -180,6 +180,16 @@ def files_in(folder: Path) -> list[str]:
     """An artefact's own files. Hidden ones are a file manager's or Snakemake's."""
     names = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
     return [name.as_posix() for name in names if str(name) not in NOT_CONTENT and not name.name.startswith(".")]
+
+
+def lineage(records: Mapping[str, Record], folders: Iterable[str]) -> set[str]:
+    """These folders and all that they were made from, as far as `records` tell."""
+    found, waiting = set(), list(folders)
+    for folder in waiting:
+        if folder not in found:
+            found.add(folder)
+            waiting += [parent.folder for parent in records[folder].parents.values()] if folder in records else []
+    return found
 
 
 def ancestry(results: Path, folder: str, seen: set[str] | None = None) -> Iterator[Record]:

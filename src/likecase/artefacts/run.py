@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from functools import cache
+from pathlib import Path
 
 import yaml
 
@@ -10,6 +11,7 @@ from likecase.artefacts.code import Code
 from likecase.artefacts.frozen import CODE_VARIABLE, RUN_VARIABLE
 from likecase.artefacts.machine import has_gpu, installed
 from likecase.artefacts.plan import Planner
+from likecase.artefacts.publish import experiment_of, from_replaced_cases, withdraw
 from likecase.artefacts.reasons import changes, explain
 from likecase.artefacts.record import RESULTS, Kept, all_records, now
 from likecase.artefacts.scope import Scope
@@ -19,7 +21,7 @@ from likecase.artefacts.upgrade import upgrade
 from likecase.config.base import Weights
 from likecase.config.root import Config
 from likecase.core.errors import UserError
-from likecase.core.files import atomic_write, read_json, write_json
+from likecase.core.files import atomic_write, read_json, restrict, write_json
 from likecase.core.hashing import digest
 
 
@@ -29,6 +31,9 @@ class Run:
     ) -> None:
         """The caller of a `real` run holds the lock of the results folder. Any other run writes nothing."""
         self.stages, self.config, self.real, self.forced = stages, config, real, set(forced)
+        # Snakemake copies a published file into its own folder while the file is replaced.
+        for folder in (RESULTS, Path(".snakemake")) if real else ():
+            restrict(folder, group=config.share_with == "group")
         self.started, self.code, self.has_gpu, self.versions = now(), Code(), has_gpu(), cache(installed)
         self.records = upgrade(RESULTS, all_records(RESULTS), write=real)
         self.root = Scope(self.config, Sources(self.records.values(), walk, write=real))
@@ -86,6 +91,26 @@ class Run:
                 old.write(RESULTS / folder)
         if not self._frozen and self.planner.pending.intersection(needed):
             self._freeze()
+
+    def withdraw_outdated(self, targets: list[str]) -> None:
+        """Takes from the fixed paths what is out of date, unless these targets are about to replace it."""
+        planner, coming = self.planner, set(self.planner.ancestry(self.jobs_of(targets)))
+        planned = {job.settings["to"]: job.folder for job in planner.plan.jobs.values() if "to" in job.settings}
+        made = [job for job in planner.plan.jobs.values() if job.folder not in planner.pending]
+        old_cases, front_page = from_replaced_cases(self.records, made), False
+        for record in [record for record in self.records.values() if record.published]:
+            if job := planned.get(record.settings["to"]):
+                undecided = coming.intersection(planner.waiting.get(job, ()))
+                outdated = job in planner.pending and job not in coming and not undecided
+            else:
+                outdated = record.folder in old_cases or experiment_of(record) in self.config.chosen
+                front_page |= outdated
+            if outdated:
+                withdraw(RESULTS, self.records.pop(record.folder))
+        if front_page:
+            self.root = Scope(self.config, self.root.sources)
+            self.replan()
+            self.withdraw_outdated(targets)
 
     def _freeze(self) -> None:
         plan, config = self.planner.plan.model_dump_json(), self.config.model_dump(mode="json")

@@ -90,7 +90,7 @@ class Scope:
     raw = once(lambda s: s.sources.raw(s.dataset, s.data))
     model = once(lambda s: s.sources.model(s.weights))
     is_download = once(lambda s: not s.data.phantoms and s.data.path is None)
-    own = once(lambda s: s.but(dataset=s.entry.dataset, split="train"))
+    own = once(lambda s: s.but(dataset=s.entry.dataset, split="queries"))
     archive = once(lambda s: s.but(dataset=s.archive_name, split="train" if s.holds_out else "all"))
     cohorts = once(lambda s: {s.dataset: s} | ({s.archive_name: s.archive} if s.archive_name != s.dataset else {}))
     synthetic = once(lambda s: any(cohort.data.phantoms for cohort in s.cohorts.values()))

@@ -12,8 +12,9 @@ from likecase.artefacts.record import RESULTS, Record, recipe_of
 from likecase.config.base import Weights
 from likecase.config.datasets import Dataset
 from likecase.core.errors import UserError
+from likecase.core.files import read_json, write_json
 from likecase.core.hashing import digest, hash_file
-from likecase.models.weights import model_files
+from likecase.models.weights import checkpoints_in, model_files
 
 UNPACKED = RESULTS / "cache/unpacked"
 
@@ -35,7 +36,7 @@ class Sources:
         if name not in self._read:
             root = Path(dataset.path).expanduser().absolute() if dataset.path else None
             entry = dataset.model_dump(mode="json", exclude={"fixed"}) | {"path": root and str(root)}
-            files = root and (self._walk(name, dataset, root) if self.walk and not dataset.fixed else self._last(root))
+            files = root and self._digest(name, dataset, root, entry)
             # A cohort holds absolute paths, some of them into the results folder.
             self._read[name] = SimpleNamespace(entry=entry, digest=files, results=str(RESULTS.absolute()))
         return self._read[name]
@@ -49,7 +50,10 @@ class Sources:
             if weights.is_local:
                 path = Path(weights.source).expanduser().absolute()
                 entry = {"source": str(path), "hashes": hash_tree(RESULTS, path, model_files(path), self.write)}
-                identity = digest(entry["hashes"])[:12]
+                # Which of a folder's checkpoints is meant is part of what the model is.
+                passed_over = weights.files != Weights(source="").files and checkpoints_in(path, weights)[1]
+                chosen = {"files": weights.files} if passed_over and path.is_dir() else {}
+                entry, identity = entry | chosen, digest(entry["hashes"] | chosen)[:12]
             self._read[key] = SimpleNamespace(name=name[:48] or "model", entry=entry, key=identity)
         return self._read[key]
 
@@ -57,17 +61,28 @@ class Sources:
         summaries = sorted(RESULTS.glob("pages/*/summary.json"))
         return {path.parent.name: hash_file(path) for path in summaries if path.parent.name not in own}
 
-    def _walk(self, name: str, dataset: Dataset, root: Path) -> str:
-        from likecase.cohort.sources import raw_files
+    def _digest(self, name: str, dataset: Dataset, root: Path, entry: dict[str, Any]) -> str | None:
+        """Walks the raw files. A fixed data set is as the last run saw it, which need not be as it was last built."""
+        note = RESULTS / "runs/seen" / f"{digest(entry)[:12]}.json"
+        built = sorted((r for r in self.records if r.settings.get("dataset") == entry), key=lambda r: r.started)
+        seen = [read_json(note)] if note.exists() else [record.settings["raw_files"] for record in built[-1:]]
+        if not self.walk or (dataset.fixed and seen):
+            return next(iter(seen), None)
+        found = self._walk(name, dataset, root)
+        if self.write and not (note.exists() and seen == [found]):
+            write_json(note, found)
+        return found
 
+    def _walk(self, name: str, dataset: Dataset, root: Path) -> str:
         try:
             with TemporaryDirectory() as elsewhere:
                 unpacked = UNPACKED.absolute() if self.write or UNPACKED.exists() else Path(elsewhere)
-                return digest(hash_tree(RESULTS, root, raw_files(dataset, root, unpacked), self.write))
+                return digest_raw_files(dataset, root, unpacked, self.write)
         except UserError as error:
             raise UserError(f"datasets.{name}: {error}") from error
 
-    def _last(self, root: Path) -> str | None:
-        """The digest of a fixed data set's files when they were last seen."""
-        own = [r for r in self.records if "raw_files" in r.settings and r.settings["dataset"]["path"] == str(root)]
-        return max(own, key=lambda record: record.started).settings["raw_files"] if own else None
+
+def digest_raw_files(dataset: Dataset, root: Path, unpacked: Path, remember: bool = True) -> str:
+    from likecase.cohort.sources import raw_files
+
+    return digest(hash_tree(RESULTS, root, raw_files(dataset, root, unpacked), remember))

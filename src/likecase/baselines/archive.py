@@ -4,7 +4,7 @@ import pandas as pd
 
 from likecase.cohort.leaks import LeakRule
 from likecase.core.errors import UserError
-from likecase.records import Evidence, Neighbour
+from likecase.records import Neighbour
 
 
 class Archive:
@@ -23,8 +23,8 @@ class Archive:
         return Neighbour(case_id=self.case_ids[row], score=0.0, text=self.texts[row])
 
 
-def nothing_left(baseline: str, case: Evidence) -> UserError:
+def nothing_left(baseline: str) -> UserError:
     return UserError(
-        f"The archive has no report from another patient for the {baseline} baseline to give case {case.case_id!r}. "
+        f"The archive has no report from another patient for the {baseline} baseline to give a case. "
         "Use a larger archive."
     )

@@ -25,7 +25,7 @@ def draft_constant(queries: pd.DataFrame, archive_cases: pd.DataFrame, seed: int
         if held_out not in chosen:
             kept = np.flatnonzero(~np.isin(fold_of_row, list(held_out)))
             if not len(kept):
-                raise nothing_left("constant", case)
+                raise nothing_left("constant")
             chosen[held_out] = int(kept[overlap.with_others(kept).argmax()])
         drafts.append(copied(case, archive.source(chosen[held_out]), "constant"))
     return drafts

@@ -27,7 +27,7 @@ def draft_random(queries: pd.DataFrame, archive_cases: pd.DataFrame, seed: int) 
         gaps = allowed_before_each_barred(groups)
         allowed = len(archive.texts) - len(gaps)
         if not allowed:
-            raise nothing_left("random", case)
+            raise nothing_left("random")
         pick = int(draw(seed, "random baseline", case.case_id) * allowed)
         drafts.append(copied(case, archive.source(pick + int(np.searchsorted(gaps, pick, "right"))), "random"))
     return drafts

@@ -20,6 +20,9 @@ def draft(
     images: Annotated[list[Path], typer.Argument(help="Image files, DICOM included, or folders of them.")],
     experiment: Annotated[str, typer.Option(help="A finished experiment.")],
     system: Annotated[str | None, typer.Option(help="A row of its table. By default consensus, or the last.")] = None,
+    patient: Annotated[
+        str | None, typer.Option(help="The id of the images' patient, whose cases are kept out.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list with one object for each image.")] = False,
     page: Annotated[
         Path | None, typer.Option(help="Also write the drafts and their evidence as one HTML file.")
@@ -33,7 +36,7 @@ def draft(
     from likecase.drafting.drafter import Drafter
 
     drafter = Drafter(experiment, system, results)
-    drafts = drafter(images)
+    drafts = drafter(images, patient)
     if page:
         drafter.write_page(page, drafts)
     remarks = {"notice": NOTICE, "synthetic_archive": drafter.synthetic}

@@ -1,6 +1,7 @@
 """`likecase prune`."""
 
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -10,21 +11,30 @@ from likecase.cli.options import Results
 
 
 def prune(
+    folders: Annotated[list[Path] | None, typer.Argument(help="Artefacts to remove, costly ones included.")] = None,
+    experiment: Annotated[str | None, typer.Option(help="Remove this experiment and all that only it uses.")] = None,
     delete: Annotated[bool, typer.Option("--delete", help="Remove them. Without this they are only listed.")] = False,
     results: Results = Path("results"),
 ) -> None:
-    """List the artefacts that later results have superseded."""
+    """List what later results have superseded and nothing asks for."""
     from likecase.artefacts.locks import take_results
-    from likecase.provenance.prune import size_of, superseded
+    from likecase.artefacts.publish import withdraw
+    from likecase.provenance.prune import plan_pruning, size_of
 
-    lock = take_results(results)
-    sizes = {folder: size_of(results / folder) for folder in superseded(results)}
-    for folder, size in sizes.items():
-        print(f"{size / 1e6:10,.1f} MB  {results / folder}")
-        if delete:
-            shutil.rmtree(results / folder)
-    lock.release()
+    named = [folder.as_posix().rpartition(f"{results.name}/")[2] for folder in folders or []]
+    with ExitStack() as held:
+        held.callback(take_results(results).release)
+        pruning = plan_pruning(results, experiment, named)
+        for publication in pruning.withdrawn:
+            print(f"{'fixed path':>13}  {results / publication.settings['to']}")
+            if delete:
+                withdraw(results, publication)
+        sizes = {folder: size_of(results / folder) for folder in pruning.folders}
+        for folder, size in sizes.items():
+            print(f"{size / 1e6:10,.1f} MB  {results / folder}")
+            if delete:
+                shutil.rmtree(results / folder)
+    for record in pruning.costly:
+        print(f"Kept, as costly, until you name it: {results / record.folder} ({record.seconds / 3600:.2f} h)")
     total = f"{len(sizes)} folders, {sum(sizes.values()) / 1e6:,.1f} MB"
-    print(
-        "Nothing is superseded." if not sizes else f"Removed {total}." if delete else f"{total}. --delete removes them."
-    )
+    print("Nothing to remove." if not sizes else f"Removed {total}." if delete else f"{total}. --delete removes them.")

@@ -48,20 +48,23 @@ def run(context: typer.Context, preset: Preset = None, configfiles: ConfigFiles 
     collect_less()
     from snakemake.cli import args_to_api, parse_args, parse_config, parse_cores
 
+    from likecase.artefacts.configs import remember_config
     from likecase.config.load import layered, merge, resolve
 
     parser, arguments = parse_args(["--snakefile", str(HOME / "Snakefile"), *_with_bundled_profile(context.args)])
-    raw = layered(preset, [*(configfiles or []), *(arguments.configfile or [])])
+    files = [*(configfiles or []), *(arguments.configfile or [])]
+    raw = layered(preset, files)
     try:
         raw = merge(raw, parse_config(arguments.config))
     except ValueError as error:
         raise UserError(f"--config: {error}") from error
     raw |= {"stale": stale} if stale else {}
-    experiments = list(resolve(raw).chosen)
+    resolved = resolve(raw)
     _check_targets(arguments.targets)
     if arguments.cores is None and arguments.jobs is None:
         arguments.cores = parse_cores("all")
     if arguments.directory:
+        files = [file.absolute() for file in files]
         Path(arguments.directory).mkdir(parents=True, exist_ok=True)
         os.chdir(arguments.directory)
     started, describing = time.time(), any(getattr(arguments, flag, None) for flag in DESCRIBING)
@@ -69,10 +72,12 @@ def run(context: typer.Context, preset: Preset = None, configfiles: ConfigFiles 
         config = _keep(raw, Path(temporary if describing else ".snakemake/configs"))
         arguments.directory, arguments.config, arguments.configfile = None, None, [config]
         succeeded = args_to_api(arguments, parser)
+    if not describing and (preset or files):
+        remember_config(preset, files, resolved)
     if not succeeded:
         raise UserError("\n".join(_job_errors(started)) or "The run failed; the cause is above and in results/logs.")
     if not describing:
-        _show_results(experiments, arguments)
+        _show_results(list(resolved.chosen), arguments)
 
 
 def _with_bundled_profile(words: list[str]) -> list[str]:

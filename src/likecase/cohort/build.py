@@ -4,40 +4,46 @@ from pathlib import Path
 
 from likecase.cohort.candidates import Candidates, some
 from likecase.cohort.flow import write_flow
+from likecase.cohort.ids import id_key
 from likecase.cohort.screening import screen_images
 from likecase.cohort.sources import read_candidates
 from likecase.cohort.splits import (
     check_leaks,
     draw_split,
+    in_later_split,
     join_groups,
-    leaking_copies,
     refuse_split_patients,
     text_keys,
 )
-from likecase.cohort.store import write_cases
+from likecase.cohort.store import write_cases, write_signatures
 from likecase.config.datasets import Dataset
 from likecase.core.errors import UserError
 from likecase.core.files import FORMAT_VERSION, write_json
 
 COLUMNS = ["case_id", "patient_id", "study_id", "group_id", "image", "image_hash", "text", "split"]
+# Thirty times a long radiology report.
+LONGEST_TEXT = 20_000
 
 
 def build_cohort(dataset: Dataset, root: Path, out: Path, *, memo: Path, cache: Path, workers: int) -> None:
-    """Writes `cases.parquet`, `flow.csv`, `left_out.csv` and `leaks.json`."""
+    """Writes `cases.parquet`, `signatures.parquet`, `flow.csv`, `left_out.csv` and `leaks.json`."""
     candidates = read_candidates(dataset, root, cache, workers)
     _leave_out_repeats(candidates, root)
+    candidates.leave_out(candidates.kept["text"].str.len() > LONGEST_TEXT, f"text over {LONGEST_TEXT:,} characters")
     refuse_split_patients(candidates.kept)
     screen_images(candidates, dataset.max_bad_images, memo, workers)
     if candidates.kept.empty:
         reasons = ", ".join(f"{why}: {count:,}" for why, count in candidates.frame["reason"].value_counts().items())
         raise UserError(f"No case is left of {root} ({reasons or 'it has no rows'}). Check the data set's options.")
     _group_and_split(candidates, dataset)
-    copies = leaking_copies(candidates.kept)
+    copies, others = (in_later_split(candidates.kept, column) for column in ("picture", "person"))
     if not dataset.keep_copies:
         candidates.leave_out(copies != "", "copy of an image in another split", copies)
+        candidates.leave_out(others != "", "patient is in another split under another id", others)
 
     cases = candidates.kept
     write_cases(out, cases[COLUMNS + (["view", "view_inferred"] if (cases["view"] != "").any() else [])])
+    write_signatures(out, cases)
     write_flow(candidates, out)
     left_out = 0 if dataset.keep_copies else len(copies)
     write_json(
@@ -50,18 +56,19 @@ def _leave_out_repeats(candidates: Candidates, root: Path) -> None:
     ids = candidates.kept["case_id"]
     if ids.duplicated().any():
         raise UserError(
-            f"{root} has different rows for one case: {some(ids[ids.duplicated()])}. "
-            "Remove the wrong ones, or give every row its own `case_id`."
+            f"{root} has different rows for one case: {(shown := some(ids[ids.duplicated()]))}. "
+            "Remove the wrong ones, or give every row its own `case_id`.",
+            private=[shown],
         )
 
 
 def _group_and_split(candidates: Candidates, dataset: Dataset) -> None:
     cases, frame = candidates.kept, candidates.frame
-    patients, pixels = cases["patient_id"], cases["pixel_hash"]
+    # One person may stand under several ids: spelt in two ways, or seen in one study or one picture.
+    patients = cases["patient_id"]
+    frame["person"] = people = join_groups(patients, [patients.map(id_key), cases["study_id"], cases["picture"]])
     texts = [text_keys(cases["text"])] if dataset.group_by_text or dataset.format == "arch" else []
-    frame["group_id"] = groups = join_groups(patients, [*texts, pixels])
+    frame["group_id"] = groups = join_groups(people, texts)
     frame["view_inferred"] = frame["view_inferred"].replace("", "no")
     if (cases["split"] == "").all():
-        # Where texts join patients a whole group is drawn. Elsewhere a patient's id alone decides, so that none moves.
-        units = groups if texts else patients
-        frame["split"] = units.map({unit: draw_split(dataset.seed, unit) for unit in units.unique()})
+        frame["split"] = groups.map({group: draw_split(dataset.seed, group) for group in groups.unique()})

@@ -79,8 +79,9 @@ def name_splits(given: pd.Series, case_ids: pd.Series, source: object) -> pd.Ser
     splits = given.str.lower().map(SPLIT_NAMES)
     if splits.isna().any():
         raise UserError(
-            f"{source}: the split is blank or unknown for {some(case_ids[splits.isna()])}. "
-            "Use train, val or test in every row."
+            f"{source}: the split is blank or unknown for {(ids := some(case_ids[splits.isna()]))}. "
+            "Use train, val or test in every row.",
+            private=[ids],
         )
     return splits
 

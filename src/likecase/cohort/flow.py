@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from likecase.cohort.candidates import SPLITS, Candidates
+from likecase.cohort.ids import id_key
 from likecase.core.spreadsheets import escape_formulas
 
 log = logging.getLogger(__name__)
@@ -16,6 +17,12 @@ def flow_table(candidates: Candidates) -> pd.DataFrame:
     frame, kept = candidates.frame, candidates.kept
     parts = [("found", candidates.source, frame)]
     parts += [("left out", str(reason), cases) for reason, cases in frame.groupby("reason") if reason]
+    keys = kept["patient_id"].map(id_key)
+    joined = {
+        "one patient id spelt in several ways": kept["patient_id"].groupby(keys).transform("nunique") > 1,
+        "several patient ids with one image or study": keys.groupby(kept["person"]).transform("nunique") > 1,
+    }
+    parts += [("joined", why, kept[which]) for why, which in joined.items() if which.any()]
     parts += [("kept", split, kept[kept["split"] == split]) for split in SPLITS] + [("kept", "all", kept)]
     rows = [
         (step, what, len(cases), *(cases[ids][cases[ids] != ""].nunique() for ids in ("study_id", "patient_id")))

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from likecase.cohort.leaks import LeakRule
 from likecase.core.hashing import draw
 
 FOLDS = 5
@@ -16,9 +17,9 @@ class Folds:
     def __init__(self, cases: pd.DataFrame, seed: int = 0, purpose: str = "grounding") -> None:
         shuffled = sorted(set(cases["group_id"]), key=lambda group: draw(seed, purpose, group))
         self.of_group = {group: place % FOLDS for place, group in enumerate(shuffled)}
-        self._of_image = dict(zip(cases["image_hash"], cases["group_id"].map(self.of_group), strict=True))
+        self._rule = LeakRule(cases)
 
     def of(self, cases: pd.DataFrame) -> np.ndarray:
         """Each case's fold: that of its group, or else that of a copy of its image, or else UNSEEN."""
-        pairs = zip(cases["group_id"], cases["image_hash"], strict=True)
-        return np.array([self.of_group.get(group, self._of_image.get(image, UNSEEN)) for group, image in pairs], int)
+        pairs = zip(cases["group_id"], self._rule.copy_groups(cases), strict=True)
+        return np.array([self.of_group.get(group, self.of_group.get(copy, UNSEEN)) for group, copy in pairs], int)

@@ -9,6 +9,8 @@ import pandas as pd
 from PIL import Image
 
 from likecase.cohort.candidates import Candidates
+from likecase.cohort.copies import CopyFinder, signature
+from likecase.cohort.splits import join_pairs
 from likecase.core.errors import UserError
 from likecase.core.hashing import hash_files
 from likecase.core.progress import Progress
@@ -37,16 +39,14 @@ def map_images(
 
 
 def screen_images(candidates: Candidates, max_bad: float, memo: Path, workers: int) -> None:
-    """Leaves out bad images. Adds `image_hash` of the file, and `pixel_hash`, which copies share despite their tags."""
+    """Leaves out bad images. Adds each file's `image_hash`, its `signature`, and a `picture` that copies share."""
     images = candidates.kept["image"]
     missing = pd.Series([not _exists(image) for image in images], images.index, dtype=bool)
     candidates.leave_out(missing, "image missing", images)
     _check_share(candidates, images.index, max_bad)
 
     present = images[~missing]
-    results = pd.Series(
-        list(map_images(_hash_pixels, list(present), "checking images", workers)), present.index, object
-    )
+    results = pd.Series(list(map_images(_describe, list(present), "checking images", workers)), present.index, object)
     for kind, reason in (ImageTooLarge, "image too large"), (ImageError, "image unreadable"):
         which = pd.Series([isinstance(result, kind) for result in results], results.index, dtype=bool)
         candidates.leave_out(which, reason, results[which].map(str))
@@ -56,7 +56,18 @@ def screen_images(candidates: Candidates, max_bad: float, memo: Path, workers: i
     paths = [Path(image) for image in good]
     hashes = hash_files(paths, memo, workers)
     candidates.frame["image_hash"] = pd.Series([hashes[path] for path in paths], good.index, dtype=str)
-    candidates.frame["pixel_hash"] = results[good.index].astype(str)
+    pixels, signatures = ([described[part] for described in results[good.index]] for part in (0, 1))
+    candidates.frame["signature"] = pd.Series(signatures, good.index, dtype=object)
+    candidates.frame["picture"] = pd.Series(_pictures(pixels, signatures), good.index, dtype=str)
+
+
+def _pictures(pixels: list[str], signatures: list[bytes]) -> list[str]:
+    """For each image, the least pixel hash that a chain of copies leads to."""
+    distinct = dict(zip(pixels, signatures, strict=True))
+    hashes, known = list(distinct), list(distinct.values())
+    found = CopyFinder(known).copies(known)
+    least = join_pairs((hashes[row], hashes[other]) for row, others in enumerate(found) for other in others)
+    return [least(value) for value in pixels]
 
 
 def _exists(image: str) -> bool:
@@ -66,20 +77,19 @@ def _exists(image: str) -> bool:
         return False
 
 
-def _hash_pixels(image: Image.Image) -> str:
-    return hashlib.sha256(f"{image.mode}{image.size}".encode() + image.tobytes()).hexdigest()
+def _describe(image: Image.Image) -> tuple[str, bytes]:
+    return hashlib.sha256(f"{image.mode}{image.size}".encode() + image.tobytes()).hexdigest(), signature(image)
 
 
 def _check_share(candidates: Candidates, rows: pd.Index, max_bad: float) -> None:
     screened = candidates.frame.loc[rows]
     bad = screened[screened["reason"] != ""]
     if len(bad) and len(bad) / len(rows) > max_bad:
-        causes = "".join(
-            f"\n  {reason}: {len(group):,}, such as: {group['detail'].iloc[0]}"
-            for reason, group in bad.groupby("reason")
-        )
+        groups = {reason: group["detail"] for reason, group in bad.groupby("reason")}
+        causes = "".join(f"\n  {reason}: {len(own):,}, such as: {own.iloc[0]}" for reason, own in groups.items())
         raise UserError(
             f"{len(bad):,} of {len(rows):,} images ({len(bad) / len(rows):.1%}) cannot be used, "
             f"and the limit is {max_bad * 100:g}%.{causes}\n"
-            "Mend the paths or the files, or raise the data set's `max_bad_images` to go on without them."
+            "Mend the paths or the files, or raise the data set's `max_bad_images` to go on without them.",
+            private=[own.iloc[0] for own in groups.values()],
         )

@@ -1,11 +1,12 @@
 """Groups, splits, and the check that nothing crosses them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pandas as pd
 
 from likecase.cohort.candidates import SPLITS, some
+from likecase.cohort.ids import id_key
 from likecase.core.errors import UserError
 from likecase.core.hashing import draw
 
@@ -20,23 +21,27 @@ def text_keys(texts: pd.Series) -> pd.Series:
     return texts.map(lambda text: "".join(filter(str.isalnum, text.casefold())))
 
 
+def join_pairs(pairs: Iterable[tuple[str, str]]) -> Callable[[str], str]:
+    """Returns a function that gives the least name that a chain of these pairs leads to."""
+    parent: dict[str, str] = {}
+
+    def least(name: str) -> str:
+        while (above := parent.get(name, name)) != name:
+            parent[name] = parent.get(above, above)
+            name = parent[name]
+        return name
+
+    for pair in pairs:
+        low, high = sorted(map(least, pair))
+        parent[high] = low
+    return least
+
+
 def join_groups(patient_ids: pd.Series, links: Iterable[pd.Series]) -> pd.Series:
     """For each case, the least patient id that a chain of shared patients and equal `links` values leads to."""
-    patients = list(patient_ids)
-    parent = {patient: patient for patient in patients}
-
-    def top(patient: str) -> str:
-        while parent[patient] != patient:
-            parent[patient] = parent[parent[patient]]
-            patient = parent[patient]
-        return patient
-
-    for link in links:
-        first: dict[str, str] = {}
-        for patient, value in zip(patients, link, strict=True):
-            low, high = sorted((top(patient), top(first.setdefault(value, patient))))
-            parent[high] = low
-    return pd.Series([top(patient) for patient in patients], patient_ids.index, dtype=str)
+    firsts = (patient_ids.groupby(link).transform("first")[link != ""] for link in links)
+    least = join_pairs(pair for first in firsts for pair in zip(patient_ids[first.index], first, strict=True))
+    return pd.Series([least(patient) for patient in patient_ids], patient_ids.index, dtype=str)
 
 
 def crossing(cases: pd.DataFrame, column: str) -> pd.DataFrame:
@@ -45,19 +50,22 @@ def crossing(cases: pd.DataFrame, column: str) -> pd.DataFrame:
 
 
 def refuse_split_patients(cases: pd.DataFrame) -> None:
-    crossed = crossing(cases[(cases["patient_id"] != "") & (cases["split"] != "")], "patient_id")
+    given = cases[(cases["patient_id"] != "") & (cases["split"] != "")]
+    crossed = crossing(given.assign(patient=given["patient_id"].map(id_key)), "patient")
     if len(crossed):
+        ids = some(crossed["patient_id"])
         raise UserError(
-            f"The given split puts a patient in more than one split, which leaks: {some(crossed['patient_id'])}. "
-            "Keep each patient's cases together, or remove the split so that one is drawn."
+            f"The given split puts a patient in more than one split, which leaks: {ids}. "
+            "Keep each patient's cases together, or remove the split so that one is drawn.",
+            private=[ids],
         )
 
 
-def leaking_copies(cases: pd.DataFrame) -> pd.Series:
-    """For each case whose image also lies in a later split, that split's case. So the test split stays whole."""
-    crossed = crossing(cases, "pixel_hash")
+def in_later_split(cases: pd.DataFrame, column: str) -> pd.Series:
+    """For each case whose value in `column` also lies in a later split, that split's case. So test stays whole."""
+    crossed = crossing(cases, column)
     ranked = crossed.assign(rank=crossed["split"].map(SPLITS.index)).sort_values(["rank", "case_id"])
-    last = ranked.groupby("pixel_hash")[["split", "case_id"]].transform("last")
+    last = ranked.groupby(column)[["split", "case_id"]].transform("last")
     return last["case_id"][last["split"] != ranked["split"]]
 
 
@@ -66,6 +74,6 @@ def check_leaks(cases: pd.DataFrame) -> dict[str, Any]:
         "patients_in_several_splits": sorted(set(crossing(cases, "patient_id")["patient_id"])),
         "groups_in_several_splits": sorted(set(crossing(cases, "group_id")["group_id"])),
         "images_in_several_splits": sorted(
-            sorted(copies) for _, copies in crossing(cases, "pixel_hash").groupby("pixel_hash")["case_id"]
+            sorted(copies) for _, copies in crossing(cases, "picture").groupby("picture")["case_id"]
         ),
     }

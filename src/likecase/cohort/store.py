@@ -11,7 +11,7 @@ from likecase.core.files import FORMAT_VERSION
 from likecase.core.hashing import draw
 from likecase.records import Evidence
 
-CASES = "cases.parquet"
+CASES, SIGNATURES = "cases.parquet", "signatures.parquet"
 
 
 def write_cases(folder: Path, cases: pd.DataFrame) -> None:
@@ -21,6 +21,16 @@ def write_cases(folder: Path, cases: pd.DataFrame) -> None:
 
 def read_cases(folder: str | Path) -> pd.DataFrame:
     return pd.read_parquet(Path(folder) / CASES)
+
+
+def write_signatures(folder: Path, cases: pd.DataFrame) -> None:
+    cases[["case_id", "signature"]].sort_values("case_id").to_parquet(folder / SIGNATURES, index=False)
+
+
+def with_signatures(cases: pd.DataFrame, folder: Path) -> pd.DataFrame:
+    """Adds what the leak rule finds copies by. A cohort that was kept from format 1 has none."""
+    stored = folder / SIGNATURES
+    return cases.merge(pd.read_parquet(stored), "left", "case_id") if stored.exists() else cases
 
 
 def select_cases(cases: pd.DataFrame, split: str, limit: int | None = None, seed: int = 0) -> pd.DataFrame:

@@ -13,7 +13,7 @@ TRAINED_ON = "trained_on.parquet"
 
 def write_trained_on(checkpoint: Path, cases: pd.DataFrame) -> None:
     with atomic_write(checkpoint / TRAINED_ON) as temporary:
-        cases[list(LINKS)].to_parquet(temporary, index=False)
+        cases.filter([*LINKS, "signature"]).to_parquet(temporary, index=False)
 
 
 def refuse_trained_on(checkpoint: Path, queries: pd.DataFrame) -> None:

@@ -1,6 +1,6 @@
 """Catalogue entries for encoders: one class for each loader kind."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
@@ -87,6 +87,13 @@ class CxrClipEncoder(Pretrained):
     """Where the tower differs from Swin-T, as arguments of transformers' SwinConfig."""
     preprocessing: Preprocessing = Preprocessing(mean=(0.5, 0.5, 0.5), std=(0.5, 0.5, 0.5))
     max_tokens: PositiveInt = 256
+
+    @model_validator(mode="before")
+    @classmethod
+    def _resnet_normalisation(cls, given: Any) -> Any:
+        """CXR-CLIP trained its ResNet with ImageNet's mean and spread, and only Swin with 0.5."""
+        is_resnet = isinstance(given, dict) and given.get("tower") == "resnet50"
+        return {"preprocessing": {}, **given} if is_resnet else given
 
     @property
     def has_text(self) -> bool:

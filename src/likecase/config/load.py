@@ -1,5 +1,6 @@
 """Reading, layering and checking config files."""
 
+import reprlib
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from pathlib import Path
@@ -17,10 +18,23 @@ Raw = dict[str, Any]
 # For each kind of entry that is built from an encoder, the key whose value may be that encoder's name.
 ENCODER_REFERENCES = {"paired": "vision", "adapted": "base", "composed": "tower"}
 MOST_PROBLEMS_SHOWN = 8
+MOST_VALUES = 100_000
+BRIEF = reprlib.Repr()
+BRIEF.maxlevel, BRIEF.maxstring = 2, 80
 
 
 class _Loader(yaml.SafeLoader):
     """Refuses a repeated key, which YAML readers otherwise settle silently in favour of the last."""
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Refuses aliases of aliases that would unfold without end."""
+        waiting = [node]
+        for inner in waiting:
+            if len(waiting) > MOST_VALUES:
+                raise yaml.YAMLError(f"with its aliases unfolded it is over the limit of {MOST_VALUES:,} values")
+            if isinstance(inner, yaml.CollectionNode):
+                waiting += [part for item in inner.value for part in (item if isinstance(item, tuple) else [item])]
+        return super().construct_document(node)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -119,13 +133,13 @@ def _describe(problem: ErrorDetails, raw: Raw) -> str:
         close = get_close_matches(str(problem["loc"][-1]).lower(), known, n=1)
         message = f"unknown key. Did you mean `{close[0]}`?" if close else f"unknown key. Known: {', '.join(known)}."
     elif problem["type"] == "string_pattern_mismatch":
-        message = f"{problem['input']!r} is not a usable name. Use letters, digits, `.`, `_` and `-`."
+        message = f"{BRIEF.repr(problem['input'])} is not a usable name. Use letters, digits, `.`, `_` and `-`."
     elif problem["type"] == "missing":
         message = "required, but not given."
     elif problem["type"] in ("model_type", "dict_type", "model_attributes_type"):
-        message = f"should hold keys and values, not {problem['input']!r}."
+        message = f"should hold keys and values, not {BRIEF.repr(problem['input'])}."
     elif problem["type"] != "value_error" and not isinstance(problem["input"], dict):
-        message += f", not {problem['input']!r}."
+        message += f", not {BRIEF.repr(problem['input'])}."
     return f"{key}: {message}" if key else message
 
 

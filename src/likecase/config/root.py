@@ -34,6 +34,8 @@ class Config(Settings):
     generators: dict[Name, GeneratorSpec]
     experiments: dict[Name, Experiment] = {}
     compute: Compute = Compute()
+    share_with: Literal["owner", "group"] = "owner"
+    """Who may read the results folder."""
     stale: Literal["ask", "keep", "redo"] = "ask"
     """What becomes of costly artefacts that were made with other code. `--stale` sets it for one run."""
 

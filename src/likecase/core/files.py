@@ -30,6 +30,14 @@ def sync(path: Path) -> None:
         os.fsync(file.fileno())
 
 
+def restrict(folder: Path, *, group: bool) -> None:
+    """Closes a folder, and so all that is in it, to everyone but its owner and, if asked, its group."""
+    folder.mkdir(exist_ok=True)
+    mode = folder.stat().st_mode & 0o7777
+    if mode != (wanted := mode & ~0o007 | 0o050 if group else mode & ~0o077):
+        folder.chmod(wanted)
+
+
 def write_json(path: Path, value: Any) -> None:
     with atomic_write(path) as temporary:
         temporary.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from likecase.core.errors import UserError
 from likecase.core.files import read_json, write_json
 from likecase.core.progress import Progress
 
@@ -28,6 +29,15 @@ def draw(seed: int, *names: str) -> float:
 def hash_file(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def require_content(path: str, sha256: str) -> None:
+    """Refuses a file that is no longer the one that was hashed. A key that is no SHA-256 vouches for nothing."""
+    if len(sha256) == 64 and _hash_if_readable(Path(path)) != sha256:
+        raise UserError(
+            f"{path} has changed since its cohort was built. Restore it, or run again (without `fixed: true`).",
+            private=[path],
+        )
 
 
 def hash_files(paths: Iterable[Path], memo: Path, workers: int = 4, remember: bool = True) -> dict[Path, str | None]:

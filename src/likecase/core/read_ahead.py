@@ -1,12 +1,25 @@
 """Reads files on worker threads while the caller works on earlier ones."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from likecase.core.hashing import require_content
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def unchanged(read: Callable[[str], Result], hashes: Mapping[str, str]) -> Callable[[str], Result]:
+    """Wraps a reader so that what is cached or learnt under a file's hash really came from that content."""
+
+    def checked(path: str) -> Result:
+        result = read(path)
+        require_content(path, hashes.get(path, ""))
+        return result
+
+    return checked
 
 
 def read_ahead(read: Callable[[Item], Result], items: Iterable[Item], workers: int, ahead: int) -> Iterator[Result]:

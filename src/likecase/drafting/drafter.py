@@ -7,7 +7,6 @@ import pandas as pd
 
 from likecase.artefacts.record import ancestry
 from likecase.config.encoders import EncoderSpec
-from likecase.core.errors import UserError
 from likecase.drafting.queries import as_queries, find_images
 from likecase.drafting.replay import Replay
 from likecase.encoders.base import Encoder
@@ -16,7 +15,6 @@ from likecase.heatmaps.explain import explain_cases
 from likecase.heatmaps.store import HeatMap
 from likecase.pages.case import write_case_page
 from likecase.provenance.trace import Table
-from likecase.readers.images.load import load_image
 from likecase.records import Draft
 
 
@@ -34,16 +32,16 @@ class Drafter:
         self._key = table.key(self.system, safest)
         self._archive = self._collected.cases("archive")
 
-    def __call__(self, paths: str | Path | Iterable[str | Path]) -> list[Draft]:
-        """One draft for each image, with its path as `case_id`. A folder stands for the images in it."""
+    def __call__(self, paths: str | Path | Iterable[str | Path], patient: str | None = None) -> list[Draft]:
+        """One draft for each image, with its path as `case_id`. A folder stands for the images in it.
+
+        `patient` keeps that patient's cases out of the evidence.
+        """
         images = find_images([paths] if isinstance(paths, str | Path) else paths)
-        for image in images:
-            try:
-                load_image(image, at_least=1)
-            except UserError as error:
-                raise UserError(f"Cannot draft for {image}: {error}") from error
         cohort = self._collected.once(self._collected.cases)
-        queries = as_queries(images, pd.concat([cohort, self._archive]))
+        queries = as_queries(
+            images, pd.concat([cohort, self._archive], join="inner").drop_duplicates("image_hash"), patient
+        )
         # Two copies of a known image share its case id, which the stages take to be unique.
         distinct = queries.drop_duplicates("image_hash", ignore_index=True)
         drafts = {draft.image_hash: draft for draft in self._collected.apply(distinct, self._key)}

@@ -6,10 +6,14 @@ from pathlib import Path
 import pandas as pd
 import pydicom.misc
 
-from likecase.cohort.leaks import LINKS
+from likecase.cohort.copies import signature
+from likecase.cohort.ids import id_key
+from likecase.cohort.leaks import LINKS, LeakRule
+from likecase.cohort.screening import SIDE
 from likecase.core.errors import UserError
 from likecase.core.hashing import hash_file
 from likecase.readers.images.dicom import read_header
+from likecase.readers.images.load import load_image
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".dcm", ".dicom"}
 MOST_IMAGES = 10_000
@@ -30,20 +34,36 @@ def find_images(paths: Iterable[str | Path]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def as_queries(images: list[Path], known: pd.DataFrame) -> pd.DataFrame:
-    """The leak rule needs each image's patient: that of the same image in `known`, or else its DICOM header's."""
+def as_queries(images: list[Path], known: pd.DataFrame, patient: str | None = None) -> pd.DataFrame:
+    """Gives each image its ids for the leak rule: those of the same file in `known`, or else of its DICOM header.
+
+    A copy of a known image joins that image's group, and `patient` overrules every patient id.
+    """
     queries = image_queries([str(path) for path in images], [hash_file(path) for path in images])
+    queries["signature"] = [_signature(path) for path in images]
+    queries["group_id"] = LeakRule(known).copy_groups(queries)
     same = known[known["image_hash"].isin(queries["image_hash"])].drop_duplicates("image_hash").set_index("image_hash")
-    ids = ["case_id", "patient_id", "study_id", "group_id"]
+    ids = ["case_id", "patient_id", "study_id"]
     for row, (path, image_hash) in enumerate(zip(images, queries["image_hash"], strict=True)):
         if image_hash in same.index:
-            queries.loc[row, ids] = same.loc[image_hash, ids].tolist()
+            queries.loc[row, [*ids, "group_id"]] = same.loc[image_hash, [*ids, "group_id"]].tolist()
         elif pydicom.misc.is_dicom(path):
             header = read_header(path)
-            queries.loc[row, ids[1:3]] = [
+            queries.loc[row, ids[1:]] = [
                 str(header.get(tag) or "").strip() for tag in ("PatientID", "StudyInstanceUID")
             ]
-    return queries
+    queries = queries.assign(patient_id=patient) if patient else queries
+    # A patient's other ids are known only through the group.
+    group_of = dict(zip(known["patient_id"].map(id_key), known["group_id"], strict=True))
+    named = [group_of.get(id_key(one), "") for one in queries["patient_id"]]
+    return queries.assign(group_id=queries["group_id"].mask(queries["group_id"] == "", named))
+
+
+def _signature(path: Path) -> bytes:
+    try:
+        return signature(load_image(path, at_least=SIDE))
+    except UserError as error:
+        raise UserError(f"Cannot draft for {path}: {error}") from error
 
 
 def image_queries(images: Sequence[str], image_hashes: Sequence[str]) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Running a tower over the images that it has not yet met."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from likecase.core.progress import Progress
-from likecase.core.read_ahead import read_ahead
+from likecase.core.read_ahead import read_ahead, unchanged
 from likecase.models.feature_cache import FeatureCache
 
 if TYPE_CHECKING:
@@ -30,11 +30,12 @@ def extract_features(
         return
     encoder = load()
     paths = dict(zip(cases["image_hash"], cases["image"], strict=True))
+    wanted = {paths[value]: value for value in hashes}
     progress = Progress("embedding images", len(hashes))
     waiting: list[np.ndarray] = []
     stored, flushed = 0, time.monotonic()
     try:
-        for pixels in read_batches(encoder, [paths[value] for value in hashes], batch_size, workers):
+        for pixels in read_batches(encoder, list(wanted), batch_size, workers, wanted):
             waiting.extend(encoder.embed_pixels(pixels).detach().cpu().numpy())
             progress.advance(len(pixels))
             if time.monotonic() - flushed >= SECONDS_BETWEEN_CHUNKS:
@@ -46,11 +47,13 @@ def extract_features(
             cache.put(hashes[stored : stored + len(waiting)], np.stack(waiting))
 
 
-def read_batches(encoder: "Encoder", paths: Sequence[str], batch_size: int, workers: int) -> Iterator["Tensor"]:
+def read_batches(
+    encoder: "Encoder", paths: Sequence[str], batch_size: int, workers: int, hashes: Mapping[str, str] | None = None
+) -> Iterator["Tensor"]:
     """Batches of pixels, in order. Threads decode a bounded way ahead of whoever consumes them."""
     # Here, so that a job whose images are all cached never pays for the import.
     import torch
 
-    pixels = read_ahead(encoder.read, paths, workers, BATCHES_AHEAD * batch_size)
+    pixels = read_ahead(unchanged(encoder.read, hashes or {}), paths, workers, BATCHES_AHEAD * batch_size)
     while batch := list(islice(pixels, batch_size)):
         yield torch.stack(batch)

@@ -4,9 +4,7 @@ from pathlib import Path
 
 from likecase.config.base import Weights
 from likecase.core.errors import UserError
-from likecase.models.weights import locate
-
-SUFFIXES = (".safetensors", ".bin", ".pth", ".pt", ".tar")
+from likecase.models.weights import CHECKPOINTS, checkpoints_in, locate
 
 
 def locate_checkpoint(weights: Weights) -> Path:
@@ -14,12 +12,10 @@ def locate_checkpoint(weights: Weights) -> Path:
     path = locate(weights)
     if path.is_file():
         return path
-    found = sorted(file for file in path.rglob("*") if file.suffix in SUFFIXES and not file.name.startswith("."))
-    # Repositories often hold the same weights in two formats, of which `files` names the one meant.
-    meant = [file for file in found if any(file.match(pattern) for pattern in weights.files)] or found
+    meant, _ = checkpoints_in(path, weights)
     if not meant:
         raise UserError(
-            f"The model {weights.source} has no weights file ({', '.join(SUFFIXES)}). "
+            f"The model {weights.source} has no weights file ({', '.join(CHECKPOINTS)}) that `files` allows. "
             f"For a hub model, list that file under the weights' `files`. {weights.advice}".strip()
         )
     if len(meant) > 1:

@@ -10,7 +10,7 @@ import torch
 from filelock import FileLock
 
 from likecase.core.progress import Progress
-from likecase.core.read_ahead import read_ahead
+from likecase.core.read_ahead import read_ahead, unchanged
 from likecase.generation.generator import Vision
 from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence
@@ -70,7 +70,8 @@ class TowerFeatures:
     def _compute(self, cases: Sequence[Evidence]) -> Iterator[np.ndarray]:
         # A CPU gains little from batches, and singly a feature is the same to the last bit whichever job computes it.
         on_gpu = self.device.type == "cuda"
-        pixels = read_ahead(self.vision.read, (case.image for case in cases), self.workers, 2 * IMAGES_PER_GPU_BATCH)
+        read = unchanged(self.vision.read, {case.image: case.image_hash for case in cases})
+        pixels = read_ahead(read, (case.image for case in cases), self.workers, 2 * IMAGES_PER_GPU_BATCH)
         while batch := list(islice(pixels, IMAGES_PER_GPU_BATCH if on_gpu else 1)):
             with torch.no_grad():
                 features = self.vision.tower(torch.stack(batch).to(self.device))

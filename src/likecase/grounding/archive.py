@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from likecase.cohort.leaks import LINKS, LeakRule
+from likecase.cohort.leaks import LeakRule
 from likecase.config.retrieval import Exclude
 from likecase.findings.targets import read_targets
 from likecase.records import Neighbour
@@ -48,7 +48,7 @@ class GroundedArchive:
     def _pools(self, queries: pd.DataFrame, embeddings: np.ndarray, exclude: Exclude) -> list[list[Neighbour]]:
         """One neighbour from each group, since two panels of one figure are not two opinions."""
         everyone = np.arange(len(self.cases))[None, :]
-        allowed = (~self._rule.excludes(queries[["case_id", *LINKS]], everyone, exclude)).sum(axis=1)
+        allowed = (~self._rule.excludes(queries, everyone, exclude)).sum(axis=1)
         widths = np.clip(allowed, 1, max(VOTERS, self._pool))
         pools: list[list[Neighbour]] = [[] for _ in widths]
         for width in np.unique(widths):

@@ -11,8 +11,10 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
+from likecase.config.base import Weights
 from likecase.core.errors import UserError
 from likecase.models.torch_file import read_torch_file
+from likecase.models.weights import checkpoints_in
 
 KEYS_SHOWN = 8
 DAMAGED = (OSError, EOFError, ValueError, RuntimeError, SafetensorError, pickle.UnpicklingError, zipfile.BadZipFile)
@@ -40,6 +42,19 @@ def load_pretrained(cls: Any, folder: Path | None, *, unused: Sequence[str] = ()
     missing, unexpected = _used(found["missing_keys"], unused), _used(found["unexpected_keys"], unused)
     _refuse_misfit(name, missing, unexpected, found["mismatched_keys"])
     return model
+
+
+def named_format(folder: Path, weights: Weights) -> dict[str, Any]:
+    """Arguments that make transformers load the file that `files` names. It would take model.safetensors unasked."""
+    meant, others = checkpoints_in(folder, weights)
+    if not others or any(file.match("model*.safetensors") for file in meant):
+        return {}
+    if any(file.match("pytorch_model*.bin") for file in meant):
+        return {"use_safetensors": False}
+    raise UserError(
+        f"The `files` of {weights.source} name no model.safetensors or pytorch_model.bin, and this kind of model is "
+        f"read from one of those. Save it with `save_pretrained`, or leave `files` out to use {others[0].name}."
+    )
 
 
 def load_part(cls: Any, folder: Path, **kwargs: Any) -> Any:

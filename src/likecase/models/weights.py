@@ -9,6 +9,8 @@ from likecase.config.base import Weights
 from likecase.core.errors import UserError
 from likecase.core.hashing import hash_file
 
+CHECKPOINTS = (".safetensors", ".bin", ".pth", ".pt", ".tar")
+
 
 def locate(weights: Weights) -> Path:
     """The local folder of a hub repository, or the file or folder that `source` names."""
@@ -24,6 +26,15 @@ def model_files(path: Path) -> list[Path]:
     """The files of a local model, less what version control or a download tool keeps beside them."""
     inside = (file for file in sorted(path.rglob("*")) if file.is_file())
     return [path] if path.is_file() else [f for f in inside if not any(p[0] == "." for p in f.relative_to(path).parts)]
+
+
+def checkpoints_in(folder: Path, weights: Weights) -> tuple[list[Path], list[Path]]:
+    """The folder's weights files: those that the entry means, and the rest. Unless `files` names some, it means all."""
+    found = [file for file in model_files(folder) if file.suffix in CHECKPOINTS]
+    named = [file for file in found if any(file.match(pattern) for pattern in weights.files)]
+    chosen = weights.files != Weights(source="").files and any(name.endswith(CHECKPOINTS) for name in weights.files)
+    meant = named if named or chosen else found
+    return meant, [file for file in found if file not in meant]
 
 
 def fetch(weights: Weights) -> dict[str, Any]:

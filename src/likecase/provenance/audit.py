@@ -8,7 +8,7 @@ import pandas as pd
 
 from likecase.artefacts.record import FIXED, RECORD, Parent, Record, artefact_folders, files_in, read_record
 from likecase.cohort.leaks import find_leaks
-from likecase.cohort.store import read_cases
+from likecase.cohort.store import read_cases, with_signatures
 from likecase.core.hashing import hash_file
 from likecase.retrieval.index import ARCHIVE
 from likecase.retrieval.store import FILE as NEIGHBOURS
@@ -79,7 +79,8 @@ def _part_stands(link: Parent, parent: Record) -> bool:
 
 
 def _recheck_leaks(results: Path, record: Record, found: Audit) -> None:
-    cases = read_cases(results / record.parents["cohort"].folder)
+    cohort = results / record.parents["cohort"].folder
+    cases = with_signatures(read_cases(cohort), cohort)
     archive = pd.read_parquet(results / record.parents["index"].folder / ARCHIVE)
     leaks = find_leaks(cases, archive, read_neighbours(results / record.folder))
     if leaks:

@@ -11,7 +11,7 @@ import faiss
 import numpy as np
 import pandas as pd
 
-from likecase.cohort.leaks import LINKS, LeakRule
+from likecase.cohort.leaks import LeakRule
 from likecase.config.retrieval import Exclude
 from likecase.core.errors import UserError
 from likecase.core.progress import Progress
@@ -65,7 +65,6 @@ class Searcher:
             raise UserError(
                 f"retrieval.k is {k}, but the archive's size is {len(self.archive)}. Lower k or use a larger archive."
             )
-        queries = queries[["case_id", *LINKS]]
         progress = Progress("searching", len(queries))
         neighbours: list[list[Neighbour]] = []
         for start in range(0, len(queries), batch_size):
@@ -110,7 +109,7 @@ class Searcher:
         if whole_archive and not enough.all():
             short = int(enough.argmin())
             raise UserError(
-                f"retrieval.k is {k}, but the leak rule leaves case {queries['case_id'].iloc[short]!r} only "
+                f"retrieval.k is {k}, but the leak rule leaves a case only "
                 f"{seen[short, -1]} of the archive's {width} cases. Lower k or use a larger archive."
             )
         floor = rough[np.arange(len(rough)), (seen >= k).argmax(axis=1)] - self._slack

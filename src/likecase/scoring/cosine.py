@@ -22,8 +22,10 @@ def embed_texts(texts: Iterable[str], weights: Weights, batch_size: int = 32) ->
 
     from sentence_transformers import SentenceTransformer
 
+    from likecase.models.strict_loading import named_format
+
     try:
-        model = SentenceTransformer(str(folder), local_files_only=True)
+        model = SentenceTransformer(str(folder), local_files_only=True, model_kwargs=named_format(folder, weights))
     except pickle.UnpicklingError as error:
         raise UserError(
             f"Torch cannot read the cosine model {weights.source} safely. Use a copy saved as safetensors."

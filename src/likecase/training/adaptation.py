@@ -80,9 +80,11 @@ def adapt_encoder(
 
 
 def _examples(encoder: Encoder, cases: pd.DataFrame, workers: int) -> Examples:
+    hashes = dict(zip(cases["image"], cases["image_hash"], strict=True))
+
     def loss(rows: list[int]) -> Tensor:
         batch = cases.iloc[rows]
-        pixels = read_batches(encoder, list(batch["image"]), IMAGES_AT_ONCE, workers)
+        pixels = read_batches(encoder, list(batch["image"]), IMAGES_AT_ONCE, workers, hashes)
         images = torch.cat([encoder.embed_pixels(part) for part in pixels])
         report, distinct = pd.factorize(batch["text"])
         texts = encoder.embed_texts(list(distinct))

@@ -8,6 +8,7 @@ from typing import get_args
 import pandas as pd
 
 from likecase.cohort.candidates import Candidates, as_text, name_splits, some
+from likecase.cohort.ids import id_key
 from likecase.cohort.sections import extract_section
 from likecase.config.datasets import Column, Dataset
 from likecase.core.errors import UserError
@@ -57,13 +58,16 @@ def _rows(dataset: Dataset, root: Path) -> pd.DataFrame:
         rounded = rows[column][rows[column].str.fullmatch(r"\d([.,]\d+)?[Ee]\+\d+")]
         if len(rounded):
             raise UserError(
-                f"{root}: a spreadsheet has rounded ids in `{column}` ({some(rounded)}). "
-                "Export the table again with that column as text."
+                f"{root}: a spreadsheet has rounded ids in `{column}` ({(ids := some(rounded))}). "
+                "Export the table again with that column as text.",
+                private=[ids],
             )
     names = [str(PurePosixPath(name.replace("\\", "/"))) if name else "" for name in rows["image"]]
     rows["image"] = pd.Series([_locate(root.parent, name) if name else "" for name in names], dtype=str)
-    ids = zip(rows["case_id"], names, strict=True)
-    rows["case_id"] = pd.Series([given or name or f"entry {n}" for n, (given, name) in enumerate(ids, 1)], dtype=str)
+    given_ids = zip(rows["case_id"], names, strict=True)
+    rows["case_id"] = pd.Series(
+        [given or name or f"entry {n}" for n, (given, name) in enumerate(given_ids, 1)], dtype=str
+    )
     return rows
 
 
@@ -96,10 +100,12 @@ def _require_patients(cases: pd.DataFrame, root: Path) -> None:
     """Refuses cases without a patient id, unless the image is unreadable and will be left out anyway."""
     unknown = cases[cases["patient_id"] == ""]
     if any(map(_is_readable, unknown["image"])):
+        ids = some(unknown["case_id"])
         raise UserError(
-            f"{root} gives no patient id for {some(unknown['case_id'])}, so a patient could be both in training and "
+            f"{root} gives no patient id for {ids}, so a patient could be both in training and "
             "in the test. Fill a `patient_id` column (or map one in `columns`). If every case comes from another "
-            "patient, say `independent_cases: true`."
+            "patient, say `independent_cases: true`.",
+            private=[ids],
         )
 
 
@@ -115,9 +121,13 @@ def _complete_ids(frame: pd.DataFrame) -> None:
     studies, patients = frame["study_id"], frame["patient_id"]
     known = (studies != "") & (patients != "")
     owners = patients[known].groupby(studies[known])
-    shared = known & (studies.map(owners.nunique()) > 1)
+    spellings = patients[known].map(id_key).groupby(studies[known]).nunique()
+    # A DICOM UID is unique in the world, so two ids that share one are one person.
+    shared = known & (studies.map(spellings) > 1) & ~studies.str.fullmatch(r"\d+(\.\d+){3,}")
     if shared.any():
         log.info("Some study ids occur under several patients, and are read as numbered within each patient.")
-    frame["study_id"] = studies.mask(shared, patients + "/" + studies).mask(studies == "", frame["case_id"])
+    frame["study_id"] = studies.mask(
+        shared, patients.map(id_key).map(patients.groupby(patients.map(id_key)).min()) + "/" + studies
+    ).mask(studies == "", frame["case_id"])
     patients = patients.mask(patients == "", as_text(studies.map(owners.first())))
     frame["patient_id"] = patients.mask(patients == "", frame["study_id"])

@@ -12,7 +12,7 @@ from likecase.core.errors import UserError
 from likecase.encoders.base import Encoder
 from likecase.encoders.processor import read_preprocessing
 from likecase.encoders.text import load_tokenizer
-from likecase.models.strict_loading import load_pretrained
+from likecase.models.strict_loading import load_pretrained, named_format
 from likecase.models.weights import locate
 
 
@@ -47,7 +47,7 @@ class Clip(Encoder):
 
 def load(spec: ClipEncoder) -> Encoder:
     folder = locate(spec.weights)
-    model = load_pretrained(AutoModel, folder, dtype=torch.float32)
+    model = load_pretrained(AutoModel, folder, dtype=torch.float32, **named_format(folder, spec.weights))
     if model.config.model_type not in ("clip", "siglip"):
         raise UserError(
             f"{spec.weights.source} is a {model.config.model_type} model, not CLIP or fixed-resolution SigLIP. "

@@ -12,7 +12,7 @@ from likecase.encoders.base import Encoder
 from likecase.encoders.heads import HEADS
 from likecase.encoders.load import load_encoder
 from likecase.encoders.text import TextTower
-from likecase.models.strict_loading import load_pretrained, load_state, read_state
+from likecase.models.strict_loading import load_pretrained, load_state, named_format, read_state
 from likecase.models.weights import locate
 
 # Left over from the text tower's own pre-training.
@@ -45,7 +45,7 @@ class Paired(Encoder):
 
 def load_text_tower(spec: PairedEncoder) -> TextTower:
     folder = locate(spec.text)
-    model = load_pretrained(AutoModel, folder, unused=UNUSED, dtype=torch.float32)
+    model = load_pretrained(AutoModel, folder, unused=UNUSED, dtype=torch.float32, **named_format(folder, spec.text))
     return TextTower(model, folder, spec.text_pooling, spec.max_tokens)
 
 

@@ -10,7 +10,7 @@ from likecase.config.encoders import Preprocessing, TransformersEncoder
 from likecase.core.errors import UserError
 from likecase.encoders.base import Encoder, as_tokens
 from likecase.encoders.processor import read_preprocessing
-from likecase.models.strict_loading import load_pretrained
+from likecase.models.strict_loading import load_pretrained, named_format
 from likecase.models.weights import locate
 
 
@@ -36,7 +36,7 @@ class VisionTower(Encoder):
 def load(spec: TransformersEncoder) -> Encoder:
     folder = locate(spec.weights)
     unused = [r"classifier\."] if spec.pooling == "pooler" else [r"classifier\.", r"pooler\."]
-    model = load_pretrained(AutoModel, folder, unused=unused, dtype=torch.float32)
+    model = load_pretrained(AutoModel, folder, unused=unused, dtype=torch.float32, **named_format(folder, spec.weights))
     if model.main_input_name != "pixel_values":
         raise UserError(f"{spec.weights.source} is not a vision tower. For CLIP or SigLIP, use `kind: clip`.")
     return VisionTower(model, spec.preprocessing or read_preprocessing(folder), spec)

@@ -14,7 +14,7 @@ from likecase.core.errors import UserError
 from likecase.generation.chat import PROMPT, Template, around_image, read_template
 from likecase.generation.generator import Generator, Vision, pool_grid
 from likecase.models.devices import dtype_on
-from likecase.models.strict_loading import load_part, load_pretrained
+from likecase.models.strict_loading import load_part, load_pretrained, named_format
 from likecase.models.weights import locate
 from likecase.readers.images.load import load_image
 
@@ -90,7 +90,9 @@ def load(spec: ImageTextGenerator, device: torch.device) -> Generator:
         )
     processor = load_part(AutoProcessor, folder)
     tokenizer, dtype = processor.tokenizer, dtype_on(device, spec.precision)
-    model = load_pretrained(AutoModelForImageTextToText, folder, dtype=dtype).to(device)
+    model = load_pretrained(AutoModelForImageTextToText, folder, dtype=dtype, **named_format(folder, spec.weights)).to(
+        device
+    )
     parts = FAMILIES[config.model_type](model.model, processor)
 
     def read(path: str) -> Tensor:

@@ -19,8 +19,8 @@ from likecase.generation.chat import Template
 from likecase.generation.generator import Generator, Vision
 from likecase.models.devices import dtype_on
 from likecase.models.onednn import use_onednn
-from likecase.models.strict_loading import load_part, load_pretrained, load_state, read_state, unreadable
-from likecase.models.weights import locate
+from likecase.models.strict_loading import load_part, load_pretrained, load_state, named_format, read_state, unreadable
+from likecase.models.weights import checkpoints_in, locate
 from likecase.readers.images.load import load_image
 
 TOWER, PROJECTOR = "model.vision_tower.vision_tower.", "model.mm_projector."
@@ -31,13 +31,17 @@ CLIP_TEXT_SIDE = ["text_model", "text_projection", "visual_projection", "logit_s
 def load(spec: LlavaMedGenerator, device: torch.device) -> Generator:
     folder, dtype = locate(spec.weights), dtype_on(device, spec.precision)
     settings = _read_config(folder)
-    state = {name: value for file in sorted(folder.glob("*.safetensors")) for name, value in read_state(file).items()}
+    files = [file for file in checkpoints_in(folder, spec.weights)[0] if file.parent == folder]
+    state = {name: value for file in files for name, value in read_state(file).items()}
     tower_state, projector_state = _take(state, TOWER), _take(state, PROJECTOR)
 
     config = MistralConfig(**{key: value for key, value in settings.items() if key != "model_type"})
     model = _from_state(MistralForCausalLM, folder, config=config, state_dict=state, dtype=dtype).to(device)
     if spec.stock_tower:
-        clip = load_pretrained(CLIPVisionModel, locate(spec.stock_tower), unused=CLIP_TEXT_SIDE, dtype=dtype)
+        stock = locate(spec.stock_tower)
+        clip = load_pretrained(
+            CLIPVisionModel, stock, unused=CLIP_TEXT_SIDE, dtype=dtype, **named_format(stock, spec.stock_tower)
+        )
     else:
         shape = load_part(CLIPVisionConfig, locate(spec.clip))
         clip = _from_state(CLIPVisionModel, folder, config=shape, state_dict=tower_state, dtype=dtype)

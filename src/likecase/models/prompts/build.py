@@ -43,7 +43,7 @@ def build_prompt(
     bare = len(keeping(0).ids)
     if bare > limit:
         raise UserError(
-            f"The {strategy} prompt of case {case.case_id} takes {bare} tokens without any neighbour, and there is "
+            f"The {strategy} prompt of a case takes {bare} tokens without any neighbour, and there is "
             f"room for {max(limit, 0)}. Raise `max_prompt_tokens`, or lower `max_new_tokens` if the model's context "
             "is the limit."
         )

@@ -1,0 +1,39 @@
+"""Remembers the config files that have run in a results folder, so that `prune` can ask each what it needs."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from likecase.artefacts.record import RESULTS
+from likecase.config.load import layered, read_config, resolve
+from likecase.config.root import Config
+from likecase.core.errors import UserError
+from likecase.core.files import read_json, write_json
+from likecase.core.hashing import digest
+
+FOLDER = RESULTS / "runs/configs"
+
+
+def remember_config(preset: str | None, files: Sequence[Path], config: Config) -> None:
+    """Files that do not give `config`'s experiments by themselves, such as a larger workflow's, are passed over."""
+    source = [preset, [str(file) for file in files]]
+    note = FOLDER / f"{digest(source)[:12]}.json"
+    if note.exists() or not RESULTS.exists() or any(".snakemake" in file.parts for file in files):
+        return
+    with suppress(UserError):
+        if resolve(layered(preset, files)).experiments.keys() == config.experiments.keys():
+            write_json(note, source)
+
+
+def known_configs() -> Iterator[Config]:
+    """Each as it reads today, with ./config.yaml. One whose files are gone asks for nothing."""
+    sources = [read_json(note) for note in sorted(FOLDER.glob("*.json"))]
+    own = Path("config.yaml")
+    if own.exists() and "experiments" in read_config(own) and [None, [str(own)]] not in sources:
+        sources.append([None, [str(own)]])
+    for preset, names in sources:
+        if all(Path(name).exists() for name in names):
+            try:
+                yield resolve(layered(preset, map(Path, names)))
+            except UserError as error:
+                raise UserError(f"Cannot tell what {' '.join(names)} needs. {error}") from error

@@ -1,0 +1,71 @@
+"""Finds copies of an image by what it shows, through JPEG, resizing, windowing, inversion and DICOM export.
+
+Two patients share their anatomy's outline but not its fine texture. So a signature is the image's detail at a scale of
+about 1/30 of its side, flattened so that strong edges count no more than faint ones.
+"""
+
+from collections.abc import Sequence
+
+import faiss
+import numpy as np
+from PIL import Image
+from scipy.ndimage import gaussian_filter
+
+SIDE, STRIDE = 96, 3
+LENGTH = (SIDE // STRIDE) ** 2
+BLURS = 0.7, 1.4
+LEVELS = 7
+# A copy's cosine leads that of an image's rivals by LEAD, within the bounds LEAST and SURE. One threshold would not
+# do: different patients' films stay under 0.5, but images made from one template, such as the phantoms, pass 0.8.
+LEAD, LEAST, SURE = 0.35, 0.65, 0.92
+RIVAL = 4
+"""The best match but this many stands for an image's rivals."""
+SHORTLIST, BITS = 16, 512
+AT_ONCE = 512
+
+
+def signature(image: Image.Image) -> bytes:
+    """Two values to a byte, each from -LEVELS to LEVELS."""
+    grey = np.asarray(image.convert("L").convert("F").resize((SIDE, SIDE), Image.Resampling.BILINEAR))
+    detail = (gaussian_filter(grey, BLURS[0]) - gaussian_filter(grey, BLURS[1]))[1::STRIDE, 1::STRIDE].ravel()
+    levels = (np.round(LEVELS * np.tanh(detail)) + LEVELS).astype(np.uint8)
+    return bytes(levels[::2] << 4 | levels[1::2])
+
+
+class CopyFinder:
+    """Shortlists known images by the signs of random projections, and then compares those exactly."""
+
+    def __init__(self, signatures: Sequence[bytes]) -> None:
+        self._known = _packed(signatures)
+        self._directions = np.random.default_rng(0).standard_normal((LENGTH, BITS), dtype=np.float32)
+        self._index = faiss.IndexBinaryFlat(BITS)
+        for start in range(0, len(signatures), AT_ONCE):
+            self._index.add(self._bits(_vectors(self._known[start : start + AT_ONCE])))
+
+    def copies(self, signatures: Sequence[bytes]) -> list[np.ndarray]:
+        """For each signature, the rows of the known images that it is a copy of, best first."""
+        found: list[np.ndarray] = []
+        width = min(SHORTLIST, len(self._known))
+        for start in range(0, len(signatures), AT_ONCE):
+            vectors = _vectors(_packed(signatures[start : start + AT_ONCE]))
+            bits = self._bits(vectors)
+            rows = np.hstack([self._index.search(side, width)[1] for side in (bits, ~bits)])
+            for vector, listed in zip(vectors, map(np.unique, rows), strict=True):
+                scores = np.abs(_vectors(self._known[listed]) @ vector)
+                order = np.argsort(-scores, kind="stable")
+                rival = scores[order[RIVAL]] if len(order) > RIVAL else 1
+                found.append(listed[order[scores[order] >= np.clip(rival + LEAD, LEAST, SURE)]])
+        return found
+
+    def _bits(self, vectors: np.ndarray) -> np.ndarray:
+        return np.packbits(vectors @ self._directions > 0, axis=1)
+
+
+def _packed(signatures: Sequence[bytes]) -> np.ndarray:
+    return np.frombuffer(b"".join(signatures), np.uint8).reshape(-1, LENGTH // 2)
+
+
+def _vectors(packed: np.ndarray) -> np.ndarray:
+    """Rows of unit length. A blank image has a row of zeros, and so is a copy of nothing."""
+    levels = np.hstack([packed >> 4, packed & 15]).astype(np.float32) - LEVELS
+    return levels / np.maximum(np.linalg.norm(levels, axis=1, keepdims=True), 1)

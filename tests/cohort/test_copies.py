@@ -1,0 +1,121 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from benchmarks.copies import ALTERATIONS, measure
+from likecase.cohort.copies import CopyFinder, signature
+from likecase.cohort.ids import id_key
+from likecase.cohort.leaks import LeakRule
+from likecase.cohort.phantoms.chest import draw_chest
+from likecase.core.errors import UserError
+from tests.support.evidence import make_cases
+from tests.support.tiny_encoders import picture
+from tests.support.trees import cohort, table_rows, write_image, write_table
+
+UNCROPPED = [name for name in ALTERATIONS if "cropped" not in name and "50 to" not in name]
+
+
+def test_copies_of_real_slides_are_found_and_no_two_cases_are_joined(real_data):
+    slides = pd.read_csv(real_data / "atlas/cases.csv")
+    found = measure(
+        [real_data / "atlas" / name for name in slides["image"]], list(slides["patient_id"]), slice(0, None, 5)
+    )
+    assert found["patients joined"] == 0
+    assert min(found[name] for name in UNCROPPED) >= 0.98
+
+
+def test_films_drawn_from_one_template_are_not_copies(tmp_path):
+    draw_chest(tmp_path, 60, 3)
+    cases = cohort(tmp_path, tmp_path, format="mimic", phantoms=60).cases
+    assert (cases["group_id"] == cases["patient_id"]).all()
+
+
+def test_blank_images_are_copies_of_nothing_and_many_copies_are_all_found():
+    blanks = [signature(Image.new("L", (50, 50), grey)) for grey in (0, 255)]
+    known = [*blanks, *[signature(picture(99, 99))] * 8, signature(picture(99, 99, seed=1))]
+    found = CopyFinder(known).copies(known)
+    assert [sorted(rows) for rows in (found[0], found[2], found[-1])] == [[], list(range(2, 10)), [10]]
+
+
+@pytest.mark.parametrize("name", UNCROPPED)
+def test_an_altered_copy_in_training_leaves_with_the_rest_of_its_patient(tmp_path, name):
+    rows = [row | {"split": "test" if n == 0 else "train"} for n, row in enumerate(table_rows(12))]
+    rows.append(rows[1] | {"image": "images/lateral.png"})
+    (tmp_path / "images").mkdir()
+    for seed, row in enumerate(rows):
+        noise = np.random.default_rng(seed).integers(40, 215, (40, 40), np.uint8)
+        Image.fromarray(noise).resize((256, 256)).save(tmp_path / row["image"])
+    ALTERATIONS[name](Image.open(tmp_path / rows[0]["image"]).copy(), tmp_path / rows[1]["image"])
+    assert cohort(write_table(tmp_path, rows), tmp_path, format="table").left_out == {
+        rows[1]["image"]: "copy of an image in another split",
+        "images/lateral.png": "patient is in another split under another id",
+    }
+
+
+def test_a_drawn_split_keeps_one_person_together(tmp_path):
+    rows = []
+    for n in range(40):
+        for name, key, patient in (
+            (f"a{n}", f"front{n}", f"A{n}"),
+            (f"b{n}", f"front{n}", f"B{n}"),
+            (f"c{n}", n + 1, f"B{n}"),
+        ):
+            write_image(tmp_path / f"{name}.png", key)
+            rows.append({"image": f"{name}.png", "text": f"Report {n}.", "patient_id": patient})
+    built = cohort(write_table(tmp_path, rows), tmp_path, format="table")
+    assert len(built.cases) == 120 and set(built.cases.groupby("text")["split"].nunique()) == {1}
+    assert built.flow.query("step == 'joined'")[["cases", "patients"]].to_numpy().tolist() == [[120, 80]]
+
+
+@pytest.mark.parametrize(("one", "other"), [("{}", "{}.0"), ("{}", "{:06}"), ("AB{}", "ab {}"), ("A{}", "Z{}")])
+def test_two_spellings_or_one_study_uid_are_one_patient_and_stay_as_typed(tmp_path, one, other):
+    study = "1.2.840.113.{}" if other == "Z{}" else "{}"
+    rows = [
+        {"image": f"{n}-{i}.png", "text": f"Report {n}.", "patient_id": form.format(n), "study_id": study.format(n)}
+        for n in range(1, 31)
+        for i, form in enumerate((one, other))
+    ]
+    built = cohort(write_table(tmp_path, rows), tmp_path, format="table")
+    assert set(built.cases["patient_id"]) == {row["patient_id"] for row in rows}
+    assert built.cases.groupby("text")[["group_id", "split"]].nunique().max().tolist() == [1, 1]
+    assert built.cases["group_id"].nunique() == 30 and built.flow.query("step == 'joined'")["cases"].tolist() == [60]
+
+
+def test_a_given_split_may_not_part_two_spellings(tmp_path):
+    rows = [
+        row | {"patient_id": typed, "split": split}
+        for row, typed, split in zip(table_rows(2), ["12", "12.0"], ["train", "test"], strict=True)
+    ]
+    with pytest.raises(UserError, match="more than one split"):
+        cohort(write_table(tmp_path, rows), tmp_path, format="table")
+
+
+@given(st.integers(0, 10**20), st.integers(0, 10**20))
+def test_numbers_share_a_key_only_if_they_are_equal(one, other):
+    assert (id_key(f"00{one}.0") == id_key(f" {other}")) == (one == other)
+    assert id_key(f"{one}.5") != id_key(f"{one}") != id_key(f"{one}.10")
+
+
+def test_the_rule_bars_the_whole_group_of_a_copy_in_another_data_set():
+    films = [picture(128, 128, seed) for seed in range(8)]
+    films[2].save(saved := io.BytesIO(), "JPEG", quality=90)
+    archive = make_cases(8, [0, 1, 2, 2, 3, 4, 5, 6], signature=[signature(film) for film in films])
+    queries = make_cases(
+        3, prefix="q", signature=[signature(i) for i in (Image.open(saved), *(picture(128, 128, n) for n in (50, 51)))]
+    )
+    queries.loc[2, "patient_id"] = "C-P 6"
+    rule = LeakRule(archive)
+    assert [list(rows) for rows in rule.linked(queries)] == [[2, 3], [], [7]]
+    assert [list(np.flatnonzero(row)) for row in rule.leaks(queries, np.arange(8)[None])] == [[2, 3], [], [7]]
+
+
+def test_an_overlong_report_is_left_out(tmp_path):
+    rows = table_rows(3)
+    rows[0]["text"] = "No effusion. " * 400_000
+    built = cohort(write_table(tmp_path, rows), tmp_path, format="table")
+    assert built.left_out == {rows[0]["image"]: "text over 20,000 characters"}
