@@ -43,7 +43,8 @@ def test_more_readers_of_the_same_cases_do_not_shrink_p(tmp_path):
 def test_an_interval_stays_on_the_scale(tmp_path):
     study = new_study(tmp_path)
     favour_the_first_system(study, "reader-1")
-    study.save(study.sheet("reader-1")[0]["key"], Answers(preference="tie"))
+    first = study.sheet("reader-1")[0]
+    study.save(first["key"], Answers(preference="tie"), seen=Answers(**first["answers"]))
     preference = summarise(rating_table(study), SYSTEMS).iloc[-1]
     assert 0 < preference.ci_low < preference.difference < preference.ci_high == 1
 

@@ -1,4 +1,5 @@
 import shutil
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -103,3 +104,92 @@ def test_answers_given_while_the_connection_is_down_are_flagged_then_saved(enter
     expect(page.locator("#trouble")).to_be_hidden()
     first, second, _ = (item["answers"] for item in served[1].sheet("reader-2"))
     assert (first["a_plausibility"], first["a_fidelity"], second["a_plausibility"]) == (4, 5, 3)
+
+
+def test_a_reply_that_is_lost_does_not_make_a_tab_clash_with_itself(enter, served):
+    page = enter("reader-3")
+    page.route("**/answers/*", lambda route: (route.fetch(), route.abort()), times=1)
+    page.keyboard.type("cx")
+    expect(page.locator("#saved")).to_have_text("Not saved")
+    page.keyboard.type("yz")
+    expect(page.locator("#saved")).to_have_text("Saved")
+    assert served[1].sheet("reader-3")[0]["answers"]["comment"] == "xyz"
+
+
+def test_a_stale_tab_replaces_a_saved_answer_only_when_told_to(enter, served):
+    def saved():
+        answers = served[1].sheet("reader-4")[0]["answers"]
+        return answers["a_plausibility"], answers["a_fidelity"], answers["comment"]
+
+    stale, fresh = enter("reader-4"), enter("reader-4")
+    fresh.keyboard.type(f"2c{COMMENT}")
+    expect(fresh.locator("#saved")).to_have_text("Saved")
+    stale.keyboard.type("53cMine")
+    expect(stale.locator("#clash-saved")).to_have_text("Saved: 2")
+    stale.get_by_text("Replace it").click()
+    expect(stale.locator("#clash-saved")).to_have_text(f"Saved: {COMMENT}")
+    expect(stale.locator("#clash-mine")).to_have_text("In this tab, not saved: Mine")
+    expect(stale.locator("#saved")).to_have_text("Not saved")
+    assert saved() == (5, 3, COMMENT)
+    stale.get_by_text("Keep the saved answer").click()
+    expect(stale.locator("#comment")).to_have_value(COMMENT)
+    expect(stale.locator("#saved")).to_have_text("Saved")
+    assert saved() == (5, 3, COMMENT)
+
+
+def test_digits_after_a_click_grade_the_rows_that_are_left(enter, served):
+    page = enter("reader-5")
+    for row, grade in ((2, "4"), (5, "3"), (1, "5")):
+        page.locator(".question").nth(row).get_by_label(grade).click()
+    page.keyboard.type("12211")
+    expect(page.locator("#saved")).to_have_text("Saved")
+    assert [served[1].sheet("reader-5")[0]["answers"][name] for name in GRADES] == [2, 5, 4, 1, 2, 3]
+
+
+@pytest.mark.parametrize("tabs", [0, 1])
+def test_the_enlarged_image_scrolls_by_keyboard(enter, tabs):
+    page = enter(f"reader-zoom-{tabs}", viewport={"width": 600, "height": 500})
+    page.keyboard.type("z")
+    expect(page.locator("#large")).not_to_have_js_property("naturalWidth", 0)
+    for _ in range(tabs):
+        page.keyboard.press("Shift+Tab")
+    for key, offset in (("ArrowRight", "scrollLeft"), ("ArrowDown", "scrollTop")):
+        page.keyboard.press(key)
+        expect(page.locator("#zoom")).to_have_js_property(offset, 40)
+    assert page.get_by_text("Close", exact=True).evaluate("b => innerWidth - b.getBoundingClientRect().right") < 35
+
+
+@pytest.mark.parametrize("same_port", [False, True])
+def test_a_tab_that_outlives_its_server_saves_everything_through_the_new_link(browser, served, tmp_path, same_port):
+    publish(tmp_path, count=2)
+    page = browser.new_page()
+    with server(tmp_path, *START) as (_, old):
+        page.goto(old)
+        page.get_by_label("Your reader id").press_sequentially("reader-1\n")
+        expect(page.locator("#sheet")).to_be_visible()
+        page.keyboard.type("123451a")
+        expect(page.locator("#saved")).to_have_text("Saved")
+    page.keyboard.type("n543215bcLate")
+    page.get_by_text("Finish", exact=True).click()
+    expect(page.locator("#fault")).to_contain_text("8 answers are not saved")
+    expect(page.locator("#verdict")).to_have_text("Some answers are not saved yet")
+    assert "close this page" not in page.inner_text("body")
+    expect(page.get_by_text("Change reader")).to_be_disabled()
+
+    with server(tmp_path, "--port", str(urlsplit(old).port if same_port else 0)) as (_, new):
+        for wrong in ("a line of text", served[0]):
+            page.locator("#link").fill(wrong)
+            page.keyboard.press("Enter")
+            expect(page.locator("#wrong-link")).to_be_visible()
+        page.get_by_text("Back to the cases").click()
+        page.locator("#link").clear()
+        page.keyboard.type(f"{new}\n")
+        expect(page.locator("#saved")).to_have_text("Saved")
+        expect(page.locator("#trouble")).to_be_hidden()
+        expect(page.locator("#image")).not_to_have_js_property("naturalWidth", 0)
+        page.locator("#viewer").press("n")
+        page.keyboard.type("n")
+        expect(page.locator("#remainder")).to_contain_text("You can close this page")
+    page.close()
+    stored = [list(item["answers"].values()) for item in Study(next(tmp_path.glob("reviews/*"))).sheet("reader-1")]
+    assert stored == [[1, 2, 3, 4, 5, 1, "a", None], [5, 4, 3, 2, 1, 5, "b", "Late"]]

@@ -37,7 +37,7 @@ def test_every_route_needs_the_token(client, study):
 
 def test_nothing_sent_names_a_system_a_case_or_the_diagnosis(client):
     images = [client.get(f"images/{item['key']}") for item in sheet(client)]
-    page = [client.get(name) for name in ("", "review.js", "review.css")]
+    page = [client.get(name) for name in ("", "review.js", "outbox.js", "review.css")]
     responses = [*images, *page, client.post("sheet", json={"reader": "reader-1"})]
     assert {response.status_code for response in responses} == {200}
     sent = b"".join(response.content + repr(response.headers).encode() for response in responses)
@@ -58,11 +58,32 @@ def test_each_reader_gets_a_balanced_order_of_their_own_and_keeps_it(client):
 
 def test_an_answer_changes_nothing_else(client):
     address = f"answers/{sheet(client)[0]['key']}"
-    for answers in ({"a_fidelity": 2, "comment": "'; --"}, {"preference": "tie"}, {"a_fidelity": 4}):
+    correction = {"a_fidelity": 4, "seen": {"a_fidelity": 2}}
+    for answers in ({"a_fidelity": 2, "comment": "'; --"}, {"preference": "tie"}, correction, correction):
         assert client.patch(address, json=answers).status_code == 204
     given = {name: value for name, value in sheet(client)[0]["answers"].items() if value}
     assert given == {"a_fidelity": 4, "preference": "tie", "comment": "'; --"}
     assert not any(any(item["answers"].values()) for item in sheet(client, "reader-2") + sheet(client)[1:])
+
+
+@pytest.mark.parametrize(("question", "first", "stale"), [("comment", "Wrong side.", "x"), ("a_fidelity", 2, 5)])
+def test_an_answer_is_replaced_only_by_a_tab_that_has_seen_it(client, question, first, stale):
+    address = f"answers/{sheet(client)[0]['key']}"
+    client.patch(address, json={question: first})
+    refusal = client.patch(address, json={question: stale, "preference": "a"})
+    saved = sheet(client)[0]["answers"]
+    assert (refusal.status_code, refusal.json()) == (409, saved)
+    assert (saved[question], saved["preference"]) == (first, None)
+
+
+def test_only_a_local_page_with_the_token_may_save_from_another_port(client):
+    def allowed(origin, token):
+        asked = {"Origin": origin, "Access-Control-Request-Method": "PATCH"}
+        return client.options(f"http://127.0.0.1/{token}/answers/key", headers=asked).is_success
+
+    assert allowed("http://127.0.0.1:8001", "token")
+    assert not allowed("http://127.0.0.1:8001", "wrong")
+    assert not allowed("http://127.0.0.1.example:8001", "token")
 
 
 def test_bad_requests_are_refused_and_store_nothing(client, study):

@@ -46,6 +46,12 @@ class Answers(BaseModel):
     comment: Annotated[str, Field(max_length=MAX_COMMENT)] | None = None
 
 
+class Change(Answers):
+    """New answers, with those that the reader's tab showed as saved. One that `seen` leaves out was blank."""
+
+    seen: Answers = Answers()
+
+
 def reader_id(typed: str) -> str:
     """Ignores case and spacing, or a reader who came back as `Reader-1` would count as a second reader."""
     reader = " ".join(unicodedata.normalize("NFKC", typed).casefold().split())

@@ -11,20 +11,23 @@ from typing import Annotated, Any
 import uvicorn
 from fastapi import Body, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, PlainTextResponse
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse
 from jinja2 import Environment, FileSystemLoader
 
 from likecase import NOTICE
 from likecase.core.errors import UserError
-from likecase.review.protocol import CRITERIA, MAX_COMMENT, MAX_READER, SIDES, Answers, reader_id
-from likecase.review.study import Study, StudyError
+from likecase.review.protocol import CRITERIA, MAX_COMMENT, MAX_READER, SIDES, Change, reader_id
+from likecase.review.study import StaleAnswers, Study, StudyError
 
 log = logging.getLogger(__name__)
 LOOPBACK = "127.0.0.1"
 PAGE = Path(__file__).parent / "page"
+# A tab that outlives its server is given the new link, and then talks to another port than its own.
+ANY_PORT = f"'self' http://{LOOPBACK}:* http://localhost:*"
 HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
-    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": f"default-src 'none'; script-src 'self'; style-src 'self'; img-src {ANY_PORT} data:; "
+    f"connect-src {ANY_PORT}; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
@@ -37,6 +40,11 @@ def build_app(study: Study, token: str) -> FastAPI:
     template = Environment(loader=FileSystemLoader(PAGE), autoescape=True).get_template("index.html")
     page = template.render(
         notice=NOTICE, criteria=CRITERIA, sides=SIDES, max_comment=MAX_COMMENT, max_reader=MAX_READER
+    )
+
+    # Added before the guard, so that it runs inside it: a page on another port still needs the token.
+    app.add_middleware(
+        CORSMiddleware, allow_origin_regex=r"http://(127\.0\.0\.1|localhost)(:\d+)?", allow_methods=["*"]
     )
 
     @app.middleware("http")
@@ -57,6 +65,10 @@ def build_app(study: Study, token: str) -> FastAPI:
     def explain(request: Request, error: UserError) -> Response:
         return PlainTextResponse(str(error), 422)
 
+    @app.exception_handler(StaleAnswers)
+    def clash(request: Request, error: StaleAnswers) -> Response:
+        return JSONResponse(error.saved, 409)
+
     @app.exception_handler(StudyError)
     def fail(request: Request, error: StudyError) -> Response:
         log.error("%s", error)
@@ -69,6 +81,10 @@ def build_app(study: Study, token: str) -> FastAPI:
     @app.get("/{_}/review.js")
     def script() -> Response:
         return Response((PAGE / "review.js").read_bytes(), media_type="text/javascript")
+
+    @app.get("/{_}/outbox.js")
+    def outbox() -> Response:
+        return Response((PAGE / "outbox.js").read_bytes(), media_type="text/javascript")
 
     @app.get("/{_}/review.css")
     def style() -> Response:
@@ -85,8 +101,8 @@ def build_app(study: Study, token: str) -> FastAPI:
         return Response(png, media_type="image/png") if png else Response(status_code=404)
 
     @app.patch("/{_}/answers/{key}")
-    def save(key: str, answers: Answers) -> Response:
-        return Response(status_code=204 if study.save(key, answers) else 404)
+    def save(key: str, change: Change) -> Response:
+        return Response(status_code=204 if study.save(key, change, change.seen) else 404)
 
     return app
 

@@ -16,6 +16,7 @@ FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"LkCs")
 NOW = "strftime('%Y-%m-%dT%H:%M:%SZ', 'now')"
 QUESTIONS = tuple(Answers.model_fields)
+BLANK = Answers()
 
 # The default journal is kept: a write-ahead log needs shared memory, which a cluster's network file system lacks.
 SCHEMA = f"""
@@ -93,13 +94,21 @@ class Study:
             row = db.execute("SELECT image FROM ratings JOIN cases USING (case_id) WHERE key = ?", [key]).fetchone()
         return row["image"] if row else None
 
-    def save(self, key: str, answers: Answers) -> bool:
-        """Changes only the answers given, and returns once they are on disk. False if there is no such key."""
-        given = answers.model_dump(exclude_unset=True)
+    def save(self, key: str, answers: Answers, seen: Answers = BLANK) -> bool:
+        """Changes only the answers given, and returns once they are on disk. False if there is no such key.
+
+        Raises `StaleAnswers`, and changes nothing, if that would replace an answer other than the one `seen`.
+        """
+        given = answers.model_dump(include=set(QUESTIONS), exclude_unset=True)
         changes = "".join(f"{question} = ?, " for question in given)
         with self._transaction("IMMEDIATE") as db:
-            update = db.execute(f"UPDATE ratings SET {changes}rated_at = {NOW} WHERE key = ?", [*given.values(), key])
-            return update.rowcount == 1
+            saved = db.execute(f"SELECT {', '.join(QUESTIONS)} FROM ratings WHERE key = ?", [key]).fetchone()
+            if saved is None:
+                return False
+            if any(saved[question] not in (getattr(seen, question), new) for question, new in given.items()):
+                raise StaleAnswers(dict(saved))
+            db.execute(f"UPDATE ratings SET {changes}rated_at = {NOW} WHERE key = ?", [*given.values(), key])
+            return True
 
     def unblind(self) -> list[dict[str, Any]]:
         """Each case on which a reader gave any answer, with the systems and texts that were on either side."""
@@ -131,6 +140,14 @@ class Study:
                 yield db
         except sqlite3.DatabaseError as error:
             raise StudyError(f"Cannot use the study {self.path}: {error}.") from error
+
+
+class StaleAnswers(Exception):
+    """A change from a tab that has not seen the case's `saved` answers."""
+
+    def __init__(self, saved: dict[str, Any]) -> None:
+        super().__init__("Another tab has answered since.")
+        self.saved = saved
 
 
 class StudyError(UserError):

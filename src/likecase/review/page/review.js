@@ -1,5 +1,5 @@
-const RETRY_MS = 2000;
-const TIMEOUT_MS = 10000;
+import { Outbox, RETRY_MS } from "./outbox.js";
+
 const $ = (id) => document.getElementById(id);
 const form = $("answers");
 const questions = [...form.querySelectorAll(".question")];
@@ -7,47 +7,52 @@ const nameOf = (question) => question.querySelector("input").name;
 
 let cases = [];
 let place = 0;
-const unsaved = new Map();
-let saving = false;
+let imageFailed = false;
+const outbox = new Outbox(showSaving);
 
 const isOpen = (item, question) => item.answers[nameOf(question)] === null;
 const isRated = (item) => !questions.some((question) => isOpen(item, question));
 
-function send(method, address, body) {
-  const headers = { "Content-Type": "application/json" };
-  return fetch(address, { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(TIMEOUT_MS) });
-}
-
-// One request at a time, so that an earlier answer can never overtake its correction.
-async function flush() {
-  if (saving) return;
-  saving = true;
-  $("saved").textContent = "Saving…";
-  while (unsaved.size) {
-    const [[key, answers]] = unsaved;
-    const response = await send("PATCH", `answers/${key}`, answers).catch(() => null);
-    $("trouble").hidden = Boolean(response?.ok);
-    if (response?.ok) {
-      if (unsaved.get(key) === answers) unsaved.delete(key);
-      continue;
-    }
-    $("saved").textContent = "Not saved";
-    $("trouble").textContent =
-      response?.status === 403
-        ? "Your last answers are not saved: the server was restarted. Open its new link, and give them again."
-        : "Your last answers are not saved yet. Keep this page open: it tries again until the server takes them.";
-    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-  }
-  $("saved").textContent = "Saved";
-  saving = false;
-}
-
 function record(name, value) {
-  const item = cases[place];
-  item.answers[name] = value;
-  unsaved.set(item.key, { ...unsaved.get(item.key), [name]: value });
+  cases[place].answers[name] = value;
   showProgress();
-  flush();
+  outbox.flush();
+}
+
+// Sets text only if it differs, or a screen reader would announce it again at every retry.
+function say(id, text) {
+  if ($(id).textContent !== text) $(id).textContent = text;
+}
+
+function showSaving() {
+  const { unsaved, fault, done } = outbox;
+  const clash = unsaved.find(({ clashes }) => clashes);
+  const count = unsaved.length > 1 ? `${unsaved.length} answers are` : "An answer is";
+  say("saved", done ? "Saved" : fault || clash ? "Not saved" : "Saving…");
+  say("fault", fault ? `${count} not saved: keep this page open. ${fault}` : "The server does not send the image.");
+  $("relink").hidden = !fault && !imageFailed;
+  $("clash").hidden = !clash;
+  $("trouble").hidden = $("relink").hidden && !clash;
+  $("leave").disabled = !done;
+  if (clash) showClash(clash);
+  describeEnd();
+}
+
+function showClash({ item, name }) {
+  const question = questions.find((other) => nameOf(other) === name);
+  const title = question ? (question.ariaLabel ?? "Preference") : "Comment";
+  const worded = (value) => question?.querySelector(`input[value="${value}"]`)?.parentElement.textContent ?? value;
+  say("clash-place", `Another tab has answered this. Case ${cases.indexOf(item) + 1}, ${title}`);
+  say("clash-saved", `Saved: ${worded(item.saved[name]) || "nothing"}`);
+  say("clash-mine", `In this tab, not saved: ${worded(item.answers[name]) || "nothing"}`);
+  const settle = (answers) => () => {
+    item.answers[name] = answers[name];
+    item.clashes.delete(name);
+    showAnswers();
+    outbox.flush();
+  };
+  $("keep").onclick = settle(item.saved);
+  $("replace").onclick = settle(item.answers);
 }
 
 function showOnly(view) {
@@ -65,51 +70,79 @@ function showProgress() {
   });
 }
 
+function showImage() {
+  // A browser keeps the old picture until the new one arrives, which would pair it with the wrong drafts.
+  const image = Object.assign(new Image(), { id: "image", alt: "The image to be reported" });
+  const load = () => (image.src = new URL(`images/${cases[place].key}`, outbox.link));
+  image.onload = image.onerror = ({ type }) => {
+    if (!image.isConnected) return;
+    imageFailed = type === "error";
+    if (imageFailed) setTimeout(() => image.isConnected && load(), RETRY_MS);
+    if (imageFailed || !$("trouble").hidden) showSaving();
+  };
+  load();
+  $("image").replaceWith(image);
+}
+
+function showAnswers() {
+  const { answers } = cases[place];
+  for (const input of form.querySelectorAll("input")) input.checked = input.value === String(answers[input.name]);
+  $("comment").value = answers.comment ?? "";
+  showProgress();
+}
+
 function showCase(index) {
   if (index < 0) return;
   if (index >= cases.length) return showEnd();
   place = index;
   const item = cases[place];
-  // A browser keeps the old picture until the new one arrives, which would pair it with the wrong drafts.
-  const image = Object.assign($("image").cloneNode(), { src: `images/${item.key}` });
-  image.onerror = () => (image.alt = "The image did not load. Reload the page.");
-  image.alt = "The image to be reported";
-  $("image").replaceWith(image);
+  showImage();
+  showAnswers();
   $("place").textContent = `Case ${place + 1} of ${cases.length}`;
   for (const side of ["a", "b"]) $(`text-${side}`).textContent = item[side].trim();
-  for (const input of form.querySelectorAll("input")) input.checked = input.value === String(item.answers[input.name]);
-  $("comment").value = item.answers.comment ?? "";
   $("previous").disabled = place === 0;
   $("next").textContent = place === cases.length - 1 ? "Finish" : "Next";
-  showProgress();
   showOnly("sheet");
   focusOn(questions.find((question) => isOpen(item, question)) ?? questions[0]);
   for (const scroller of [window, $("work")]) scroller.scrollTo(0, 0);
 }
 
-function showEnd() {
+function describeEnd() {
   const left = cases.filter((item) => !isRated(item)).length;
-  $("verdict").textContent = left ? `${left} of ${cases.length} cases still to rate` : "Every case is rated";
-  $("remainder").textContent = left
-    ? "A case needs all six grades and a preference. You can also finish another time, with the same reader id."
-    : "Thank you. You can close this page, or go back and change any answer.";
-  $("back").textContent = left ? "Go to the first of them" : "Back to the cases";
+  const [verdict, remainder] = !outbox.done
+    ? ["Some answers are not saved yet", "Keep this page open until it says “Saved”."]
+    : left
+      ? [`${left} of ${cases.length} cases still to rate`,
+        "A case needs all six grades and a preference. You can also finish another time, with the same reader id."]
+      : ["Every case is rated", "Thank you. You can close this page, or go back and change any answer."];
+  say("verdict", verdict);
+  say("remainder", remainder);
+  say("back", left ? "Go to the first unrated case" : "Back to the cases");
+}
+
+function showEnd() {
+  describeEnd();
   showOnly("end");
   $("back").focus();
 }
 
-function focusOn(question) {
-  if (question) (question.querySelector(":checked") ?? question.querySelector("input")).focus();
+function focusOn(question, options) {
+  if (question) (question.querySelector(":checked") ?? question.querySelector("input")).focus(options);
+}
+
+// Moves to the next row without a grade, so that the next digit replaces none.
+function moveOn(question, options) {
+  const [row, grades] = [questions.indexOf(question), questions.slice(0, -1)];
+  const open = [...grades.slice(row + 1), ...grades.slice(0, row)].find((other) => isOpen(cases[place], other));
+  focusOn(row < grades.length && open ? open : questions.at(-1), options);
 }
 
 async function join(reader) {
-  const response = await send("POST", "sheet", { reader }).catch(() => null);
-  if (!response?.ok) {
-    $("refusal").textContent = response ? await response.text() : "The server does not answer.";
-    return showWelcome();
-  }
-  const sheet = await response.json();
-  cases = sheet.cases;
+  const reply = await outbox.send("POST", "sheet", { reader });
+  $("refusal").textContent = reply?.ok ? "" : (reply?.text ?? "The server does not answer. Ask for its new link.");
+  if (!reply?.ok) return showWelcome();
+  const sheet = JSON.parse(reply.text);
+  cases = outbox.open(sheet.cases);
   sessionStorage.setItem(location.pathname, sheet.reader);
   $("reader-name").textContent = sheet.reader;
   const steps = cases.map((_, index) =>
@@ -132,11 +165,12 @@ function enlarge() {
 
 function choose(question, value) {
   question.querySelector(`input[value="${value}"]`).click();
-  focusOn(questions[questions.indexOf(question) + 1] ?? question);
+  moveOn(question);
 }
 
 function actionFor(key, target) {
   if ($("zoom").open) return key === "z" && (() => $("zoom").close());
+  if (target === $("link")) return null;
   if (target === $("comment")) return key === "escape" && (() => focusOn(questions.at(-1)));
   const question = target.closest(".question") ?? questions.find((other) => isOpen(cases[place], other));
   const row = questions.indexOf(question);
@@ -169,6 +203,16 @@ form.addEventListener("input", ({ target: { name, value } }) => {
   if (name === "comment") record(name, value.toWellFormed?.() ?? value);
   else record(name, name === "preference" ? value : Number(value));
 });
+form.addEventListener("click", ({ target, detail }) => {
+  // The arrow keys click too, with no `detail`, and stay in their row.
+  if (detail && target.type === "radio") moveOn(target.closest(".question"), { preventScroll: true });
+});
+$("relink").onsubmit = async (event) => {
+  event.preventDefault();
+  const moved = await outbox.moveTo($("link").value);
+  $("wrong-link").hidden = moved;
+  if (moved) $("relink").reset();
+};
 form.onsubmit = (event) => event.preventDefault();
 $("welcome").onsubmit = (event) => {
   event.preventDefault();
@@ -176,13 +220,14 @@ $("welcome").onsubmit = (event) => {
 };
 $("leave").onclick = () => {
   sessionStorage.removeItem(location.pathname);
-  location.reload();
+  $("welcome").reset();
+  showWelcome();
 };
 $("viewer").onclick = enlarge;
 $("previous").onclick = () => showCase(place - 1);
 $("next").onclick = () => showCase(place + 1);
 $("back").onclick = () => showCase(Math.max(cases.findIndex((item) => !isRated(item)), 0));
-addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault());
+addEventListener("beforeunload", (event) => outbox.done || event.preventDefault());
 
 const returning = sessionStorage.getItem(location.pathname);
 if (returning) join(returning);
