@@ -17,6 +17,7 @@ from likecase.cohort.phantoms.chest import draw_chest
 from likecase.cohort.phantoms.reports import PRESENT
 from likecase.config.scoring import Scoring
 from likecase.pages.experiment import Results, write_experiment_page
+from likecase.pages.neighbours import Archive
 from likecase.records import Draft, Neighbour, Source, Support
 from likecase.scoring.score import score_systems
 from likecase.scoring.tables import write_tables
@@ -49,7 +50,8 @@ def made_up(folder: Path, count: int) -> Results:
             drafts.append(Draft(**case, system=name, text=" ".join(said), support=support, confidence=random.random()))
     write_tables(score_systems([drafts[:30] for drafts in systems], Scoring(metrics=["rouge"])), folder)
     (folder / "flow.csv").write_text(f"step,what,cases,studies,patients\nkept,all,{count},,\n")
-    return Results("large", systems, folder, {"made-up": folder / "flow.csv"}, images, synthetic=True, chest=True)
+    flows = {"made-up": folder / "flow.csv"}
+    return Results("large", systems, folder, flows, Archive(images), synthetic=True, chest=True)
 
 
 def main(folder: Path, count: int) -> None:

@@ -29,6 +29,7 @@ rule render_page:
         systems=made_by("collect_systems", "order"),
         scores=made_by("score_systems", "table"),
         cohort=made_by("build_cohort", "cases", of="cohorts"),
+        neighbours=made_by("rank_neighbours or find_neighbours", "neighbours", of="searches", when="grounding"),
         plots=made_by("ablate_concepts", "table", of="concept_encoders", when="ablation"),
         heatmaps=made_by("explain_concepts", "maps", of="by_encoder_name", when="shows_heatmaps"),
     output:
@@ -39,7 +40,10 @@ rule render_page:
         "../envs/main.yaml"
     threads: 4
     params:
-        artefact("{experiment}", settings=["synthetic", "name=experiment", "archive=archive_name"]),
+        artefact(
+            "{experiment}",
+            settings=["synthetic", "name=experiment", "dataset", "split=queries", "archive=archive_name"],
+        ),
     shell:
         launch("workflow/scripts/render_page.py")
 

@@ -1,7 +1,9 @@
+import json
 import re
 
 import pytest
 
+from likecase.cohort.store import read_cases
 from likecase.core.errors import UserError
 from likecase.heatmaps.store import read_heatmaps
 from likecase.provenance.audit import audit
@@ -31,6 +33,21 @@ def test_a_run_publishes_its_page_with_maps_and_loss(project):
     assert all(f'"id":"{case_id}"' in cases for case_id in maps)
     assert cases.count('"grid"') == sum(map(len, maps.values())) > 0
     assert 'alt="Loss projector' in (folder / "results/pages/mine/index.html").read_text(encoding="utf-8")
+
+
+def test_a_page_names_its_sample_and_each_score_and_holds_every_cited_report(project):
+    folder, config = project
+    run_here(folder, config)
+    cohort = read_cases(folder / "results/cohorts/clinic")
+    notes = json.loads((folder / "results/pages/mine/summary.json").read_text())["notes"]
+    assert notes[0].startswith(f"Scored: 4 of the cohort's {sum(cohort.split == 'test')} test cases")
+    script = (folder / "results/pages/mine/data/cases-0.js").read_text()
+    cases = json.loads(script.removeprefix('receive("cases-0",').removesuffix(");\n"))
+    (index,) = records(folder, "fit_probes")
+    ranked_by = {draft["system"]: draft["ranked_by"] for draft in cases[0]["drafts"]}
+    assert (ranked_by["copy"], ranked_by["consensus"]) == ("image", index.notes["ranked_by"])
+    shown = {(neighbour["case_id"], neighbour["text"]) for case in cases for neighbour in case["neighbours"]}
+    assert shown and shown <= set(zip(cohort.case_id, cohort.text, strict=True))
 
 
 def test_the_front_page_keeps_what_another_config_published(project):

@@ -12,6 +12,8 @@ from likecase import NOTICE
 from likecase.pages.case import write_case_page
 from likecase.pages.experiment import write_experiment_page
 from likecase.pages.index import write_index
+from likecase.pages.neighbours import MOST_NEIGHBOURS, Archive
+from likecase.records import Neighbour, Source
 from tests.support.pages import CORNER, HOSTILE, checked_draft, draft, grey_image, results
 
 pytestmark = pytest.mark.slow
@@ -135,3 +137,78 @@ def test_nothing_overflows_a_phone(page, site):
         assert page.evaluate("document.documentElement.scrollWidth") == 360
     page.get_by_role("button", name="All cases").click()
     expect(page.locator("#rows")).to_be_visible()
+
+
+@pytest.mark.parametrize("width", [1366, 360])
+def test_an_unknown_case_or_system_in_the_address_is_named(page, site, width):
+    page.set_viewport_size({"width": width, "height": 740})
+    visit(page, site, "cases?case=<b>case7")
+    expect(page.get_by_role("alert")).to_have_text("This experiment has no scored case “<b>case7”.")
+    expect(page.locator("#opened")).to_be_empty()
+    page.locator("#rows a").nth(1).click()
+    expect(page.locator(".case h2")).to_have_text("case0001")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    visit(page, site, "cases?case=case0001&system=gone")
+    expect(page.get_by_role("alert")).to_have_text("This experiment has no system “gone”.")
+
+
+@pytest.mark.parametrize(
+    ("width", "query", "case"), [(1366, "order=worst", "case0007"), (360, "case=case0055", "case0055")]
+)
+def test_the_open_case_outlasts_a_change_of_system_or_view(page, site, width, query, case):
+    page.set_viewport_size({"width": width, "height": 740})
+    visit(page, site, f"cases?{query}")
+    page.select_option("[name=system]", "copy")
+    expect(page.locator(".draft h4").first).to_have_text("copy")
+    for view in ("Scores", "Cohort", "Cases"):
+        page.get_by_role("link", name=view, exact=True).click()
+        expect(page.locator("nav [aria-current=true]")).to_have_text(view)
+    expect(page.get_by_role("heading", name=case)).to_be_visible()
+    expect(page.locator("#rows [aria-current=true] .id")).to_have_text(case)
+    expect(page.locator("[name=system]")).to_have_value("copy")
+
+
+def test_a_table_scrolled_on_a_phone_keeps_its_row_labels_and_room_for_a_score(page, site):
+    page.set_viewport_size({"width": 360, "height": 740})
+    visit(page, site, "scores")
+    table = page.locator("table.metrics").first
+    cells = table.locator("tr").last.locator("td")
+    cells.last.scroll_into_view_if_needed()
+    assert table.bounding_box()["x"] < -200
+    boxes = [cells.nth(column).bounding_box() for column in (0, 1, 2, -1)]
+    edges = [round(edge) for box in boxes for edge in (box["x"], box["x"] + box["width"])]
+    assert edges == sorted(edges) and edges[0] > 0 and edges[-1] < 360
+    assert table.get_by_text("Zero-shot").bounding_box()["x"] > 0
+
+
+def test_a_neighbour_is_listed_once_with_each_score_under_its_own_name(page, tmp_path):
+    shown = results(tmp_path / "made", 8)
+    shown.systems[0][7].neighbours = [Neighbour(case_id="old", score=0.781, text="Low volumes.")]
+    shown.archive.ranked_by = {"copy": "image", "model/zero-shot/cemrag": "findings"}
+    write_experiment_page(shown, tmp_path)
+    page.goto(f"{(tmp_path / 'index.html').as_uri()}#cases?case=case0007&system=copy")
+    expect(page.locator(".neighbour .report")).to_have_text(["Low volumes. A left pleural effusion."])
+    expect(page.locator(".neighbour .notes")).to_have_text(
+        ["Given to copy: image cosine 0.781", "Given to model/zero-shot/cemrag: similarity of predicted findings 0.900"]
+    )
+
+
+def test_every_cited_source_opens(page, tmp_path):
+    shown = results(tmp_path / "made", 8)
+    checked = shown.systems[1][7]
+    checked.neighbours = [Neighbour(case_id=f"n{n}", score=0.5, text="Far. Off.") for n in range(MOST_NEIGHBOURS + 1)]
+    checked.support[0].against = [Source(case_id="n10", sentence="Off."), Source(case_id="lost", sentence=HOSTILE)]
+    retrieved = Neighbour(case_id="old", score=0.9, text="Low volumes. A left pleural effusion.", leaked=True)
+    shown.archive = Archive(shown.archive.images, {"case0007": [retrieved]})
+    write_experiment_page(shown, tmp_path)
+    page.goto(f"{(tmp_path / 'index.html').as_uri()}#cases?case=case0007")
+    page.get_by_role("button", name="Small pleural effusions.").press("Enter")
+    for source, report, tags in (
+        ("old", retrieved.text, ["same patient or figure"]),
+        ("n10", "Far. Off.", []),
+        ("lost", HOSTILE, ["cited sentences only"]),
+    ):
+        page.get_by_role("button", name=source, exact=True).click()
+        expect(page.locator(".neighbour:focus .report")).to_have_text(report)
+        expect(page.locator(".neighbour:focus .tag")).to_have_text(tags)
+        expect(page.locator(".neighbour:focus mark")).to_be_in_viewport()

@@ -1,4 +1,5 @@
 import base64
+import html
 import io
 import json
 import re
@@ -6,12 +7,14 @@ import subprocess
 import sys
 
 import pandas as pd
+import pytest
 from PIL import Image
 
 from likecase import NOTICE
 from likecase.heatmaps.store import HeatMaps
-from likecase.pages.case import MOST_NEIGHBOURS, write_case_page
+from likecase.pages.case import write_case_page
 from likecase.pages.experiment import write_experiment_page
+from likecase.pages.neighbours import MOST_NEIGHBOURS
 from likecase.pages.scores import interval_plots
 from likecase.records import Neighbour
 from tests.support.pages import HOSTILE, checked_draft, draft, grey_image, results
@@ -67,6 +70,17 @@ def test_an_experiment_page_says_what_it_holds_and_shows_every_plot(tmp_path):
         assert all(text in page for text in (NOTICE, label, "It has no attention.", "&lt;b&gt;films", "1,200"))
         assert page.count('src="data:image/png') == 2
         assert not re.search("https?://", page)
+
+
+@pytest.mark.parametrize(
+    ("split", "size", "said"),
+    [("test", 31, ["14 of the cohort's 31 test cases"]), ("all", 31, ["14 of the cohort's 31 cases"]), ("val", 14, [])],
+)
+def test_a_page_and_its_summary_say_when_limit_left_cases_unscored(tmp_path, split, size, said):
+    write_experiment_page(results(tmp_path / "made", 14, split=split, split_size=size), tmp_path)
+    for name in ("index.html", "summary.json"):
+        text = html.unescape((tmp_path / name).read_text(encoding="utf-8"))
+        assert re.findall("Scored: (.*?), a seeded sample set by limit.test", text) == said
 
 
 def test_an_interval_plot_starts_at_zero_and_copes_without_intervals():

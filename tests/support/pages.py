@@ -6,6 +6,7 @@ from PIL import Image
 from likecase.config.scoring import Scoring
 from likecase.heatmaps.store import HeatMap, HeatMaps
 from likecase.pages.experiment import Results
+from likecase.pages.neighbours import Archive
 from likecase.records import Draft, Neighbour, Source, Support
 from likecase.scoring.score import score_systems
 from likecase.scoring.tables import write_tables
@@ -62,4 +63,4 @@ def results(folder, count=60, name="trial", **fields):
     (folder / "flow.csv").write_text(FLOW)
     known = {"chest": True, "heatmaps": [HeatMaps(cases={"case0007": [CORNER]})]}
     flows, images = {"clinic": folder / "flow.csv"}, {"old": grey_image(folder / "old.png", 200)}
-    return Results(name, [copies, written], folder / "scores", flows, images, **known | fields)
+    return Results(name, [copies, written], folder / "scores", flows, Archive(images), **known | fields)

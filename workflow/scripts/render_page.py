@@ -1,30 +1,63 @@
 from pathlib import Path
 
 from likecase.artefacts.job import Job
-from likecase.artefacts.record import ancestry
-from likecase.cohort.store import read_cases
+from likecase.artefacts.record import ancestry, read_record, require_record
+from likecase.cohort.store import read_cases, select_cases
 from likecase.findings.chest import are_chest_reports
 from likecase.heatmaps.store import read_heatmaps
 from likecase.pages.experiment import Results, write_experiment_page
+from likecase.pages.neighbours import Archive
+from likecase.records import Neighbour
 from likecase.records.store import read_systems
+from likecase.retrieval.store import read_neighbours
 
 TRAININGS = {"adapt_encoder": "encoder", "align_projector": "projector", "finetune_generator": "fine-tuning"}
+# The inputs that lead from a system's drafts to the index that its neighbours came from.
+TOWARDS_INDEX = ("shard:0", "neighbours", "grounding", "index")
 
 
 def main(job: Job) -> None:
     cohorts, systems = job.parents("cohort"), read_systems(job.parent("systems"))
+    images = read_cases(cohorts[job.settings["archive"]]).set_index("case_id")["image"].to_dict()
+    split = job.settings["split"]
     results = Results(
         name=job.settings["name"],
         systems=systems,
         scores=job.parent("scores"),
         flows={name: folder / "flow.csv" for name, folder in cohorts.items()},
-        images=read_cases(cohorts[job.settings["archive"]]).set_index("case_id")["image"].to_dict(),
+        archive=Archive(images, _retrieved(job), _rankings(job)),
         synthetic=job.settings["synthetic"],
         chest=are_chest_reports(draft.reference for draft in systems[0]),
         heatmaps=[read_heatmaps(folder) for folder in job.parents("heatmaps").values()],
         plots=_trainings(job) | job.parents("plots"),
+        split=split,
+        split_size=len(select_cases(read_cases(cohorts[job.settings["dataset"]]), split)),
     )
     write_experiment_page(results, job.out, job.threads)
+
+
+def _retrieved(job: Job) -> dict[str, list[Neighbour]]:
+    """Each case's neighbours, from all of the experiment's searches."""
+    retrieved: dict[str, list[Neighbour]] = {}
+    for folder in job.parents("neighbours").values():
+        for case_id, found in read_neighbours(folder).items():
+            retrieved.setdefault(case_id, []).extend(found)
+    return retrieved
+
+
+def _rankings(job: Job) -> dict[str, str]:
+    """What each system's index ranks by. The settings cannot say: an archive too small for probes uses the image."""
+    parents = require_record(job.results, job.record.parents["systems"].folder).parents
+    drafts = {role.partition("/")[2]: parent for role, parent in parents.items() if role.startswith("system:")}
+    return {system: _ranked_by(job.results, parent.folder) for system, parent in drafts.items()}
+
+
+def _ranked_by(results: Path, folder: str) -> str:
+    if not (record := read_record(results / folder)):
+        return ""
+    if role := next((role for role in TOWARDS_INDEX if role in record.parents), None):
+        return _ranked_by(results, record.parents[role].folder)
+    return "image" if record.rule == "build_index" else str(record.notes.get("ranked_by", ""))
 
 
 def _trainings(job: Job) -> dict[str, Path]:

@@ -6,11 +6,10 @@ from typing import Any
 
 from likecase.heatmaps.store import HeatMap
 from likecase.pages.markup import write_page
+from likecase.pages.neighbours import Archive, describe_evidence, list_neighbours
 from likecase.pages.text import passages
-from likecase.pages.thumbnails import CASE_SIDE, NEIGHBOUR_SIDE, PER_PACK, Thumbnails
+from likecase.pages.thumbnails import CASE_SIDE, PER_PACK, Thumbnails
 from likecase.records import Draft
-
-MOST_NEIGHBOURS = 10
 
 
 def write_case_page(
@@ -29,7 +28,7 @@ def write_case_page(
     """
     thumbnails = Thumbnails()
     cases = [
-        describe_case(together, images, (heatmaps or {}).get(case_id, []), thumbnails)
+        describe_case(together, Archive(images), (heatmaps or {}).get(case_id, []), thumbnails)
         for case_id, together in by_case(drafts).items()
     ]
     data = {"cases": cases, "parts": dict(thumbnails.packs()), "imagesPerPart": PER_PACK}
@@ -44,22 +43,16 @@ def by_case(drafts: Iterable[Draft]) -> dict[str, list[Draft]]:
 
 
 def describe_case(
-    drafts: Sequence[Draft], images: Mapping[str, str | Path], heatmaps: Sequence[HeatMap], thumbnails: Thumbnails
+    drafts: Sequence[Draft], archive: Archive, heatmaps: Sequence[HeatMap], thumbnails: Thumbnails
 ) -> dict[str, Any]:
     """Systems mostly share their neighbours, so each is listed once, and a draft holds positions in that list."""
     image = thumbnails.number(drafts[0].image, CASE_SIDE)
-    neighbours: list[dict[str, Any]] = []
+    neighbours = list_neighbours(drafts, archive, thumbnails)
+    places = {neighbour["case_id"]: place for place, neighbour in enumerate(neighbours)}
     described = []
     for draft in drafts:
-        given = []
-        for neighbour in draft.neighbours[:MOST_NEIGHBOURS]:
-            file = images.get(neighbour.case_id)
-            entry = neighbour.model_dump() | {"image": thumbnails.number(file, NEIGHBOUR_SIDE) if file else None}
-            if entry not in neighbours:
-                neighbours.append(entry)
-            given.append(neighbours.index(entry))
-        shown = {"system", "protocol", "concepts", "cut_off", "confidence", "unlike_archive"}
-        evidence = {"neighbours": given, "neighbours_left_out": len(draft.neighbours) - len(given)}
+        shown = {"system", "protocol", "concepts", "cut_off", "confidence", "unlike_archive", "neighbour_words_cut"}
+        evidence = describe_evidence(draft, places, archive.ranked_by.get(draft.system, ""))
         described.append(draft.model_dump(include=shown) | evidence | {"passages": passages(draft)})
     return {
         "id": drafts[0].case_id,

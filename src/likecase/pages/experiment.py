@@ -14,6 +14,7 @@ from likecase.pages.case import by_case, describe_case
 from likecase.pages.index import SUMMARY
 from likecase.pages.listing import list_cases
 from likecase.pages.markup import data_url, write_page
+from likecase.pages.neighbours import Archive
 from likecase.pages.scores import describe_scores
 from likecase.pages.thumbnails import PER_PACK, Thumbnails
 from likecase.records import Draft
@@ -36,14 +37,17 @@ class Results:
     scores: Path
     flows: Mapping[str, Path]
     """Each data set's `flow.csv`, the scored one first."""
-    images: Mapping[str, str]
-    """The archive's image files, by case id."""
+    archive: Archive
     synthetic: bool = False
     chest: bool = False
     """Whether findings can be read from the reports."""
     heatmaps: Sequence[HeatMaps] = ()
     plots: Mapping[str, Path] = field(default_factory=dict)
     """Folders whose PNG files are shown, by the name of what they describe."""
+    split: str = "test"
+    """The split that was scored, or "all"."""
+    split_size: int = 0
+    """How many cases it has in the cohort, of which `limit` may have scored fewer."""
 
 
 def write_experiment_page(results: Results, out: Path, workers: int = 1) -> None:
@@ -52,9 +56,10 @@ def write_experiment_page(results: Results, out: Path, workers: int = 1) -> None
     for stored in results.heatmaps:
         for case_id, found in stored.cases.items():
             maps.setdefault(case_id, []).extend(found)
-    _write_parts(cases, results.images, maps, out / "data", workers)
+    _write_parts(cases, results.archive, maps, out / "data", workers)
     listing = list_cases(cases, {case_id for case_id in maps if maps[case_id]}, chest=results.chest)
     scores = describe_scores(results.scores)
+    limited = _limit_notes(results, len(cases))
     summary = {
         "format_version": FORMAT_VERSION,
         "name": results.name,
@@ -63,7 +68,7 @@ def write_experiment_page(results: Results, out: Path, workers: int = 1) -> None
         "cases": len(cases),
         "systems": len({drafts[0].system for drafts in results.systems}),
         "plots": scores["headline"],
-        "notes": scores["notes"],
+        "notes": [*limited, *scores["notes"]],
     }
     write_json(out / SUMMARY, summary)
     write_page(
@@ -73,6 +78,7 @@ def write_experiment_page(results: Results, out: Path, workers: int = 1) -> None
         title=results.name,
         synthetic=results.synthetic,
         summary=summary,
+        limited=limited,
         scores=scores,
         score_plots=_plots({"": results.scores}),
         plots=_plots(results.plots),
@@ -82,9 +88,16 @@ def write_experiment_page(results: Results, out: Path, workers: int = 1) -> None
     )
 
 
+def _limit_notes(results: Results, scored: int) -> list[str]:
+    if scored >= results.split_size:
+        return []
+    cases = "cases" if results.split == "all" else f"{results.split} cases"
+    return [f"Scored: {scored:,} of the cohort's {results.split_size:,} {cases}, a seeded sample set by limit.test."]
+
+
 def _write_parts(
     cases: Mapping[str, list[Draft]],
-    images: Mapping[str, str],
+    archive: Archive,
     maps: Mapping[str, list[HeatMap]],
     folder: Path,
     workers: int,
@@ -98,7 +111,7 @@ def _write_parts(
     thumbnails, case_ids = Thumbnails(), list(cases)
     for start in range(0, len(case_ids), CASES_PER_PART):
         part = case_ids[start : start + CASES_PER_PART]
-        described = [describe_case(cases[case_id], images, maps.get(case_id, []), thumbnails) for case_id in part]
+        described = [describe_case(cases[case_id], archive, maps.get(case_id, []), thumbnails) for case_id in part]
         write(f"cases-{start // CASES_PER_PART}", described)
     for name, pack in thumbnails.packs(workers):
         write(name, pack)

@@ -31,6 +31,8 @@ const PLACES = {
 
 const asked = () => new URLSearchParams(location.hash.split("?")[1]);
 let opening = null;
+// What the address names and this page lacks.
+let unknown = [];
 
 function address(changes) {
   const query = asked();
@@ -43,10 +45,15 @@ function change(changes) {
   route();
 }
 
+// The id of the case on show, which the address lacks until one is chosen. A phone shows the list in its place.
+function openId() {
+  return asked().get("case") ?? (byId("opened").offsetParent && byId("opened").dataset.id);
+}
+
 const controls = {};
 for (const [name, label] of Object.entries(
   { system: "System", order: "Sort by", only: "Show", finding: "Finding", place: "Where", text: "Search" })) {
-  const oninput = () => change({ [name]: controls[name].value, page: "", case: "" });
+  const oninput = () => change({ [name]: controls[name].value, page: "", case: name === "system" ? openId() : "" });
   const kind = name === "text" ? ["input", { type: "search", placeholder: "Case id or reference" }] : ["select", {}];
   controls[name] = make(kind[0], { ...kind[1], name, oninput });
   byId("filters").append(make("label", {}, label, controls[name]));
@@ -71,6 +78,9 @@ function filtered() {
   const names = systems.map(({ system, protocol }) => (several ? `${system} (${protocol})` : system));
   const last = names[systems.findLastIndex(({ protocol }) => protocol === systems[0].protocol)];
   const system = systems[names.indexOf(choose("system", names.map((name) => [name, name]), last))];
+  if (asked().has("system") && !names.includes(asked().get("system"))) {
+    unknown.push(`This experiment has no system “${asked().get("system")}”.`);
+  }
   const [order, only, place] = [["order", ORDERS], ["only", SUBSETS], ["place", PLACES]].map(
     ([name, table]) => chooseFrom(name, table, system));
   const bit = listing.observations.indexOf(choose("finding", [["", "Any"], ...listing.observations.map((name) => [name, name])]));
@@ -112,12 +122,19 @@ async function openCase(row, system) {
 }
 
 function showCases() {
+  unknown = [];
   const { system, rows } = filtered();
+  const id = asked().get("case");
+  const chosen = rowOf.get(id);
+  const wanted = parseInt(asked().get("page")) || Math.floor(rows.indexOf(chosen) / PER_PAGE);
   const lastPage = Math.max(0, Math.ceil(rows.length / PER_PAGE) - 1);
-  const page = Math.min(lastPage, Math.max(0, parseInt(asked().get("page")) || 0));
+  const page = Math.min(lastPage, Math.max(0, wanted));
   const shown = rows.slice(page * PER_PAGE, (page + 1) * PER_PAGE);
-  const chosen = rowOf.get(asked().get("case"));
-  const open = chosen ?? shown[0];
+  const open = id ? chosen : shown[0];
+  if (id && chosen === undefined) unknown.push(`This experiment has no scored case “${id}”.`);
+  byId("unknown").replaceChildren(...unknown.map((line) => make("p", {}, line)));
+  byId("unknown").hidden = !unknown.length;
+  byId("opened").dataset.id = listing.ids[open] ?? "";
   const turn = (ariaLabel, sign, to) => make("button.button",
     { ariaLabel, disabled: to < 0 || to > lastPage, onclick: () => change({ page: to, case: "" }) }, sign);
   const range = `${page * PER_PAGE + 1}–${page * PER_PAGE + shown.length} of ${rows.length.toLocaleString("en")}`;
@@ -143,9 +160,16 @@ function route() {
   const views = [...document.querySelectorAll("[data-view]")];
   const current = views.find((view) => `#${view.dataset.view}` === location.hash.split("?")[0]) ?? views[0];
   views.forEach((view) => (view.hidden = view !== current));
-  document.querySelectorAll("nav a").forEach((link) => (link.ariaCurrent = link.hash === `#${current.dataset.view}`));
+  // Every view's address keeps the filters and the open case, for the way back.
+  document.querySelectorAll("nav a").forEach((link) => {
+    const view = link.hash.split("?")[0];
+    link.ariaCurrent = view === `#${current.dataset.view}`;
+    link.href = `${view}?${asked()}`.replace(/\?$/, "");
+  });
   if (current.dataset.view === "cases") showCases();
 }
 
+// A section's title spans its table, so it needs a box of its own to stay in view as the table scrolls.
+document.querySelectorAll("th[scope=rowgroup]").forEach((title) => title.append(make("span", {}, ...title.childNodes)));
 addEventListener("hashchange", route);
 route();

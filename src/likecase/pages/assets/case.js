@@ -8,6 +8,8 @@ const VERDICTS = {
   unsupported: "Unsupported: no similar case or concept says this",
   contradicted: "Contradicted by similar cases",
 };
+// Scores of different kinds cannot be compared, so each has its own name.
+const SCORES = { image: "image cosine", findings: "similarity of predicted findings" };
 // From cold to hot, with steadily rising lightness.
 const COLOURS = [[60, 15, 110], [150, 40, 130], [225, 80, 80], [250, 160, 30], [252, 250, 150]];
 
@@ -92,18 +94,31 @@ function imagePanel(item, concepts) {
   return { element, toggle };
 }
 
-function neighbourCard(neighbour, givenTo) {
+// One line for each score that the neighbour had, with the systems that were given it so.
+function uses(place, drafts) {
+  const systems = new Map();
+  for (const draft of drafts) {
+    const score = draft.neighbours.find(([other]) => other === place)?.[1] ?? null;
+    if (score === null) continue;
+    // A baseline that picks a report without looking at the image gives it a score of 0.
+    const how = score ? `${SCORES[draft.ranked_by] ?? "retrieval score"} ${score.toFixed(3)}` : "not retrieved";
+    systems.set(how, [...(systems.get(how) ?? []), draft.system || "the draft"]);
+  }
+  const lines = [...systems].map(([how, names]) => `Given to ${names.join(", ")}: ${how}`);
+  return lines.length ? lines : ["Retrieved to check the drafts"];
+}
+
+function neighbourCard(neighbour, lines) {
   const text = make("p.report", {}, neighbour.text);
-  const element = make("article.card.neighbour", {},
+  const element = make("article.card.neighbour", { tabIndex: -1 },
     picture(neighbour.image, `The image of case ${neighbour.case_id}`),
     make("div", {},
       make("div.heading", {},
         make("strong.id", { title: neighbour.case_id }, neighbour.case_id),
-        // A baseline that picks a report without looking at the image gives it a score of 0.
-        make("span.quiet", {}, neighbour.score ? `similarity ${neighbour.score.toFixed(3)}` : "not retrieved"),
+        neighbour.only_quoted && make("span.tag", {}, "cited sentences only"),
         neighbour.leaked && make("span.tag.bad", {}, "same patient or figure")),
       text,
-      make("p.notes", {}, `Given to ${givenTo.join(", ")}`)));
+      lines.map((line) => make("p.notes", {}, line))));
 
   function highlight(support) {
     const own = (sources) => sources?.find((source) => source.case_id === neighbour.case_id);
@@ -120,9 +135,12 @@ function neighbourCard(neighbour, givenTo) {
 
 function evidenceFor(support, cards) {
   const quote = (label) => (source) => {
-    const card = cards.find(({ id }) => id === source.case_id);
-    const onclick = () => card.element.scrollIntoView({ block: "center" });
-    const name = make(card ? "button.link.id" : "span.id", card ? { onclick } : {}, source.case_id);
+    const { element } = cards.find(({ id }) => id === source.case_id);
+    const onclick = () => {
+      element.scrollIntoView({ block: "center" });
+      element.focus({ preventScroll: true });
+    };
+    const name = make("button.link.id", { onclick }, source.case_id);
     return make("li", {}, make("span.quiet", {}, label), name, make("q", {}, source.sentence));
   };
   return make(`div.evidence.${support.status}`, {},
@@ -159,7 +177,8 @@ function draftCard(draft, { item, panel, explain }) {
       make("h4", {}, draft.system || "Draft"),
       draft.confidence !== null && make("span.tag", {}, `confidence ${draft.confidence.toFixed(2)}`),
       draft.unlike_archive && make("span.tag.bad", {}, "unlike the archive"),
-      draft.cut_off && make("span.tag.warn", {}, "cut off")),
+      draft.cut_off && make("span.tag.warn", {}, "cut off"),
+      draft.neighbour_words_cut && make("span.tag.warn", {}, "given shortened reports")),
     written ? make("p.report", {}, draft.passages.map(passage)) : make("p.quiet", {}, "The draft is empty."));
 }
 
@@ -174,10 +193,8 @@ function legend(drafts) {
 
 function caseView(item, drafts = item.drafts) {
   const panel = imagePanel(item, [...new Set(drafts.flatMap((draft) => draft.concepts))]);
-  const cards = [...new Set(drafts.flatMap((draft) => draft.neighbours))].map((place) => {
-    const givenTo = drafts.filter((draft) => draft.neighbours.includes(place)).map((draft) => draft.system || "the draft");
-    return neighbourCard(item.neighbours[place], givenTo);
-  });
+  const places = new Set(drafts.flatMap((draft) => draft.neighbours.map(([place]) => place)));
+  const cards = [...places].map((place) => neighbourCard(item.neighbours[place], uses(place, drafts)));
   const leftOut = Math.max(...drafts.map((draft) => draft.neighbours_left_out));
 
   function explain(sentence, support) {
