@@ -96,8 +96,8 @@ def test_another_data_set_may_reuse_a_case_id(tmp_path):
         assert ids(find_neighbours(tmp_path, queries, embeddings, 1, exclude)) == [[name] for name in archive.case_id]
 
 
-def test_a_new_image_is_kept_from_its_copies_only(tmp_path):
-    cases, embeddings = make_cases(3, [0, 0, 0], study_id=""), make_embeddings(3)
+def test_a_new_image_is_kept_from_its_copies_and_their_patient_only(tmp_path):
+    cases, embeddings = make_cases(4, [0, 1, 2, 0], study_id=""), make_embeddings(4)
     build_index(cases, embeddings, tmp_path)
     new = make_cases(1, [0], study_id="").assign(case_id="", patient_id="", group_id="")
     unseen, copy = (new.assign(image_hash=value) for value in ("unseen", "hash-c000000"))

@@ -11,6 +11,7 @@ import torch
 
 from likecase.artefacts import launch
 from likecase.artefacts.record import read_record
+from likecase.cohort.store import read_cases, write_cases
 from likecase.config.load import merge
 from likecase.core.errors import UserError
 from likecase.embeddings.store import read_embeddings
@@ -103,6 +104,17 @@ def test_a_cheap_parent_that_comes_out_different_stops_a_costly_child(tmp_path, 
     assert audit(tmp_path / "results").faults == []
     assert set(run_here(tmp_path, config, METRICS)) == {"publish_results"}
     assert (tmp_path / "results/metrics/mine.csv").read_text() == table
+
+
+@pytest.mark.parametrize(("answer", "cases"), [("keep", 80), ("redo", 40)])
+def test_code_that_reads_other_cases_from_the_same_files_asks_too(tmp_path, config, answer, cases):
+    halved = mock.patch("likecase.cohort.build.write_cases", lambda out, cases: write_cases(out, cases[::2]))
+    with edited_code(idle("cohort/formats/table.py", "read")), halved:
+        with pytest.raises(UserError, match=r"cases/clinic.*2\.50 h.*its cases come out different"):
+            run_here(tmp_path, config, METRICS)
+        assert ("draft_baseline" in run_here(tmp_path, config | {"stale": answer}, METRICS)) == (answer == "redo")
+        assert run_here(tmp_path, config, METRICS) == []
+    assert len(read_cases(tmp_path / "results/cohorts/clinic")) == cases
 
 
 def test_a_library_upgrade_through_the_command(tmp_path, config):

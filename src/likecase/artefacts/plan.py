@@ -16,7 +16,7 @@ from likecase.artefacts.machine import shaping_libraries
 from likecase.artefacts.models import split_models, values_of
 from likecase.artefacts.pins import pinned_checkpoint
 from likecase.artefacts.reasons import stands
-from likecase.artefacts.record import RESULTS, Parent, Record, is_whole, recipe_of
+from likecase.artefacts.record import RESULTS, Parent, Record, is_whole, lineage, recipe_of
 from likecase.artefacts.scope import Scope
 from likecase.artefacts.stages import EACH_MODEL, PINNED, Need, Stage
 from likecase.config.base import Weights
@@ -185,6 +185,8 @@ class Planner:
         standing = next((old for old in twins if stands(old, job) or old.started >= run.started), None)
         stale = twins[0] if twins and not standing and not stage.publishes and run.config.stale != "redo" else None
         seconds = self._seconds(stale) if stale else 0
+        if standing and run.config.stale != "redo" and (earlier := self._other_cases(standing, twins)):
+            standing, stale, seconds = (earlier[0], None, 0) if stands(earlier[0], job) else (None, *earlier)
         costly = stale if seconds * job.context.get("shards", 1) > 60 * run.config.compute.costly_minutes else None
         serving = standing or (costly if run.config.stale == "keep" else None)
 
@@ -198,6 +200,21 @@ class Planner:
         if costly:
             self.stale[chosen.folder] = costly, job, seconds
         return chosen
+
+    def _other_cases(self, new: Record, twins: list[Record]) -> tuple[Record, float] | None:
+        """The cohort in use, if other code now reads other cases from the same files and costly work rests on it.
+
+        Other cases are a new recipe for all that follows, which would be made without asking.
+        """
+        same = {twin.folder for twin in twins if twin.notes.get("digests") == new.notes.get("digests")}
+        old = next((twin for twin in twins if twin.folder not in same), None)
+        made = [record for record in self.run.records.values() if old and not record.published]
+        if not old or any(parent.folder in same for record in made for parent in record.parents.values()):
+            return None
+        limit = 60 * self.run.config.compute.costly_minutes
+        costly = (record for record in made if record.seconds * record.context.get("shards", 1) > limit)
+        seconds = sum(r.seconds for r in costly if old.folder in lineage(self.run.records, [r.folder]))
+        return (old, seconds) if seconds else None
 
     def _seconds(self, old: Record) -> float:
         """The time that making it again would take. A job that found its features cached would now compute them."""

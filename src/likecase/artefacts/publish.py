@@ -37,8 +37,8 @@ def withdraw(results: Path, publication: Record, but: Container[str] = ()) -> No
 
 def experiment_of(publication: Record) -> str:
     """The experiment whose results it holds, or "" for a cohort and the front page."""
-    kind, name, *_ = [*publication.settings["to"].split("/"), ""]
-    return "" if kind == "cohorts" else str(name)
+    kind, _, rest = str(publication.settings["to"]).partition("/")
+    return "" if kind == "cohorts" else rest.partition("/")[0]
 
 
 def from_replaced_cases(records: Mapping[str, Record], current: Collection[Record]) -> set[str]:

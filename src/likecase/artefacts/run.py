@@ -66,9 +66,11 @@ class Run:
         stale = [self.planner.stale[f] for f in self.planner.ancestry(folders) if f in self.planner.stale]
         if not stale or self.config.stale != "ask":
             return ""
-        lines = [
-            f"  {RESULTS / old.folder} ({s / 3600:.2f} h): {'; '.join(changes(old, job))}" for old, job, s in stale
-        ]
+        lines = []
+        for old, job, seconds in stale:
+            other_cases = "digests" in old.notes and seconds != old.seconds
+            why = [*changes(old, job), *["its cases come out different, and costly work rests on them"] * other_cases]
+            lines.append(f"  {RESULTS / old.folder} ({seconds / 3600:.2f} h): {'; '.join(why)}")
         return "\n".join(
             [
                 "These costly artefacts have the settings and data that are asked for, but were made with other code:",
