@@ -74,6 +74,7 @@ dependencies:
       - "protobuf==7.37.1"
       - "psutil==7.2.2"
       - "pulp==3.3.2"
+      - "py3langid==0.4.0"
       - "pyarrow==27.0.0"
       - "pycocoevalcap==1.2"
       - "pycocotools==2.0.11"

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from likecase.baselines.consensus.compose import choose_targets
 from likecase.baselines.consensus.draft import Consensus, compose_chest
+from likecase.baselines.consensus.notices import DISAGREE, NOTHING_SHARED
 from likecase.baselines.consensus.one_image import stands_alone
-from likecase.baselines.consensus.shared import compose_shared
+from likecase.baselines.consensus.shared import compose_shared, compose_verbatim
 from likecase.findings.mentions import find_mentions
 from likecase.records import Neighbour
 from likecase.text.sentences import split_sentences
@@ -95,3 +96,15 @@ def test_what_one_image_cannot_support_is_not_borrowed(sentence):
 )
 def test_captions_keep_to_what_most_share(captions, expected):
     assert " ".join(compose_shared(captions)) == expected
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["Kein Pneumothorax.", "Großer Pneumothorax.", "Pneumothorax."], [DISAGREE, NOTHING_SHARED]),
+        (["未见气胸。心影正常。", "未见气胸。心影正常。", "右侧气胸。"], ["未见气胸。", "心影正常。"]),
+        (["Kein Erguss. Herz groß.", "Kein Erguss. Lunge frei."], [DISAGREE, "Kein Erguss."]),
+    ],
+)
+def test_in_other_languages_only_whole_sentences_vote(texts, expected):
+    assert compose_verbatim(texts) == expected

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from likecase.baselines.consensus.notices import DISAGREE
+from likecase.baselines.consensus.notices import DISAGREE, NOTICES
 from likecase.baselines.random import draft_random
 from likecase.cohort.folds import UNSEEN
 from likecase.config.grounding import Grounding
@@ -18,6 +18,7 @@ from likecase.records import Draft, read_drafts, write_drafts
 from likecase.retrieval.index import build_index
 from likecase.retrieval.ranking import index_by_findings
 from likecase.retrieval.search import find_neighbours
+from likecase.text.sentences import split_sentences
 from tests.support.archives import caption_archive, chest_archive, frame
 
 
@@ -141,3 +142,20 @@ def test_in_a_small_archive_only_the_nearest_cases_vouch_for_a_draft():
     neighbours = ["Large left pleural effusion."] * 6 + ["The lungs are clear."] * 90
     assert agreement("The lungs are clear.", neighbours, chest=True, archive_size=96) == 0
     assert agreement("Left pleural effusion.", neighbours, chest=True, archive_size=96) == 1
+
+
+def test_a_german_archive_gets_shared_sentences_and_no_confidence(tmp_path):
+    cases, embeddings, _ = chest_archive()
+    texts = [
+        "Herz normal groß. Kein Pleuraerguss. Kein Pneumothorax.",
+        "Kein Nachweis eines Pneumothorax. Lunge frei.",
+        "Ausgedehnter Pneumothorax rechts mit Mediastinalverlagerung. Herz normal groß.",
+    ]
+    cases = cases.assign(text=[texts[row % 3] for row in range(len(cases))])
+    fit(cases, embeddings, tmp_path, Grounding(), whole=True)
+    grounder = Grounder(tmp_path)
+    assert not grounder.fitted.chest
+    for draft in drafted(grounder, cases[:20], embeddings[:20]):
+        assert (draft.confidence, draft.support) == (None, None)
+        for sentence in set(split_sentences(draft.text)) - NOTICES:
+            assert 2 * sum(sentence in neighbour.text for neighbour in draft.neighbours) > len(draft.neighbours)

@@ -20,6 +20,7 @@ from likecase.grounding.grounder import FILE, Fitted
 from likecase.grounding.novelty import fit_novelty
 from likecase.retrieval import probes
 from likecase.retrieval.index import ARCHIVE, INDEX
+from likecase.text.language import ENGLISH, detect_language
 
 MOST_HELD_OUT = 500
 
@@ -67,4 +68,6 @@ def fit_grounding(
     folds = Folds(archive).of(held_out)
     others = [*(folds != fold for fold in range(FOLDS)), np.full(len(rows), True)]
     calibrations = [fit_calibration(agreements[kept].ravel(), scores[kept].ravel()) for kept in others]
-    write_json(out / FILE, Fitted(chest=chest, pool=pool, consensus=consensus, calibrations=calibrations).model_dump())
+    english = detect_language(archive["text"]) == ENGLISH
+    fitted = Fitted(chest=chest, pool=pool, consensus=consensus, calibrations=calibrations, english=english)
+    write_json(out / FILE, fitted.model_dump())

@@ -28,6 +28,8 @@ class Fitted(BaseModel):
     consensus: Consensus
     calibrations: list[list[float]]
     """One for each fold of the archive's own cases, and the last for all other images."""
+    english: bool = True
+    """Support and confidence rest on English negations, so drafts in other languages get neither."""
     format_version: int = FORMAT_VERSION
 
 
@@ -47,8 +49,8 @@ class Grounder:
         for case, likeness in zip(
             cases_of(queries), self._archive.likenesses(queries, embeddings, exclude), strict=True
         ):
-            draft = draft_consensus(case, *likeness, self.fitted.consensus)
-            drafts.append(check_support(draft, draft.neighbours, self.fitted.chest))
+            draft = draft_consensus(case, *likeness, self.fitted.consensus, self.fitted.english)
+            drafts.append(check_support(draft, draft.neighbours, self.fitted.chest) if self.fitted.english else draft)
             progress.advance()
         return drafts
 
@@ -69,6 +71,8 @@ class Grounder:
             raise ValueError("the drafts are not in the order of the queries")
         folds = self._folds.of(queries)
         unlike = self._novelty.unlike(embeddings, folds)
+        if not self.fitted.english:
+            return [d.model_copy(update={"unlike_archive": bool(odd)}) for d, odd in zip(drafts, unlike, strict=True)]
         likenesses = self._archive.likenesses(queries, embeddings, exclude)
         checked = []
         for draft, retrieved, (pool, _), fold, strange in zip(

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from likecase.baselines.consensus.candidates import tokens_of
 from likecase.baselines.consensus.compose import Pool, choose_targets
 from likecase.baselines.consensus.notices import DISAGREE, NOTHING_SHARED
-from likecase.baselines.consensus.shared import compose_shared
+from likecase.baselines.consensus.shared import compose_shared, compose_verbatim
 from likecase.findings.labeler import present
 from likecase.findings.observations import NO_FINDING, OBSERVATIONS
 from likecase.records import Draft, Evidence, Neighbour
@@ -70,14 +70,19 @@ def compose_chest(
 
 
 def draft_consensus(
-    case: Evidence, pool: Sequence[Neighbour], probabilities: Probabilities | None, settings: Consensus
+    case: Evidence,
+    pool: Sequence[Neighbour],
+    probabilities: Probabilities | None,
+    settings: Consensus,
+    english: bool = True,
 ) -> Draft:
     """Drafts a chest report if there are `probabilities`, and otherwise what the captions share.
 
     The draft's neighbours are those that gave it a sentence, and any that leaked.
     """
     if probabilities is None:
-        text, used = " ".join(compose_shared([neighbour.text for neighbour in pool])), list(pool)
+        compose = compose_shared if english else compose_verbatim
+        text, used = " ".join(compose([neighbour.text for neighbour in pool])), list(pool)
     else:
         text, used = compose_chest(pool, probabilities, settings)
         used = [neighbour for neighbour in pool if neighbour.leaked or any(neighbour is source for source in used)]

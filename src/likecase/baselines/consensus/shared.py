@@ -1,5 +1,6 @@
 """A draft from captions that may name different diagnoses: only what most of them say."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -10,6 +11,22 @@ from likecase.text.sentences import split_sentences
 
 AGREEING_SHARE = 0.5
 MOST_PHRASES = 8
+_AFTER_WIDE_STOP = re.compile(r"(?<=[\u3002\uff01\uff1f])")
+
+
+def compose_verbatim(texts: Sequence[str]) -> list[str]:
+    """The sentences that most texts have word for word, after a notice unless those are most of what they say.
+
+    This serves languages whose negations are not read: there, "no effusion" would count as a vote for "effusion".
+    """
+    reports = [
+        [part for whole in split_sentences(text) for part in map(str.strip, _AFTER_WIDE_STOP.split(whole)) if part]
+        for text in texts
+    ]
+    votes = Counter(sentence for report in reports for sentence in dict.fromkeys(report))
+    chosen = [sentence for sentence, count in votes.items() if 2 * count > len(texts)]
+    agreeing = sum(sum(map(chosen.count, report)) > AGREEING_SHARE * len(report) for report in reports)
+    return chosen if 2 * agreeing > len(texts) else [DISAGREE, *(chosen or [NOTHING_SHARED])]
 
 
 def compose_shared(texts: Sequence[str]) -> list[str]:

@@ -1,0 +1,42 @@
+import pytest
+
+from likecase.findings.chest import are_chest_reports
+from likecase.text.language import detect_language
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["No pneumothorax."],
+        ["Cardiomegaly.", "Pneumothorax.", "Atelectasis"],
+        ["No pneumonia. No edema."],
+        ["No ptx. Bibasilar atelectasis. ETT ok.", "RLL pna. Sm L effusion", "NAD"],
+        ["XXXX XXXX. No XXXX of pleural effusion. XXXX"],
+    ],
+)
+def test_telegraphic_english_passes_for_chest_reports(texts):
+    assert detect_language(texts) == "en"
+    assert are_chest_reports(texts)
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("Kein Pneumothorax", "de"),
+        ("Großer Pneumothorax", "de"),
+        ("Zwerchfellhochstand. Pleuraerguss bds. Pneumothorax re. Belüftungsstörung.", "de"),
+        ("Pas de pneumothorax. Absence de consolidation.", "fr"),
+        ("No hay derrame pleural. Atelectasis basal. Sin consolidación.", "es"),
+        ("Geen pneumothorax.", "nl"),
+        ("双肺纹理清晰。未见 pneumothorax。", "zh"),
+        ("気胸は認めません。", "ja"),
+    ],
+)
+def test_other_languages_do_not_pass_on_a_shared_word(text, language):
+    assert detect_language([text] * 30) == language
+    assert not are_chest_reports([text] * 30)
+
+
+@pytest.mark.parametrize("texts", [[], [""], ["12 34"]])
+def test_texts_without_words_are_taken_as_english(texts):
+    assert detect_language(texts) == "en"
