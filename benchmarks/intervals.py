@@ -1,8 +1,7 @@
-"""Do the 95% intervals cover the truth, and are equally good systems left alone?
+"""Measures how often the printed 95% intervals cover the truth, and how wide they are.
 
 Test sets are drawn from a population of patients whose true scores are known. A patient has one report and several
-images. A draft is some patient's report, now and then the right one, and a patient's images mostly get the same draft.
-Five sets of drafts are dealt to five systems anew for each patient, so the systems differ and are exactly equally good.
+images, which mostly get the same draft. Systems range from a random report to one that mostly has the right findings.
 
     python benchmarks/intervals.py --iu PATH/TO/indiana_reports.csv
 """
@@ -10,32 +9,50 @@ Five sets of drafts are dealt to five systems anew for each patient, so the syst
 import argparse
 import json
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import normalize
 
-from likecase.config.scoring import Scoring
-from likecase.findings.labeler import label_findings
+from likecase.config.scoring import Contrast, Scoring
+from likecase.findings.labeler import present
 from likecase.records import Draft
-from likecase.scoring.columns import DESCRIPTIVE
-from likecase.scoring.contrasts import LADDER, plan_contrasts
-from likecase.scoring.measures import Measures
-from likecase.scoring.score import compare, estimate
+from likecase.scoring.measures import Measures, distinct_texts
+from likecase.scoring.score import Statistics, compare, estimate
+from likecase.scoring.shares import unsupported_share
+from likecase.scoring.similarity import cosine
+from likecase.scoring.statistic import mean
 
-SYSTEMS = ["copy", *(f"model/zero-shot/{strategy}" for strategy in LADDER)]
-SAME_FINDINGS, OWN_DRAFT = 0.3, 0.3
-# A two-sided test at 5% finds a difference of this many standard errors four times in five.
-DETECTABLE = 1.96 + 0.84
+SIZES = [15, 30, 100, 320]
+# How often a system's draft is a report with the patient's own findings, and the share of its drafts that is cut off.
+SYSTEMS = {"random": (0, 0.05), "fair": (0.3, 0.15), "good": (0.8, 0.4), "variant": (0.3, 0.15)}
+# These write one report for all, the first sentence of `fair`, and the patient's own report half the time.
+SYSTEMS |= dict.fromkeys(["constant", "terse", "leaky"], (0, 0))
+# `variant` is `fair` drawn anew for this share of the patients, and exactly as good.
+CHANGED = 0.3
+CONTRASTS = [("fair", "random"), ("good", "constant"), ("variant", "fair"), ("leaky", "terse")]
+OWN_DRAFT = 0.3
+LEAST_PRINTED = 100
+"""A coverage that rests on fewer printed intervals is mostly noise. Such rows are pooled."""
 PREVALENCES = {
     "cardiomegaly": 0.15,
     "pleural effusion": 0.12,
     "atelectasis": 0.1,
     "pulmonary edema": 0.05,
     "consolidation": 0.03,
-    "pneumothorax": 0.01,
-    "a rib fracture": 0.01,
+    "pneumothorax": 0.03,
+    "a rib fracture": 0.02,
+    "pneumonia": 0.06,
+    "a lung opacity": 0.25,
+    "a lung nodule": 0.04,
+    "a widened mediastinum": 0.04,
+    "pleural thickening": 0.03,
+    "a pacemaker": 0.2,
 }
 
 
@@ -48,81 +65,158 @@ def invent_reports(count: int, random: np.random.Generator) -> list[str]:
     return [" ".join(["Frontal view.", *(sentence(*item) for item in PREVALENCES.items())]) for _ in range(count)]
 
 
-def draft_population(reports: list[str], images: np.ndarray, random: np.random.Generator) -> list[list[Draft]]:
-    findings = [row.tobytes() for row in label_findings(reports).isin([1, -1]).to_numpy()]
+def draft_population(
+    reports: list[str], most_images: int, chest: bool, random: np.random.Generator
+) -> list[list[Draft]]:
+    """Drafts for each system. Each patient comes twice, the second time with `fair` and `variant` exchanged."""
+    # Captions name no findings, so those of one cluster of words stand in for reports with the same findings.
+    kinds = [row.tobytes() for row in (present(reports) if chest else embed(reports)[:, 1:8] > 0)]
     alike = defaultdict(list)
-    for report, found in zip(reports, findings, strict=True):
-        alike[found].append(report)
+    for report, kind in zip(reports, kinds, strict=True):
+        alike[kind].append(report)
+    commonest = max(alike.values(), key=len)[0]
 
-    def pick(patient: int) -> str:
-        pool = alike[findings[patient]] if random.random() < SAME_FINDINGS else reports
+    def pick(patient: int, skill: float) -> str:
+        pool = alike[kinds[patient]] if random.random() < skill else reports
         return pool[random.integers(len(pool))]
 
-    population: list[list[Draft]] = [[] for _ in SYSTEMS]
-    for drafts in population:
-        for patient, report in enumerate(reports):
-            shared = pick(patient)
-            for _ in range(images[patient]):
-                text = pick(patient) if random.random() < OWN_DRAFT else shared
-                ids = {"case_id": str(len(drafts)), "group_id": str(patient), "image": "", "image_hash": ""}
-                drafts.append(Draft(**ids, reference=report, text=text))
-    return population
+    population: dict[str, list[Draft]] = {name: [] for name in SYSTEMS}
+    for patient, report in enumerate(reports):
+        images, texts = random.integers(1, most_images + 1), {}
+        for name, (skill, _) in SYSTEMS.items():
+            shared = pick(patient, skill)
+            texts[name] = [pick(patient, skill) if random.random() < OWN_DRAFT else shared for _ in range(images)]
+        texts["constant"] = [commonest] * images
+        texts["terse"] = [text.partition(". ")[0] for text in texts["fair"]]
+        texts["leaky"] = [report] * images if random.random() < 0.5 else texts["leaky"]
+        texts["variant"] = texts["variant" if random.random() < CHANGED else "fair"]
+        for twin, dealt in enumerate([texts, texts | {"fair": texts["variant"], "variant": texts["fair"]}]):
+            ids = {"case_id": "", "group_id": f"{patient}-{twin}", "image": "", "image_hash": ""}
+            for name, drafts in population.items():
+                cut_off = random.random() < SYSTEMS[name][1]
+                drafts += [Draft(**ids, reference=report, text=text, cut_off=cut_off) for text in dealt[name]]
+    return list(population.values())
 
 
-def simulate(reports: list[str], sets: int, patients: int, most_images: int, resamples: int, seed: int) -> pd.DataFrame:
-    random = np.random.default_rng(seed)
-    images = random.integers(1, most_images + 1, len(reports))
-    population = draft_population(reports, images, random)
-    measures = Measures(population, Scoring(metrics=["bleu", "rouge", "findings"]), None, None, None)
-    kinds = [
-        replace(kind[0], counts=np.stack([statistic.counts for statistic in kind]))
-        for kind in zip(*map(measures.statistics, population), strict=True)
-        if DESCRIPTIVE.isdisjoint(kind[0].values())
-    ]
-    truth = {metric: value for kind in kinds for metric, value in kind.finish(kind.counts.sum(axis=(0, 1))).items()}
-    starts, contrasts, rows = np.cumsum(images) - images, plan_contrasts(SYSTEMS, None), []
-    for number in range(sets):
-        drawn = random.integers(len(reports), size=patients)
-        groups = np.repeat(np.arange(patients), images[drawn])
-        cases = np.concatenate([starts[patient] + np.arange(images[patient]) for patient in drawn])
-        dealt = random.permuted(np.tile(np.arange(len(SYSTEMS)), (patients, 1)), axis=1)[groups]
-        statistics = {
-            (system, ""): [replace(kind, counts=kind.counts[dealt[:, place], cases]) for kind in kinds]
-            for place, system in enumerate(SYSTEMS)
+def embed(texts: list[str]) -> np.ndarray:
+    """Unit vectors from latent semantic analysis, which stand in for a sentence model's."""
+    words = TfidfVectorizer(token_pattern=r"\S+").fit_transform(texts)
+    return normalize(TruncatedSVD(min(32, words.shape[1] - 1), random_state=0).fit_transform(words))
+
+
+class Population:
+    """Patients whose true scores are known, and test sets drawn from them."""
+
+    def __init__(self, reports: list[str], most_images: int, chest: bool, seed: int) -> None:
+        self.random = np.random.default_rng(seed)
+        drafts = draft_population(reports, most_images, chest, self.random)
+        settings = Scoring(metrics=["bleu", "rouge", "findings"] if chest else ["bleu", "rouge"])
+        measures = Measures(drafts, settings, None, None, None)
+        self.cases = np.split(np.arange(len(measures.groups)), np.cumsum(np.bincount(measures.groups))[:-1])
+        texts = distinct_texts(drafts)
+        self.vectors = dict(zip(texts, embed(texts), strict=True))
+        self.references = np.array(measures.references, dtype=object)
+        self.texts, self.statistics = {}, {}
+        for name, own in zip(SYSTEMS, drafts, strict=True):
+            self.texts[name] = np.array([draft.text for draft in own], dtype=object)
+            # A sentence counts as unsupported if it opens with a word that the reference lacks.
+            flags = [[said.split(" ")[0] not in d.reference for said in d.text.split(". ")] for d in own]
+            self.statistics[name] = [
+                *(s for s in measures.statistics(own) if not any(metric.endswith("-share") for metric in s.values())),
+                mean("cut-off-share", [draft.cut_off for draft in own]),
+                unsupported_share(flags),
+            ]
+        self.truth = {
+            (name, metric): value
+            for (name, _), own in self.test_set(np.arange(len(self.cases)))[0].items()
+            for statistic in own
+            for metric, value in statistic.values().items()
         }
-        settings = Scoring(resamples=resamples, seed=number)
+
+    def test_set(self, patients: np.ndarray) -> tuple[Statistics, np.ndarray]:
+        cases = np.concatenate([self.cases[patient] for patient in patients])
+        groups = np.repeat(np.arange(len(patients)), [len(self.cases[patient]) for patient in patients])
+        return {
+            (name, ""): [
+                *(replace(statistic, counts=statistic.counts[cases]) for statistic in own),
+                *cosine(self.texts[name][cases], self.references[cases], groups, self.vectors),
+            ]
+            for name, own in self.statistics.items()
+        }, groups
+
+    def rows(self, patients: int, settings: Scoring) -> Iterator[tuple[object, ...]]:
+        """Draws one test set, and yields each score and difference as the product would print it, with its truth."""
+        statistics, groups = self.test_set(self.random.integers(len(self.cases), size=patients))
         estimates = estimate(statistics, groups, settings)
-        told_apart = compare(statistics, estimates, contrasts, groups, settings).groupby("metric")["significant"].any()
-        for metric, (value, low, high, _) in estimates[SYSTEMS[0], ""].items():
-            difference = estimates[SYSTEMS[1], ""][metric].value - value
-            rows.append((metric, low <= truth[metric] <= high, told_apart[metric], difference))
-    runs = pd.DataFrame(rows, columns=["metric", "covered", "told_apart", "difference"]).groupby("metric", sort=False)
-    return pd.DataFrame(
-        {
-            "truth": pd.Series(truth, dtype=float),
-            "coverage": runs["covered"].mean(),
-            "told_apart": runs["told_apart"].mean(),
-            "detectable_gain": DETECTABLE * runs["difference"].std(),
-        }
+        for (name, _), own in estimates.items():
+            for metric, found in own.items():
+                yield "score", name, metric, self.truth[name, metric], found.value, *found.interval(), False
+        contrasts = [Contrast(system=system, baseline=baseline) for system, baseline in CONTRASTS]
+        for row in compare(statistics, estimates, contrasts, groups, settings).itertuples():
+            truth = self.truth[row.system, row.metric] - self.truth[row.baseline, row.metric]
+            numbers = truth, row.difference, row.ci_low, row.ci_high
+            yield "difference", f"{row.system} - {row.baseline}", row.metric, *numbers, row.p < 0.05
+
+
+def simulate(population: Population, sizes: Sequence[int], sets: int, resamples: int) -> pd.DataFrame:
+    """One row for each size, system or contrast, and metric.
+
+    `coverage` is over the printed intervals, and `wrong` is the share of all sets that print one which misses. `width`
+    is their mean width over the estimate's true 95% spread. `told_apart` is the share of sets with p < 0.05.
+    """
+    keys = ["patients", "kind", "system", "metric"]
+    runs = pd.DataFrame(
+        [
+            (patients, *row)
+            for patients in sizes
+            for number in range(sets)
+            for row in population.rows(patients, Scoring(resamples=resamples, seed=number))
+        ],
+        columns=[*keys, "truth", "value", "low", "high", "told_apart"],
     )
+    runs["printed"], runs["width"] = runs["low"].notna(), runs["high"] - runs["low"]
+    runs["wrong"] = (runs["truth"] < runs["low"] - 1e-12) | (runs["truth"] > runs["high"] + 1e-12)
+    cells = runs.groupby(keys, sort=False)
+    table = cells[["truth", "printed", "wrong", "width", "told_apart"]].mean()
+    table["coverage"] = 1 - table["wrong"] / table["printed"]
+    table["width"] /= cells["value"].quantile(0.975) - cells["value"].quantile(0.025)
+    table.loc[table["printed"] * sets < LEAST_PRINTED, ["coverage", "width"]] = np.nan
+    return table.reset_index()
+
+
+def worst_cases(table: pd.DataFrame) -> pd.DataFrame:
+    """The lowest coverage and the greatest width over the systems, for each metric and size."""
+    worst = table.groupby(["kind", "metric", "patients"], sort=False).agg({"coverage": "min", "width": "max"})
+    return worst.apply(lambda row: "-" if row.isna().any() else "{:.1%} {:.1f}x".format(*row), axis=1).unstack()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--iu", type=Path, help="IU's indiana_reports.csv; without it, reports are invented")
+    parser.add_argument("--iu", type=Path, help="IU's indiana_reports.csv; without a source, reports are invented")
+    parser.add_argument("--arch", type=Path, help="one of ARCH's captions.json")
     parser.add_argument("--sets", type=int, default=1000)
-    parser.add_argument("--patients", type=int, default=300)
+    parser.add_argument("--patients", type=int, nargs="+", default=SIZES)
     parser.add_argument("--images", type=int, default=4, help="a patient has from one to this many")
     parser.add_argument("--resamples", type=int, default=Scoring().resamples)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--out", type=Path, help="a CSV file for the figures of each system and contrast")
     options = parser.parse_args()
     if options.iu:
         reports = pd.read_csv(options.iu)["findings"].dropna().tolist()
+    elif options.arch:
+        reports = sorted({entry["caption"] for entry in json.loads(options.arch.read_bytes()).values()})
     else:
         reports = invent_reports(3000, np.random.default_rng(options.seed))
-    table = simulate(reports, options.sets, options.patients, options.images, options.resamples, options.seed).round(4)
-    print(json.dumps(table.to_dict("index")) if options.json else table.to_string())
+    population = Population(reports, options.images, not options.arch, options.seed)
+    table = simulate(population, options.patients, options.sets, options.resamples)
+    if options.out:
+        table.to_csv(options.out, index=False)
+    print(worst_cases(table).to_string())
+    equal = table[table["truth"].abs().lt(1e-9) & (table["kind"] == "difference")]
+    rare = table[table["coverage"].isna()]
+    print(f"Coverage of the seldom printed intervals together: {1 - rare['wrong'].sum() / rare['printed'].sum():.1%}")
+    print(f"Sets that print a wrong interval: at most {table['wrong'].max():.1%}")
+    print(f"Equal systems told apart: at most {equal['told_apart'].max():.1%}")
 
 
 if __name__ == "__main__":

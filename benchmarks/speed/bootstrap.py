@@ -6,9 +6,10 @@ from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.rouge.rouge import Rouge
 
 from likecase.config.scoring import Scoring
-from likecase.scoring.bootstrap import draw_weights, interval
+from likecase.scoring.bootstrap import draw_weights
+from likecase.scoring.intervals import Estimate
 from likecase.scoring.overlap import bleu, rouge
-from likecase.scoring.score import Estimate, estimate
+from likecase.scoring.score import estimate
 from likecase.scoring.tokens import tokenise
 
 from .made_up import make_cases
@@ -36,9 +37,7 @@ def run(count: int = 330, resamples: int = 1000, sample: int = 20, rounds: int =
     ours, baseline = in_turns({"ours": from_sums, "baseline": afresh}, rounds).values()
     gaps = []
     for metric, theirs in baseline.result.items():
-        value, _, _, pieces = ours.result[metric]
-        both = pieces[:sample].reshape(sample, -1).min(axis=1), theirs.to_numpy()
-        gaps += [*np.subtract(*both), *np.subtract(*(interval(value, values, len(names)) for values in both))]
+        gaps += list(ours.result[metric].resampled[:sample] - theirs.to_numpy())
     gap = float(np.abs(gaps).max())
     details = {"largest_difference": rounded(gap), "cases": count, "resamples": resamples}
     return versus(ours, baseline.scaled(resamples / sample), gap <= TOLERANCE, **details)

@@ -72,10 +72,16 @@ def test_an_experiment_page_says_what_it_holds_and_shows_every_plot(tmp_path):
 def test_an_interval_plot_starts_at_zero_and_copes_without_intervals():
     rows = [("a", 0.3, 0.15, 0.6), ("m/sft/rag", 0.45, None, None)]
     metrics = pd.DataFrame(rows, columns=["system", "value", "ci_low", "ci_high"]).assign(metric="bleu-4", protocol="p")
-    (plot,) = interval_plots(metrics)
+    (plot,) = interval_plots(metrics, pd.DataFrame(columns=["p_holm"]))
     assert plot["axis"] == ["0", "0.6"]
     places = [(row["low"], row["at"], row["high"], row["baseline"]) for row in plot["rows"]]
     assert places == [(25, 50, 100, True), (75, 75, 75, False)]
+
+
+def test_the_axis_of_a_score_ends_at_one():
+    row = {"system": "a", "protocol": "p", "metric": "findings-micro-f1-14", "value": 0.9, "ci_low": 0.7, "ci_high": 1}
+    (plot,) = interval_plots(pd.DataFrame([row]), pd.DataFrame(columns=["p_holm"]))
+    assert (plot["axis"], plot["rows"][0]["high"]) == (["0", "1"], 100)
 
 
 def test_rendering_imports_no_torch():

@@ -5,8 +5,11 @@ from safetensors.torch import load_file, save_file
 from transformers import BertConfig, BertModel, BertTokenizer
 
 from likecase.config.base import Weights
+from likecase.config.load import merge
 from likecase.core.errors import UserError
 from likecase.scoring.cosine import embed_texts
+from tests.support.project import run_here, write_light_project
+from tests.support.tiny_encoders import tiny_bert
 
 VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "no", "effusion", "large"]
 
@@ -43,3 +46,15 @@ def test_weights_that_torch_cannot_read_safely_get_a_message(bert, tmp_path):
     torch.save({**bert.state_dict(), "settings": range(3)}, tmp_path / "pytorch_model.bin")
     with pytest.raises(UserError, match="saved as safetensors"):
         embed_texts(["no effusion"], Weights(source=str(tmp_path)))
+
+
+@pytest.mark.slow
+def test_the_workflows_tables_name_the_cosine_model_that_was_used(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    mine = {"metrics": ["cosine"], "cosine_model": tiny_bert(tmp_path / "my-pathology-bert")}
+    run_here(tmp_path, merge(write_light_project(tmp_path), {"experiments": {"mine": mine}}), ["metrics"])
+    for suffix in ("csv", "md", "tex"):
+        table = (tmp_path / f"results/metrics/mine.{suffix}").read_text()
+        assert "my-pathology-bert" in table
+        assert "MiniLM" not in table
+        assert tmp_path.name not in table

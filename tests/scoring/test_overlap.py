@@ -60,3 +60,28 @@ def test_tokenised_text_stays_as_it_is(text, tokenisation):
 def test_a_huge_pair_is_refused_at_once():
     with pytest.raises(UserError, match="too long for ROUGE-L"):
         rouge([("word " * 50_000, "word " * 50_000)])
+
+
+@pytest.mark.parametrize(
+    ("text", "tokenisation", "tokens"),
+    [
+        ("右肺2.5cm结节。CT正常", "punctuation", "右 肺 2.5cm 结 节 . ct 正 常"),
+        ("気胸なし、ドレーン。", "words", "気 胸 な し ド レ ー ン"),
+        ("ปอดปกติ ไม่มี", "full-stops", "ป อ ด ป ก ติ ไ ม่ มี"),
+        ("双肺 清晰", "whitespace", "双肺 清晰"),
+        ("A 5 µm café-au-lait spot², ½.", "punctuation", "a 5 µm café-au-lait spot² , ½ ."),
+    ],
+)
+def test_unspaced_scripts_are_split_by_character_and_others_are_not(text, tokenisation, tokens):
+    assert tokenise(text, tokenisation) == tokens
+
+
+def test_chinese_scores_are_pycocoevalcaps_over_characters():
+    reference = "双肺纹理清晰未见明显实变影。心影大小形态正常。"
+    close = reference.replace("明显", "明确")
+    systems = [system(name, [text], [reference]) for name, text in (("exact", reference), ("close", close))]
+    scores = score_systems(systems, Scoring(resamples=200))
+    assert values(scores, "exact")["bleu-4"] == pytest.approx(1)
+    expected = Bleu(4).compute_score({0: [" ".join(reference)]}, {0: [" ".join(close)]}, verbose=0)[0][3]
+    assert values(scores, "close")["bleu-4"] == pytest.approx(expected)
+    assert values(scores, "close")["rouge-l"] == pytest.approx(1 - 1 / len(reference))

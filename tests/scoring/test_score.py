@@ -114,14 +114,14 @@ def test_only_a_real_gain_is_marked():
         "mute": [""] * 60,
     }
     scores = score_systems([system(name, texts, REFERENCES) for name, texts in drafts.items()], quick("rouge"))
-    contrasts = scores.contrasts.set_index("system")
+    contrasts = scores.contrasts[scores.contrasts["baseline"] == "copy"].set_index("system")
     assert list(contrasts.index[contrasts["gain"]]) == ["best"]
     assert list(contrasts.index[contrasts["significant"]]) == ["best", "mute"]
     assert contrasts.loc["same", "p"] == 1
-    assert contrasts.loc["best", "p_holm"] == pytest.approx(4 * contrasts.loc["best", "p"])
+    assert contrasts.loc["best", "p_holm"] == pytest.approx(5 * contrasts.loc["best", "p"])
 
 
-def test_default_contrasts_stay_within_a_generator_regime_and_encoder():
+def test_default_contrasts_change_one_thing_at_a_time():
     names = ["copy@a", "copy@b", "g/sft/image-only", "g/sft/rag@a", "g/sft/rag@b", "g/sft/cemrag@b"]
     names += ["g/zero-shot/cemrag@a", "v/zero-shot/caption"]
     found = {name: [] for name in names}
@@ -131,10 +131,10 @@ def test_default_contrasts_stay_within_a_generator_regime_and_encoder():
     assert all(baselines.pop() == "v/zero-shot/caption" for baselines in found.values())
     assert found == {
         "copy@a": [],
-        "copy@b": [],
+        "copy@b": ["copy@a"],
         "g/sft/image-only": ["copy@a", "copy@b"],
         "g/sft/rag@a": ["g/sft/image-only", "copy@a"],
-        "g/sft/rag@b": ["g/sft/image-only", "copy@b"],
+        "g/sft/rag@b": ["g/sft/image-only", "g/sft/rag@a", "copy@b"],
         "g/sft/cemrag@b": ["g/sft/rag@b", "copy@b"],
         "g/zero-shot/cemrag@a": ["copy@a"],
     }
@@ -166,9 +166,22 @@ def test_a_contrast_with_an_unknown_system_is_refused():
 
 
 @pytest.mark.parametrize(
-    "reference",
-    ["Kein Erguss, das Herz ist normal groß.", "A dermal nodule with stromal edema and a dense infiltrate."],
+    ("reference", "cause"),
+    [
+        ("Kein Pneumothorax", "in German"),
+        ("Herz normal groß. Kein Pleuraerguss. Kein Pneumothorax.", "in German"),
+        ("A dermal nodule with stromal edema and a dense infiltrate.", "another organ"),
+    ],
 )
-def test_chest_metrics_are_refused_for_another_language_or_organ(reference):
-    with pytest.raises(UserError, match="another organ"):
-        score_systems([system("a", [reference] * 3, [reference] * 3)], quick("findings"))
+def test_chest_metrics_are_refused_for_another_language_or_organ(reference, cause):
+    with pytest.raises(UserError, match=cause):
+        score_systems([system("a", ["Großer Pneumothorax"] * 3, [reference] * 3)], quick("findings"))
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [("org/bert", "org/bert"), ("/home/me/my-bert/", "my-bert"), ("https://host/a/bert.zip", "bert.zip")],
+)
+def test_the_cosine_model_is_named_without_its_path(source, name):
+    scores = score_systems([A], quick("cosine", cosine_model=source), vectors=unit_vectors())
+    assert scores.metrics["model"][0] == name

@@ -5,9 +5,13 @@ import pytest
 from rich.console import Console
 
 from likecase.config.scoring import Scoring
+from likecase.core.files import write_json
+from likecase.pages.index import SUMMARY, write_index
+from likecase.pages.scores import describe_scores
 from likecase.records import Neighbour
+from likecase.scoring.layout import format_cell
 from likecase.scoring.score import score_systems
-from likecase.scoring.tables import read_metrics, terminal_table, write_tables
+from likecase.scoring.tables import read_contrasts, read_metrics, terminal_table, write_tables
 from tests.support.drafts import some_reports, system
 
 REFERENCES, COPIED = some_reports(40, 0), some_reports(40, 1)
@@ -20,7 +24,7 @@ def written(folder, systems, synthetic=False, **settings):
 
 def shown(folder):
     console = Console(file=io.StringIO(), width=100)
-    console.print(terminal_table(read_metrics(folder / "metrics.csv")))
+    console.print(terminal_table(read_metrics(folder / "metrics.csv"), read_contrasts(folder / "contrasts.csv")))
     return console.file.getvalue()
 
 
@@ -50,7 +54,7 @@ def test_a_chest_table_marks_gains_and_sets_published_figures_apart(tmp_path):
         assert "unknown" in table
         assert "chexbert" not in table.lower()
     assert "smolvlm/zero-shot/image-only" in shown(tmp_path)
-    assert "[1.000, 1.000]" in shown(tmp_path)
+    assert "[1.000, 1.000]" not in shown(tmp_path)
 
 
 def test_two_protocols_stand_side_by_side_with_their_leaks(tmp_path):
@@ -86,3 +90,60 @@ def test_one_case_gives_a_table_that_says_why_it_has_no_intervals(tmp_path, name
     assert "No intervals" in markdown
     assert name in shown(tmp_path)
     assert "nan" not in markdown + shown(tmp_path)
+
+
+def front_page(folder):
+    scores = describe_scores(folder)
+    facts = {"name": "e", "synthetic": False, "datasets": ["d"], "cases": 40, "systems": 3}
+    write_json(folder / SUMMARY, facts | {"plots": scores["headline"], "notes": scores["notes"]})
+    write_index([folder], folder)
+    return (folder / "index.html").read_text()
+
+
+def test_a_baseline_that_wins_is_marked_everywhere(tmp_path):
+    drafts = {"random": some_reports(40, 2), "copy": REFERENCES, "m/zero-shot/rag": COPIED}
+    systems = [system(name, texts, REFERENCES) for name, texts in drafts.items()]
+    markdown, latex = written(tmp_path, systems, metrics=["rouge"])
+    assert "**1.000<sup>1,3</sup>**" in row_with(markdown, "| copy")
+    assert r"\textbf{1.000\textsuperscript{1,3}}" in row_with(latex, "& copy")
+    assert "1.000¹˒³" in row_with(shown(tmp_path), "copy")
+    assert "<strong>1.000</strong><sup>1,3</sup>" in front_page(tmp_path)
+    for table in (markdown.replace("\\*", "*"), latex, shown(tmp_path), front_page(tmp_path)):
+        assert table.count("best*") == 2
+        assert "row 2 against 1; row 3 against 2;" in " ".join(table.split())
+        assert "No other pair was tested." in " ".join(table.split())
+
+
+@pytest.mark.parametrize(
+    ("leader", "contrasts", "label"),
+    [
+        (REFERENCES, None, r"best\*"),
+        ([*REFERENCES[:2], *COPIED[2:]], None, "best (n.s.)"),
+        (COPIED, None, "best (tie)"),
+        (REFERENCES, [{"system": "a", "baseline": "mute"}], "best (untested)"),
+    ],
+)
+def test_the_best_score_says_whether_its_lead_is_significant(tmp_path, leader, contrasts, label):
+    drafts = {"mute": [""] * 40, "a": leader, "b": COPIED}
+    systems = [system(name, texts, REFERENCES) for name, texts in drafts.items()]
+    markdown, _ = written(tmp_path, systems, metrics=["rouge"], contrasts=contrasts)
+    assert label in row_with(markdown, "| a |")
+    assert ("best" in row_with(markdown, "| b |")) == ("tie" in label)
+    assert "best" not in row_with(markdown, "| mute |")
+
+
+def test_the_notes_give_the_language_and_why_intervals_are_missing(tmp_path):
+    markdown, _ = written(tmp_path, [system("a", COPIED, REFERENCES)], metrics=["bleu", "findings"])
+    assert "as detected: English." in markdown
+    assert "BLEU needs 100 groups; macro-F1 needs each of its labels in 5" in markdown
+
+
+def test_a_table_from_before_languages_were_recorded_still_opens(tmp_path):
+    written(tmp_path, [system("a", COPIED, REFERENCES), system("copy", REFERENCES, REFERENCES)])
+    pd.read_csv(tmp_path / "metrics.csv").drop(columns="language").to_csv(tmp_path / "metrics.csv", index=False)
+    assert "best*" in shown(tmp_path)
+    assert "Language" not in shown(tmp_path)
+
+
+def test_a_narrow_interval_is_not_rounded_to_nothing():
+    assert format_cell({"value": 1, "ci_low": 0.99963, "ci_high": 1}).interval == "[0.9996, 1.0000]"

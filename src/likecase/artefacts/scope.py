@@ -185,11 +185,12 @@ class Scope:
 
     @once
     def scoring(self) -> dict[str, Any]:
-        """The scorers' models are behind their own jobs. The tables need only say which RadGraph it was."""
+        """The scorers' models are behind their own jobs. The tables need only say which models they were."""
         keys = set(Scoring.model_fields) - {"cosine_model", "chexbert", "radgraph"}
         return {
             **self.entry.model_dump(mode="json", include=keys),
             "radgraph": {"model_type": self.radgraph.model_type},
+            **({"cosine_model": {"source": self.entry.cosine_name}} if self.family.cosine else {}),
         }
 
     @once

@@ -16,7 +16,7 @@ MODELS = "Models"
 
 def score(
     predictions: Annotated[
-        Path, Argument(help="A table of case_id, text and reference; it may also have system and patient_id.")
+        Path, Argument(help="A table of case_id, text and reference; it may also have system and a patient's id.")
     ],
     metrics: Annotated[str, Option(help="Any of bleu,rouge,findings,cosine,chexbert,radgraph.")] = "bleu,rouge",
     as_json: Annotated[bool, Option("--json", help="Print the metric table's rows as a JSON list.")] = False,
@@ -60,7 +60,7 @@ def score(
     if as_json:
         print(scores.metrics.to_json(orient="records", indent=1, double_precision=12))
     else:
-        Console().print(terminal_table(scores.metrics))
+        Console().print(terminal_table(scores.metrics, scores.contrasts))
         if len(scores.contrasts):
             Console().print(contrast_table(scores.contrasts))
     if out:

@@ -1,5 +1,6 @@
 """Which scores an experiment reports, and how they are compared."""
 
+from pathlib import PurePath
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -44,7 +45,8 @@ class Scoring(Settings):
     tokenisation: Tokenisation = "punctuation"
     """How texts are split for BLEU and ROUGE-L."""
     contrasts: list[Contrast] | None = None
-    """By default each strategy is set against the one before it, and each system against `copy` and `caption`."""
+    """By default each strategy is set against the one before it, each system against `copy`, `caption` and itself with
+    other encoders, and each metric's best system against the second."""
     published: list[Published] = Field(default=[])
     """Other people's figures, shown beside ours and marked as of unknown protocol."""
     seed: int = Field(default=0, ge=0)
@@ -53,3 +55,10 @@ class Scoring(Settings):
     cosine_model: Weights = Weights(source="sentence-transformers/all-MiniLM-L6-v2")
     chexbert: Chexbert = Chexbert()
     radgraph: Radgraph = Radgraph()
+
+    @property
+    def cosine_name(self) -> str:
+        """The cosine model as tables name it: its hub id, or the last name of its path, which may be private."""
+        model = self.cosine_model
+        on_hub = not (model.is_local or model.is_url) and model.source.count("/") < 2
+        return model.source if on_hub else PurePath(model.source).name

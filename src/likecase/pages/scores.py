@@ -8,30 +8,32 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from likecase.scoring.columns import PUBLISHED, SCORES
-from likecase.scoring.layout import format_cell, grids, notes
+from likecase.scoring.layout import Cell, grids, marked_cell
+from likecase.scoring.notes import notes
+from likecase.scoring.ranking import marks, row_numbers
 from likecase.scoring.system_names import parse_system
-from likecase.scoring.tables import HEADLINE, MARKS, read_metrics
+from likecase.scoring.tables import HEADLINE, read_contrasts, read_metrics
 
 SPELT_OUT = {"bleu-1": "BLEU-1", "bleu-4": "BLEU-4", "rouge-l": "ROUGE-L", "radgraph-f1-partial": "RadGraph F1"}
 
 
 def describe_scores(folder: Path) -> dict[str, Any]:
     metrics = read_metrics(folder / "metrics.csv")
-    contrasts = pd.read_csv(folder / "contrasts.csv", keep_default_na=False, na_values=[""], dtype={"gain": bool})
-    tables = grids(metrics, contrasts)
-    marked = any(cell.beats for rows in tables[0].sections.values() for row in rows for cell in row)
-    plots = list(interval_plots(metrics))
+    contrasts = read_contrasts(folder / "contrasts.csv")
+    plots = list(interval_plots(metrics, contrasts))
     return {
-        "tables": tables,
-        "notes": [*notes(metrics), *([MARKS] if marked else [])],
+        "tables": grids(metrics, contrasts),
+        "notes": list(notes(metrics, contrasts)),
         "headline": [plot for plot in plots if plot["metric"] in HEADLINE],
         "others": [plot for plot in plots if plot["metric"] not in HEADLINE],
     }
 
 
-def interval_plots(metrics: pd.DataFrame) -> Iterator[dict[str, Any]]:
+def interval_plots(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[dict[str, Any]]:
     """Places are percentages of an axis that includes zero, so that a small difference looks small."""
     ours = metrics[metrics["protocol"] != PUBLISHED].dropna(subset="value")
+    numbers, found = row_numbers(metrics), marks(metrics, contrasts)
+    ours = ours.assign(number=ours["system"].map(numbers)).sort_values("number", kind="stable")
     several = ours["protocol"].nunique() > 1
     for metric, title in (SCORES | SPELT_OUT).items():
         scored = ours[ours["metric"] == metric]
@@ -39,20 +41,20 @@ def interval_plots(metrics: pd.DataFrame) -> Iterator[dict[str, Any]]:
             continue
         bounds = scored[["value", "ci_low", "ci_high"]]
         ticks = MaxNLocator(3).tick_values(min(0, bounds.min().min()), max(0.01, bounds.max().max()))
+        start, end = max(-1, ticks[0]), min(1, ticks[-1])
         for protocol, rows in scored.groupby("protocol", sort=False):
             yield {
                 "metric": metric,
                 "title": f"{title}, {protocol}" if several else title,
-                "axis": [f"{ticks[0] + 0:g}", f"{ticks[-1]:g}"],
-                "rows": [_row(row, ticks[0], ticks[-1]) for row in rows.to_dict("records")],
+                "axis": [f"{start + 0:g}", f"{end:g}"],
+                "rows": [_row(row, marked_cell(row, found), start, end) for row in rows.to_dict("records")],
             }
 
 
-def _row(row: dict[Any, Any], start: float, end: float) -> dict[str, Any]:
+def _row(row: dict[Any, Any], cell: Cell, start: float, end: float) -> dict[str, Any]:
     value, low, high = (
         round(100 * ((row["value"] if pd.isna(row[name]) else row[name]) - start) / (end - start), 2)
         for name in ("value", "ci_low", "ci_high")
     )
-    cell = format_cell(row)
-    texts = {"system": row["system"], "value": cell.value, "interval": cell.interval}
+    texts = {"system": row["system"], "number": row["number"], **cell._asdict()}
     return texts | {"at": value, "low": low, "high": high, "baseline": not parse_system(row["system"]).regime}

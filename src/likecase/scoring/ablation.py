@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,13 @@ from likecase.config.concepts import Ablation
 from likecase.core.errors import UserError
 from likecase.core.progress import Progress
 from likecase.scoring.ablation_figures import draw_figure_2, draw_figure_3
-from likecase.scoring.bootstrap import draw_weights, interval
+from likecase.scoring.intervals import estimate_all
+from likecase.scoring.statistic import ratio
 from likecase.text.bigrams import text_bigrams
 
 log = logging.getLogger(__name__)
 RESAMPLES = 1000
+LIMITS = {"cosine": (-1.0, 1.0), "active-concepts": (0.0, np.inf)}
 COLUMNS = ["vocabulary_size", "lambda", "top", "metric", "value", "ci_low", "ci_high", "n"]
 # A metric is a ratio of two sums over cases: its `top`, its name, and each case's numerator and denominator.
 Ratio = tuple[str, str, np.ndarray, np.ndarray]
@@ -56,7 +59,6 @@ def ablation_table(
     groups, names = pd.factorize(cases["group_id"], sort=True)
     if len(names) < 2:
         raise UserError("The concept ablation needs validation cases of at least two patients. Add some.")
-    resamples = np.vstack(list(draw_weights(len(names), RESAMPLES, seed)))
 
     sizes = sorted({min(size, len(vocabulary)) for size in settings.vocabulary_sizes})
     if max(settings.vocabulary_sizes) > len(vocabulary):
@@ -75,9 +77,7 @@ def ablation_table(
                 ("all", "all-zero-share", active == 0, ones),
                 *_precisions(coefficients, mentioned[:, :size], groups, settings.tops),
             ]
-            for top, metric, above, below in ratios:
-                estimate = _estimate(np.bincount(groups, above), np.bincount(groups, below), resamples)
-                rows.append((size, lambda_, top, metric, *estimate, len(cases)))
+            rows += [(size, lambda_, *row, len(cases)) for row in _estimates(ratios, groups, seed)]
             rows.append((size, lambda_, "all", "all-zero-count", np.sum(active == 0), np.nan, np.nan, len(cases)))
             progress.advance()
     return pd.DataFrame(rows, columns=COLUMNS)
@@ -112,11 +112,12 @@ def _precisions(
         yield label, "precision-shuffled", (chance * mentioned).sum(axis=1), chance.sum(axis=1)
 
 
-def _estimate(above: np.ndarray, below: np.ndarray, resamples: np.ndarray) -> tuple[float, float, float]:
-    """The ratio of two sums over groups and its 95% interval. Undefined where nothing was named."""
-    if not below.any():
-        return np.nan, np.nan, np.nan
-    numerators, denominators = resamples @ above, resamples @ below
-    defined = denominators > 0
-    value = above.sum() / below.sum()
-    return value, *interval(value, numerators[defined] / denominators[defined], len(above))
+def _estimates(
+    ratios: Sequence[Ratio], groups: np.ndarray, seed: int
+) -> Iterator[tuple[str, str, float, float, float]]:
+    """Yields each ratio's `top`, name, value and 95% interval. The numbers are NaN where nothing was named."""
+    statistics = [
+        replace(ratio(metric, above, below), limits=LIMITS.get(metric, (0, 1))) for _, metric, above, below in ratios
+    ]
+    for (top, metric, _, below), found in zip(ratios, estimate_all(statistics, groups, RESAMPLES, seed), strict=True):
+        yield top, metric, found[metric].value if below.any() else np.nan, *found[metric].interval()

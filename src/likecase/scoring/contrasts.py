@@ -32,6 +32,8 @@ def _default_baselines(name: str, names: Sequence[str]) -> list[str]:
     rungs = {other.method: key for key, other in peers.items() if other[:2] == system[:2]}
     below = LADDER[: LADDER.index(system.method)] if system.method in LADDER else []
     baselines = [rungs[method] for method in below if method in rungs][-1:]
+    # The same system with each encoder that comes before its own.
+    baselines += [key for key in names[: names.index(name)] if system.encoder and others[key][:3] == system[:3]]
     if system.method != "caption":
         baselines += [key for key, other in peers.items() if other.method == "copy"]
         baselines += [key for key, other in peers.items() if other.method == "caption"]

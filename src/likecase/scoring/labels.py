@@ -1,11 +1,12 @@
 """F1 over the 14 CheXpert observations, whichever labeler found them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
-from likecase.findings.observations import FIVE, OBSERVATIONS
+from likecase.findings.observations import FIVE, NO_FINDING, OBSERVATIONS
+from likecase.scoring.columns import FEWEST_POSITIVE
 from likecase.scoring.statistic import Statistic, divide
 from likecase.scoring.tokens import is_empty
 
@@ -28,18 +29,35 @@ def positives(labels: pd.DataFrame, texts: Sequence[str]) -> np.ndarray:
 def label_f1(labeler: str, predicted: np.ndarray, true: np.ndarray) -> Statistic:
     """A label that neither side has enters a macro score as 0, as in f1chexbert."""
 
-    def finish(totals: np.ndarray) -> dict[str, np.ndarray]:
-        scores = {}
-        for average, subset in AVERAGES:
-            hits, claims = totals[..., :14][..., SUBSETS[subset]], totals[..., 14:][..., SUBSETS[subset]]
-            scores[f"{labeler}-{average}-f1-{subset}"] = (
-                divide(2 * hits.sum(axis=-1), claims.sum(axis=-1))
-                if average == "micro"
-                else divide(2 * hits, claims).mean(axis=-1)
-            )
-        return scores
+    names = {f"{labeler}-{average}-f1-{subset}": (average, SUBSETS[subset]) for average, subset in AVERAGES}
+    members = {name: np.isin(np.arange(14), labels).astype(float) for name, (_, labels) in names.items()}
 
-    return Statistic(np.hstack([predicted & true, predicted.astype(float) + true]), finish)
+    def finish(totals: np.ndarray) -> dict[str, np.ndarray]:
+        hits, claims = 2 * totals[..., :14], totals[..., 14:28] + totals[..., 28:]
+        each = divide(hits, claims)
+        return {
+            name: divide(hits @ members[name], claims @ members[name])
+            if average == "micro"
+            else each @ members[name] / len(labels)
+            for name, (average, labels) in names.items()
+        }
+
+    def unsupported(sums: np.ndarray) -> Iterator[str]:
+        for name, (average, labels) in names.items():
+            positive = sums[:, 28:][:, labels] > 0
+            if (positive.any(axis=1).sum() if average == "micro" else positive.sum(axis=0).min()) < FEWEST_POSITIVE:
+                yield name
+
+    counts = np.hstack([predicted & true, predicted, true]).astype(float)
+    return Statistic(counts, finish, _miss_and_hit, lambda sums: set(unsupported(sums)))
+
+
+def _miss_and_hit(counts: np.ndarray) -> np.ndarray:
+    """A miss with a false call, and most of a hit, of the rarest stated label in the smallest subset that has one."""
+    _, stated, true = counts.sum(axis=0).reshape(3, 14)
+    labels = [label for label in SUBSETS["5"] if stated[label]] or [label for label in SUBSETS["13"] if stated[label]]
+    label = min(labels, key=lambda label: true[label], default=OBSERVATIONS.index(NO_FINDING))
+    return np.kron([[0, 1, 1], [0.75, 0.75, 0.75]], np.eye(14)[label])
 
 
 def per_label(predicted: np.ndarray, true: np.ndarray) -> Iterable[dict[str, object]]:

@@ -31,7 +31,8 @@ def _markdown_lines(grid: Grid) -> Iterator[str]:
 
 def _markdown_cell(cell: Cell) -> str:
     mark = f"<sup>{cell.beats}</sup>" if cell.beats else ""
-    return f"{_markdown_text(cell.value)}{mark} {cell.interval}".strip()
+    value = f"**{cell.value}{mark}**" if cell.best else _markdown_text(cell.value) + mark
+    return " ".join(filter(None, [value, cell.interval, _markdown_text(cell.best)]))
 
 
 def _markdown_text(text: str) -> str:
@@ -62,7 +63,9 @@ def _latex_lines(grid: Grid) -> Iterator[str]:
 
 def _latex_cell(cell: Cell) -> str:
     value = _latex_text(cell.value) + (rf"\textsuperscript{{{cell.beats}}}" if cell.beats else "")
-    return rf"\shortstack{{{value}\\{{\scriptsize {cell.interval}}}}}" if cell.interval else value
+    value = rf"\textbf{{{value}}}" if cell.best else value
+    below = "".join(rf"\\{{\scriptsize {line}}}" for line in (cell.interval, cell.best) if line)
+    return rf"\shortstack{{{value}{below}}}" if below else value
 
 
 def _latex_text(text: str) -> str:

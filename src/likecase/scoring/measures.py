@@ -12,7 +12,7 @@ from likecase.scoring.labels import label_f1, per_label, positives
 from likecase.scoring.overlap import bleu, rouge
 from likecase.scoring.shares import shares
 from likecase.scoring.similarity import cosine
-from likecase.scoring.statistic import Statistic, mean
+from likecase.scoring.statistic import Statistic, mean_score
 from likecase.scoring.tokens import is_empty, tokenise
 
 RADGRAPH_LEVELS = ["simple", "partial", "complete"]
@@ -64,7 +64,7 @@ class Measures:
         if "radgraph" in asked:
             rewards = [[0, 0, 0] if is_empty(d.text) else self.rewards[d.text, d.reference] for d in drafts]
             for level, column in zip(RADGRAPH_LEVELS, np.transpose(rewards), strict=True):
-                yield mean(f"radgraph-f1-{level}", column)
+                yield mean_score(f"radgraph-f1-{level}", column)
         if "cosine" in asked:
             yield from cosine(texts, self.references, self.groups, self.vectors)
         yield from shares(drafts, self.systems)

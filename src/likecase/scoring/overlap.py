@@ -7,17 +7,22 @@ from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
 from pycocoevalcap.rouge.rouge import Rouge
 
 from likecase.core.errors import UserError
-from likecase.scoring.statistic import Statistic, mean
+from likecase.scoring.columns import FEWEST_FOR_BLEU
+from likecase.scoring.statistic import Statistic, mean_score
 
 # pycocoevalcap's guards against dividing by zero.
 TINY, SMALL = 1e-15, 1e-9
 # pycocoevalcap fills a table of text length by reference length for each pair.
 MOST_TOKEN_PAIRS = 10**7
+# Set by simulation: with less, intervals on IU X-ray miss too often, and with more they grow too wide.
+REPEATED_PER_BIGRAM = 4
 
 
 def bleu(pairs: Sequence[tuple[str, str]]) -> Statistic:
     counts = {pair: _ngram_counts(*pair) for pair in set(pairs)}
-    return Statistic(np.array([counts[pair] for pair in pairs], dtype=float), _corpus_bleu, _bleu_pieces)
+    return Statistic(
+        np.array([counts[pair] for pair in pairs], dtype=float), _corpus_bleu, _bleu_extremes, _too_few_for_bleu
+    )
 
 
 def rouge(pairs: Sequence[tuple[str, str]]) -> Statistic:
@@ -31,7 +36,7 @@ def rouge(pairs: Sequence[tuple[str, str]]) -> Statistic:
     scorer = Rouge()
     # pycocoevalcap gives two empty texts a perfect score.
     scores = {pair: scorer.calc_score([pair[0]], [pair[1]]) if pair[0] else 0.0 for pair in set(pairs)}
-    return mean("rouge-l", [scores[pair] for pair in pairs])
+    return mean_score("rouge-l", [scores[pair] for pair in pairs])
 
 
 def _ngram_counts(text: str, reference: str) -> list[int]:
@@ -40,12 +45,23 @@ def _ngram_counts(text: str, reference: str) -> list[int]:
 
 
 def _corpus_bleu(totals: np.ndarray) -> dict[str, np.ndarray]:
-    return {metric: pieces.min(axis=-1) for metric, pieces in _bleu_pieces(totals).items()}
-
-
-def _bleu_pieces(totals: np.ndarray) -> dict[str, np.ndarray]:
-    """The last step of pycocoevalcap's BleuScorer for many totals at once, without and with its brevity factor."""
+    """The last step of pycocoevalcap's BleuScorer, for many totals at once."""
     precisions = np.cumprod((totals[..., :4] + TINY) / (totals[..., 4:8] + SMALL), axis=-1)
-    brevity = np.exp(1 - (totals[..., 9] + SMALL) / (totals[..., 8] + TINY))
-    factors = np.stack([np.ones_like(brevity), brevity], axis=-1)
-    return {f"bleu-{n}": precisions[..., n - 1, None] ** (1 / n) * factors for n in range(1, 5)}
+    brevity = np.minimum(1, np.exp(1 - (totals[..., 9] + SMALL) / (totals[..., 8] + TINY)))
+    return {f"bleu-{n}": precisions[..., n - 1] ** (1 / n) * brevity for n in range(1, 5)}
+
+
+def _bleu_extremes(counts: np.ndarray) -> np.ndarray:
+    """A bad case of four wrong words, and a good one that repeats part of its reference word for word.
+
+    A few such drafts hold many of a test set's matching 4-grams, and a set that lacks them has both a low score and a
+    narrow spread. They are likelier where many bigrams match. Four right words are added for sets without any match.
+    """
+    usual, ngrams = counts.mean(axis=0), [4, 3, 2, 1]
+    repeated = min(1, REPEATED_PER_BIGRAM * usual[1] / (usual[5] + SMALL))
+    good = np.array([*ngrams, *ngrams, 4, 4]) + np.array([*repeated * usual[4:8], *usual[4:]])
+    return np.array([[0, 0, 0, 0, *ngrams, 4, 4], good])
+
+
+def _too_few_for_bleu(sums: np.ndarray) -> list[str]:
+    return [f"bleu-{n}" for n in range(1, 5)] if len(sums) < FEWEST_FOR_BLEU else []

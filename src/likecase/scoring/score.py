@@ -1,8 +1,8 @@
 """Scores the systems of one table: values, intervals and paired differences."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,14 +11,15 @@ from likecase.config.scoring import CHEST_FAMILIES, Contrast, Scoring
 from likecase.core.files import FORMAT_VERSION
 from likecase.findings.chest import check_chest_references
 from likecase.records import Draft
-from likecase.scoring.bootstrap import ALPHA, interval, p_value, resample, subtract
 from likecase.scoring.cases import align
 from likecase.scoring.columns import DESCRIPTIVE, LOWER_IS_BETTER, PUBLISHED
 from likecase.scoring.contrasts import holm, plan_contrasts
+from likecase.scoring.intervals import ALPHA, Estimate, estimate_all
 from likecase.scoring.measures import Measures
+from likecase.scoring.ranking import rankings
 from likecase.scoring.statistic import Statistic
-from likecase.scoring.studentised import studentised
 from likecase.scoring.swaps import swap_p_values
+from likecase.text.language import detect_language
 
 METRIC_COLUMNS = ["system", "protocol", "metric", "value", "ci_low", "ci_high", "n", "groups", "model"]
 CONTRAST_COLUMNS = ["system", "baseline", "protocol", "metric", "difference", "ci_low", "ci_high", "p"]
@@ -32,13 +33,6 @@ class Scores:
     contrasts: pd.DataFrame
     labels: pd.DataFrame
     """Empty where no labels were scored."""
-
-
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
-    resampled: np.ndarray
 
 
 # Both by system and protocol.
@@ -71,54 +65,65 @@ def score_systems(
     metrics = metrics.astype({"n": "Int64", "groups": "Int64"}).round(DECIMALS)
     ours = metrics["protocol"] != PUBLISHED
     tokenisation = np.where(ours, settings.tokenisation, PUBLISHED)
+    language = np.where(ours, detect_language(measures.references), PUBLISHED)
+    metrics = metrics.assign(
+        tokenisation=tokenisation, synthetic=ours & synthetic, format_version=FORMAT_VERSION, language=language
+    )
+    leads = [(*list(scores)[:2], protocol, metric) for protocol, metric, scores in rankings(metrics)]
     return Scores(
-        metrics.assign(tokenisation=tokenisation, synthetic=ours & synthetic, format_version=FORMAT_VERSION),
-        compare(statistics, estimates, contrasts, measures.groups, settings),
+        metrics,
+        compare(
+            statistics, estimates, contrasts, measures.groups, settings, leads if settings.contrasts is None else []
+        ),
         pd.DataFrame([row for drafts in systems for row in measures.label_rows(drafts)]),
     )
 
 
 def estimate(statistics: Statistics, groups: np.ndarray, settings: Scoring) -> Estimates:
-    # Draws for differences, then, where they are not the same, for the score's own interval.
-    flat = [
-        (key, statistic, [replace(statistic, finish=statistic.pieces), studentised(statistic, groups)])
-        if statistic.pieces
-        else (key, statistic, [statistic])
-        for key, own in statistics.items()
-        for statistic in own
-    ]
-    resampled = iter(
-        resample([form for *_, forms in flat for form in forms], groups, settings.resamples, settings.seed)
-    )
+    """Estimates every metric of every system from the same resamples."""
+    flat = [(key, statistic) for key, own in statistics.items() for statistic in own]
+    found = estimate_all([statistic for _, statistic in flat], groups, settings.resamples, settings.seed)
     estimates: Estimates = {key: {} for key in statistics}
-    for key, statistic, forms in flat:
-        draws = [next(resampled) for _ in forms]
-        for metric, value in statistic.values().items():
-            bounds = interval(value, draws[-1][metric], int(groups.max()) + 1)
-            estimates[key][metric] = Estimate(value, *bounds, draws[0][metric])
+    for (key, _), own in zip(flat, found, strict=True):
+        estimates[key] |= own
     return estimates
 
 
 def compare(
-    statistics: Statistics, estimates: Estimates, contrasts: Sequence[Contrast], groups: np.ndarray, settings: Scoring
+    statistics: Statistics,
+    estimates: Estimates,
+    contrasts: Sequence[Contrast],
+    groups: np.ndarray,
+    settings: Scoring,
+    leads: Sequence[tuple[str, ...]] = (),
 ) -> pd.DataFrame:
-    """Paired differences within each protocol. Holm's family is all of a metric's differences in the table."""
-    tests = [
-        (system, contrast.baseline, protocol, pair)
-        for (system, protocol), own in statistics.items()
+    """Paired differences within each protocol. Holm's family is all of a metric's differences in the table.
+
+    `contrasts` are tested in every metric. Each of `leads` is one more test: a system, baseline, protocol and metric.
+    """
+    wanted: dict[tuple[str, str, str], set[str]] = {
+        (system, contrast.baseline, protocol): own.keys() - DESCRIPTIVE
+        for (system, protocol), own in estimates.items()
         for contrast in contrasts
-        if contrast.system == system and (contrast.baseline, protocol) in statistics
-        for pair in zip(own, statistics[contrast.baseline, protocol], strict=True)
-        if DESCRIPTIVE.isdisjoint(pair[0].values())
+        if contrast.system == system and (contrast.baseline, protocol) in estimates
+    }
+    for best, second, protocol, metric in leads:
+        if metric not in wanted.get((second, best, protocol), ()):
+            wanted.setdefault((best, second, protocol), set()).add(metric)
+    tests = [
+        (system, baseline, protocol, pair)
+        for (system, baseline, protocol), metrics in wanted.items()
+        for pair in zip(statistics[system, protocol], statistics[baseline, protocol], strict=True)
+        if metrics.intersection(pair[0].values())
     ]
     swapped = swap_p_values([pair for *_, pair in tests], groups, settings.resamples, settings.seed)
-    rows, count = [], int(groups.max()) + 1
-    for (system, baseline, protocol, _), p_values in zip(tests, swapped, strict=True):
-        for metric, swap_p in p_values.items():
-            ours, theirs = estimates[system, protocol][metric], estimates[baseline, protocol][metric]
-            difference, draws = ours.value - theirs.value, subtract(ours.resampled, theirs.resampled)
-            p = np.maximum(p_value(draws, count), swap_p)
-            rows.append((system, baseline, protocol, metric, difference, *interval(difference, draws, count), p))
+    rows = []
+    for (system, baseline, protocol, (ours, theirs)), p_values in zip(tests, swapped, strict=True):
+        differing = len(np.unique(groups[(ours.counts != theirs.counts).any(axis=1)]))
+        for metric in filter(wanted[system, baseline, protocol].__contains__, p_values):
+            found = estimates[system, protocol][metric].minus(estimates[baseline, protocol][metric], differing)
+            p = np.maximum(found.p_value(), p_values[metric])
+            rows.append((system, baseline, protocol, metric, found.value, *found.interval(), p))
     table = pd.DataFrame(rows, columns=CONTRAST_COLUMNS).astype({"difference": float, "p": float})
     table["p_holm"] = table.groupby("metric")["p"].transform(lambda family: holm(family.to_numpy()))
     table["significant"] = table["p_holm"] < ALPHA
@@ -127,11 +132,11 @@ def compare(
 
 
 def _metric_rows(estimates: Estimates, settings: Scoring, cases: int, groups: int) -> Iterator[tuple[Any, ...]]:
-    models = {"radgraph": settings.radgraph.model_type, "cosine": settings.cosine_model.source}
+    models = {"radgraph": settings.radgraph.model_type, "cosine": settings.cosine_name}
     for (system, protocol), own in estimates.items():
-        for metric, (value, low, high, _) in own.items():
+        for metric, found in own.items():
             model = models.get(metric.partition("-")[0], "")
-            yield system, protocol, metric, value, low, high, cases, groups, model
+            yield system, protocol, metric, found.value, *found.interval(), cases, groups, model
     scored = {metric for own in estimates.values() for metric in own}
     for published in settings.published:
         for system, figures in published.scores.items():

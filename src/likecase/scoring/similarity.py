@@ -1,10 +1,11 @@
 """RGG's semantic cosine between a text and its reference, and its floor."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from likecase.scoring.statistic import Statistic, mean, ratio
+from likecase.scoring.statistic import Statistic, mean_score, ratio
 from likecase.scoring.tokens import is_empty
 
 
@@ -14,7 +15,7 @@ def cosine(
     """`vectors` are of unit length. An empty text scores 0."""
     true = np.array([vectors[text] for text in references], dtype=float)
     drafted = np.array([np.zeros(true.shape[1]) if is_empty(text) else vectors[text] for text in texts], dtype=float)
-    score = mean("cosine", _dots(drafted, true))
+    score = mean_score("cosine", _dots(drafted, true), least=-1)
     return [score, _floor(drafted, true, groups)] if groups.any() else [score]
 
 
@@ -24,7 +25,8 @@ def _floor(drafted: np.ndarray, true: np.ndarray, groups: np.ndarray) -> Statist
     as_text, as_reference = _dots(drafted, _others(true, groups)), _dots(true, _others(drafted, groups))
     # A case moves the floor through its text and through its reference. Counting both gives the interval its width,
     # and taking the floor off once leaves the total as it was.
-    return ratio("cosine-floor", as_text + as_reference - partners * as_text.sum() / partners.sum(), partners)
+    floor = ratio("cosine-floor", as_text + as_reference - partners * as_text.sum() / partners.sum(), partners)
+    return replace(floor, limits=(-1, 1))
 
 
 def _others(rows: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -1,10 +1,13 @@
 """Every metric is a function of sums over cases, so a resample costs a weighted sum and no rescoring."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+TAIL = 1.5
+"""In standard deviations."""
 
 
 @dataclass(frozen=True)
@@ -13,8 +16,11 @@ class Statistic:
     """[cases, k]: what each case adds to the totals."""
     finish: Callable[[np.ndarray], dict[str, np.ndarray]]
     """From totals [..., k] to each metric's values [...]."""
-    pieces: Callable[[np.ndarray], dict[str, np.ndarray]] | None = None
-    """For a metric that is the least of several smooth functions: from totals to their values [..., pieces]."""
+    extremes: Callable[[np.ndarray], np.ndarray] | None = None
+    """From `counts` to [2, k]: a bad and a good case that intervals allow for, even if the test set lacks them."""
+    unsupported: Callable[[np.ndarray], Collection[str]] | None = None
+    """From the sums [groups, k] to the metrics that rest on too few groups for an interval."""
+    limits: tuple[float, float] = (0, 1)
 
     def values(self) -> dict[str, float]:
         return {metric: float(value) for metric, value in self.finish(self.counts.sum(axis=0)).items()}
@@ -26,6 +32,17 @@ class Statistic:
 
 def mean(metric: str, per_case: ArrayLike) -> Statistic:
     return ratio(metric, per_case, np.ones(np.shape(per_case)))
+
+
+def mean_score(metric: str, per_case: ArrayLike, least: float = 0) -> Statistic:
+    """The mean of scores from `least` to 1. Its bad and good case lie in its tails, or at 0 and 1 if it has none."""
+
+    def extremes(counts: np.ndarray) -> np.ndarray:
+        centre, spread = counts[:, 0].mean(), counts[:, 0].std()
+        scores = centre + TAIL * spread * np.array([-1, 1]) if spread > 1e-6 else np.array([0, 1])
+        return np.column_stack([scores.clip(least, 1), [1, 1]])
+
+    return replace(mean(metric, per_case), extremes=extremes, limits=(least, 1))
 
 
 def ratio(metric: str, numerators: ArrayLike, denominators: ArrayLike) -> Statistic:

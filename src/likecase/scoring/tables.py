@@ -12,13 +12,15 @@ from likecase import NOTICE
 from likecase.core.files import atomic_write
 from likecase.core.spreadsheets import escape_formulas
 from likecase.scoring.columns import TITLES
-from likecase.scoring.layout import Cell, format_cell, grids, notes, printable
+from likecase.scoring.layout import Cell, format_cell, grids, marked_cell, printable
 from likecase.scoring.markup import latex, markdown
+from likecase.scoring.notes import notes
+from likecase.scoring.ranking import marks, row_numbers
 
 if TYPE_CHECKING:
     from likecase.scoring.score import Scores
 
-MARKS = "A superscript names the rows that a score beats in a declared contrast (paired, Holm-corrected, p < 0.05)."
+RAISED = str.maketrans("0123456789,", "⁰¹²³⁴⁵⁶⁷⁸⁹˒")
 # One of each family, then spares while the table still fits a terminal.
 HEADLINE = ["bleu-4", "rouge-l", "findings-micro-f1-14", "chexbert-micro-f1-14", "radgraph-f1-partial", "cosine"]
 HEADLINE_SPARES = ["findings-micro-f1-13", "chexbert-macro-f1-14", "bleu-1"]
@@ -31,7 +33,7 @@ def write_tables(scores: "Scores", out: Path) -> None:
     for name, table in (tables if scores.labels.empty else {**tables, "labels": scores.labels}).items():
         _write(out / f"{name}.csv", escape_formulas(table).to_csv(index=False, lineterminator="\n"))
     laid_out = grids(scores.metrics, scores.contrasts)
-    caption = [*notes(scores.metrics), *([MARKS] if len(scores.contrasts) else []), NOTICE]
+    caption = [*notes(scores.metrics, scores.contrasts), NOTICE]
     _write(out / "metrics.md", markdown(laid_out, caption))
     _write(out / "metrics.tex", latex(laid_out, caption))
 
@@ -47,44 +49,56 @@ def read_metrics(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, dtype={"system": str, "protocol": str}, keep_default_na=False, na_values=missing)
 
 
-def terminal_table(metrics: pd.DataFrame) -> Table:
+def read_contrasts(path: Path) -> pd.DataFrame:
+    """A contrasts.csv, with its names kept in the same way."""
+    missing = {column: [""] for column in ("difference", "ci_low", "ci_high", "p", "p_holm")}
+    names = dict.fromkeys(["system", "baseline", "protocol"], str)
+    return pd.read_csv(path, dtype=names, keep_default_na=False, na_values=missing)
+
+
+def terminal_table(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> Table:
+    """The main scores with their marks, and the notes as a caption."""
+    numbers, found = row_numbers(metrics), marks(metrics, contrasts)
     scored = set(metrics["metric"])
     shown = [metric for metric in [*HEADLINE, "cosine-floor"] if metric in scored]
     shown += [metric for metric in HEADLINE_SPARES if metric in scored][: max(0, WIDE_COLUMNS - len(shown))]
     shown.sort(key=list(TITLES).index)
-    caption = _plain(" ".join(notes(metrics)))
+    caption = _plain(" ".join(notes(metrics, contrasts)))
     table = Table(box=box.SIMPLE_HEAD, caption=caption, caption_justify="left", pad_edge=False, min_width=70)
+    table.add_column("#", justify="right")
     table.add_column("System", overflow="fold")
     for metric in shown:
         table.add_column(TITLES[metric].replace(" ", "\n", 1), justify="right", overflow="fold")
     for protocol, systems in metrics.groupby("protocol", sort=False):
         if metrics["protocol"].nunique() > 1:
             table.add_section()
-            table.add_row(_plain(f"protocol: {protocol}"), style="bold")
-        for system, rows in systems.groupby("system", sort=False):
-            cells = {row["metric"]: format_cell(row) for row in rows.to_dict("records")}
+            table.add_row("", _plain(f"protocol: {protocol}"), style="bold")
+        for system, rows in sorted(systems.groupby("system", sort=False), key=lambda own: numbers.get(str(own[0]), 0)):
+            cells = {row["metric"]: marked_cell(row, found) for row in rows.to_dict("records")}
             texts = (_styled(cells.get(metric, Cell("-")), narrow=len(shown) > WIDE_COLUMNS) for metric in shown)
-            table.add_row(_plain(str(system)), *texts)
+            table.add_row(str(numbers.get(str(system), "")), _plain(str(system)), *texts)
     return table
 
 
 def contrast_table(contrasts: pd.DataFrame) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for title in ("System", "Baseline", "Metric", "Difference", "Holm p"):
+    for title in ("System", "Baseline", "Metric", "Difference", "Holm p", "Better"):
         table.add_column(title, overflow="fold")
     several = contrasts["protocol"].nunique() > 1
     for row in contrasts[contrasts["metric"].isin(HEADLINE)].to_dict("records"):
-        cell = format_cell(row, "difference", "+.3f")
+        cell = format_cell(row, "difference", "+")
         system = f"{row['system']} ({row['protocol']})" if several else row["system"]
         p = "-" if pd.isna(row["p_holm"]) else f"{row['p_holm']:.4f}"
-        texts = system, row["baseline"], TITLES[row["metric"]], f"{cell.value} {cell.interval}", p
-        table.add_row(*map(_plain, texts), style="bold" if row["gain"] else "")
+        winner = row["system" if row["gain"] else "baseline"] if row["significant"] else ""
+        texts = system, row["baseline"], TITLES[row["metric"]], f"{cell.value} {cell.interval}", p, winner or "-"
+        table.add_row(*map(_plain, texts), style="bold" if winner else "")
     return table
 
 
 def _styled(cell: Cell, narrow: bool) -> Text:
     interval = cell.interval.replace(" ", "\n") if narrow else cell.interval
-    return Text.assemble(cell.value, (f"\n{interval}".rstrip(), "dim"))
+    value = cell.value + cell.beats.translate(RAISED), "bold" if cell.best else ""
+    return Text.assemble(value, (f"\n{interval}".rstrip(), "dim"), f"\n{cell.best}".rstrip())
 
 
 def _plain(text: str) -> Text:
