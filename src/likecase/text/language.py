@@ -25,7 +25,7 @@ DICTIONARY_CODES = {"no": "nb", "hr": "hbs"}
 SAMPLE, CHARACTERS_EACH = 200, 500
 # The log-likelihood by which a language must lead English for a few of its words to be proof enough.
 CLEAR_LEAD = 15
-FEW_WORDS, HALF_THE_WORDS = 0.25, 0.5
+FEW_WORDS, HALF_THE_WORDS, MOST_WORDS = 0.25, 0.5, 0.7
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _REDACTED = re.compile(r"x{3,}", re.IGNORECASE)
 
@@ -47,7 +47,7 @@ def _detect(text: str) -> str:
         return ENGLISH if all(word.isascii() for word in words) else first
     lead, english = scores[first] - scores[ENGLISH], _known_share(words, ENGLISH)
     # A dictionary lacks most medical compounds of German or Finnish, so a lead twice as clear needs none of its words.
-    if (lead > 2 * CLEAR_LEAD and english < HALF_THE_WORDS) or (
+    if (lead > 2 * CLEAR_LEAD and english < MOST_WORDS) or (
         lead > CLEAR_LEAD and _known_share(words, first) >= FEW_WORDS
     ):
         return first
