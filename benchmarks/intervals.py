@@ -22,6 +22,7 @@ from sklearn.preprocessing import normalize
 from likecase.config.scoring import Contrast, Scoring
 from likecase.findings.labeler import present
 from likecase.records import Draft
+from likecase.scoring.columns import TIE
 from likecase.scoring.measures import Measures, distinct_texts
 from likecase.scoring.score import Statistics, compare, estimate
 from likecase.scoring.shares import unsupported_share
@@ -162,7 +163,8 @@ def simulate(population: Population, sizes: Sequence[int], sets: int, resamples:
     """One row for each size, system or contrast, and metric.
 
     `coverage` is over the printed intervals, and `wrong` is the share of all sets that print one which misses. `width`
-    is their mean width over the estimate's true 95% spread. `told_apart` is the share of sets with p < 0.05.
+    is their mean width over the estimate's true 95% spread, taken as at least 0.0001. `told_apart` is the share of sets
+    with p < 0.05.
     """
     keys = ["patients", "kind", "system", "metric"]
     runs = pd.DataFrame(
@@ -179,7 +181,7 @@ def simulate(population: Population, sizes: Sequence[int], sets: int, resamples:
     cells = runs.groupby(keys, sort=False)
     table = cells[["truth", "printed", "wrong", "width", "told_apart"]].mean()
     table["coverage"] = 1 - table["wrong"] / table["printed"]
-    table["width"] /= cells["value"].quantile(0.975) - cells["value"].quantile(0.025)
+    table["width"] /= (cells["value"].quantile(0.975) - cells["value"].quantile(0.025)).clip(lower=TIE)
     table.loc[table["printed"] * sets < LEAST_PRINTED, ["coverage", "width"]] = np.nan
     return table.reset_index()
 

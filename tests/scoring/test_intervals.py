@@ -57,6 +57,10 @@ def test_a_perfect_score_has_an_interval_of_some_width_and_a_constant_share_has_
     assert found.loc[["empty-share", "distinct-share"]].isna().all(axis=None)
 
 
+def test_bleu_of_empty_texts_has_an_interval_of_some_width():
+    assert list(bounds([""] * 100, some_reports(100, 0), "bleu").loc["bleu-4"]) == [0, 0.0001]
+
+
 def test_bleu_has_no_interval_on_few_patients():
     assert bounds(some_reports(25, 1), some_reports(25, 0), "bleu").isna().all(axis=None)
 

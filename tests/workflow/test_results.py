@@ -38,10 +38,10 @@ def test_the_cohort_embeddings_and_concepts_are_where_the_docs_say(project):
 
 def test_every_system_is_scored_on_the_same_test_cases_with_an_interval(project):
     metrics = pd.read_csv(project[0] / "results/metrics/mine.csv")
-    bleu = metrics[metrics["metric"] == "bleu-4"]
-    assert bleu["system"].tolist() == SYSTEMS
-    assert set(bleu["n"]) == {20}
-    assert ((bleu["ci_low"] <= bleu["value"] + 1e-9) & (bleu["value"] <= bleu["ci_high"] + 1e-9)).all()
+    rouge = metrics[metrics["metric"] == "rouge-l"]
+    assert rouge["system"].tolist() == SYSTEMS
+    assert set(rouge["n"]) == {20}
+    assert rouge["value"].between(rouge["ci_low"], rouge["ci_high"]).all()
 
 
 def test_prompts_hold_their_evidence_and_no_neighbour_is_the_own_patient(project):

@@ -34,6 +34,7 @@ class Estimate:
     limits: tuple[float, float]
     supported: bool
     """Whether the cases hold enough evidence for an interval."""
+    least_width: float = 0
 
     def interval(self) -> tuple[float, float]:
         """The 95% interval. It is NaN where the cases cannot give one that holds."""
@@ -41,6 +42,7 @@ class Estimate:
             return np.nan, np.nan
         lower, upper = self._widened()
         low, high = np.clip([np.quantile(lower, ALPHA / 2), np.quantile(upper, 1 - ALPHA / 2)], *self.limits)
+        high = max(high, low + self.least_width)
         return (np.nan, np.nan) if high - low < 1e-9 else (min(self.value, low), max(self.value, high))
 
     def p_value(self) -> float:
@@ -97,6 +99,7 @@ def estimate_all(
                 weight,
                 statistic.limits,
                 metric not in unsupported,
+                statistic.least_width,
             )
             for metric, value in statistic.values().items()
         }

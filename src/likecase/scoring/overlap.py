@@ -7,7 +7,7 @@ from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
 from pycocoevalcap.rouge.rouge import Rouge
 
 from likecase.core.errors import UserError
-from likecase.scoring.columns import FEWEST_FOR_BLEU
+from likecase.scoring.columns import FEWEST_FOR_BLEU, TIE
 from likecase.scoring.statistic import Statistic, mean_score
 
 # pycocoevalcap's guards against dividing by zero.
@@ -20,9 +20,8 @@ REPEATED_PER_BIGRAM = 4
 
 def bleu(pairs: Sequence[tuple[str, str]]) -> Statistic:
     counts = {pair: _ngram_counts(*pair) for pair in set(pairs)}
-    return Statistic(
-        np.array([counts[pair] for pair in pairs], dtype=float), _corpus_bleu, _bleu_extremes, _too_few_for_bleu
-    )
+    cases = np.array([counts[pair] for pair in pairs], dtype=float)
+    return Statistic(cases, _corpus_bleu, _bleu_extremes, _too_few_for_bleu, least_width=TIE)
 
 
 def rouge(pairs: Sequence[tuple[str, str]]) -> Statistic:

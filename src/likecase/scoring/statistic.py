@@ -21,6 +21,8 @@ class Statistic:
     unsupported: Callable[[np.ndarray], Collection[str]] | None = None
     """From the sums [groups, k] to the metrics that rest on too few groups for an interval."""
     limits: tuple[float, float] = (0, 1)
+    least_width: float = 0
+    """For a metric that can be as good as 0 in every resample, as BLEU is for very short texts."""
 
     def values(self) -> dict[str, float]:
         return {metric: float(value) for metric, value in self.finish(self.counts.sum(axis=0)).items()}
