@@ -133,7 +133,7 @@ def test_a_messy_table_with_a_mapping_gives_the_clean_cohort(tmp_path):
     text = "Export;;;\r\n\r\nFILE;REPORT;MRN;VIEW\r\n.\\images\\é.png;Findings: Cœur  normal. Impression: -;007;pa\r\n"
     (tmp_path / "messy.csv").write_bytes((text + "b.png;Findings: Clear.;008;LL\r\n;;;\r\n").encode("cp1252"))
     options = {"columns": {"image": "file", "text": "Report", "patient_id": "MRN"}, "section": "findings"}
-    messy = cohort(tmp_path / "messy.csv", tmp_path, format="table", views=["PA"], **options)
+    messy = cohort(tmp_path / "messy.csv", tmp_path, format="table", encoding="cp1252", views=["PA"], **options)
     assert messy.cases[list(clean)].equals(clean)
     assert messy.left_out == {"b.png": "other view"}
 

@@ -6,7 +6,7 @@ import json
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from likecase.core.errors import UserError
@@ -32,21 +32,60 @@ def read(path, data=None, **options):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("delimiter", ",;\t|")
 def test_a_spreadsheets_export(tmp_path, encoding, delimiter):
+    given = encoding if encoding == "cp1252" else None
     rows = [["Images, with text"], [], [" IMAGE", "Text ", "Patient ID", ""], ROWS[0], ["", "", ""], ROWS[1], []]
-    assert read(tmp_path / "a.csv", delimited(rows, delimiter).encode(encoding)) == ROWS
+    assert read(tmp_path / "a.csv", delimited(rows, delimiter).encode(encoding), encoding=given) == ROWS
 
 
-@given(st.text("abc ;éèÉÀçñßüöøµ°±²€œ\u2013\u2019", min_size=1), st.sampled_from(["utf-8", "utf-16", "cp1252"]))
+@given(st.text("abc ;éèÉÀçñßüöøµ°±²€œ\u2013\u2019", min_size=1), st.sampled_from(["utf-8", "utf-16", "utf-16-le"]))
 def test_short_texts_are_decoded_exactly(text, encoding):
-    text = " ".join(text)
+    text = "id," + text
     assert decode_text(text.encode(encoding), "a.csv") == text
 
 
 @given(st.lists(st.lists(st.text('ab,;\t"\n é'), min_size=2, max_size=2), max_size=5), st.sampled_from(",;\t"))
 def test_what_the_csv_module_writes_comes_back(tmp_path_factory, cells, delimiter):
+    assume(delimiter != "\t" or not any({"\t", "\n"} <= set("".join(row)) for row in cells))  # may be ambiguous
     rows = [["x.png", *row] for row in cells]
     path = tmp_path_factory.getbasetemp() / "any.csv"
     assert read(path, delimited([HEADER, *rows], delimiter)) == [[cell.strip() for cell in row] for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("Płuca", "cp1250"), ("Лёгкие", "cp1251"), ("双肺纹理清晰", "gbk"), ("Cœur", "cp1252")]
+)
+def test_a_code_page_is_named_and_never_guessed(tmp_path, text, encoding):
+    with pytest.raises(UserError, match="`encoding`"):
+        read(tmp_path / "a.csv", f"image,text,patient_id\na,{text},1\n".encode(encoding))
+    assert read(tmp_path / "a.csv", encoding=encoding) == [["a", text, "1"]]
+    with pytest.raises(UserError, match="no encoding `ansii`"):
+        read(tmp_path / "a.csv", encoding="ansii")
+
+
+def test_an_unnamed_column_is_passed_over(tmp_path):
+    rows = [[*ROWS[0], ""], [*ROWS[1], "a note"]]
+    assert read(tmp_path / "a.csv", delimited([[*HEADER, ""], *rows])) == ROWS
+    book = openpyxl.Workbook()
+    for row in HEADER, *rows:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx") == ROWS
+
+
+@pytest.mark.parametrize("text", ['"Bat wing" pattern.', ' "Deep sulcus" sign.', '"Never closed', '"A" and "B"'])
+def test_quotation_marks_in_plain_tsv_are_text(tmp_path, text):
+    rows = [["a", text, "1"], ["b", "Clear.", "2"]]
+    data = "".join("\t".join(row) + "\n" for row in [HEADER, *rows])
+    assert read(tmp_path / "a.tsv", data) == [["a", text.strip(), "1"], rows[1]]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_json_lists_and_objects_keyed_by_id(tmp_path, indent):
+    records = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+    for document in records, {"annotations": records}, dict(zip("xy", records, strict=True)):
+        assert read(tmp_path / "a.json", json.dumps(document, indent=indent)) == ROWS
+    assert list(read_table(tmp_path / "a.json", HEADER)["case_id"]) == ["x", "y"]
+    assert read(tmp_path / "a.json", json.dumps(records[0], indent=indent)) == ROWS[:1]
 
 
 def test_other_containers(tmp_path):
@@ -95,13 +134,19 @@ def test_a_mapped_column_wins_over_one_with_our_name(tmp_path):
     ("name", "data", "cause"),
     [
         ("a.csv", "image,text\na,secret, words\n", "row 2: 3 cells"),
-        ("a.csv", "image,text,patient_id\na,secret\nwords,1\n", "row 2: 2 cells"),
+        ("a.csv", "image,text,patient_id\na,secret\nwords,1\n", "rows 2, 3: 2 cells"),
         ("a.csv", 'image,text\na,b\nc,"secret\nd,e\n', "row 3: a quotation mark"),
         ("a.csv", "image,text,TEXT\na,secret,c\n", "two columns"),
         ("a.csv", "image,report\na,secret\n", "no column `text`"),
         ("a.csv", "a,secret\n", "no column `image`, `text`"),
         ("a.csv", "", "no column"),
-        ("a.csv", "image,text\n".encode("utf-16-le"), "UTF-8"),
+        ("a.csv", "image,text\na,secret\0", "NUL bytes"),
+        ("a.csv", "image,text\na,b,secret\nc,d\ne,f,g\n", "rows 2, 4: 3 cells"),
+        ("a.csv", "image,text,\na,secret, words,\n", "row 2: 4 cells"),
+        ("a.tsv", 'image\ttext\na\t"secret\nb\tc\nd\t5"\n', "rows 2 to 4"),
+        ("a.tsv", '"image"\t"text"\n"a"\t"secret \\"b\\" c"\n', "row 2: a quotation mark"),
+        ("a.json", '{"a": {"image": "a", "text": "secret"}, "a": {}}', "one key twice"),
+        ("a.json", '[{"image": "a", "text": "secret\\ud83d"}]', "half a character"),
         ("a.csv", b"image,text\na,secret\x81\x8d\n", "UTF-8"),
         ("a.csv.gz", "secret", "Cannot read"),
         ("a.jsonl", '{"image": "a", "text": "secret', "row 1"),

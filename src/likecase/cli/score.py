@@ -16,8 +16,11 @@ MODELS = "Models"
 
 def score(
     predictions: Annotated[
-        Path, Argument(help="A table of case_id, text and reference; it may also have system and a patient's id.")
+        list[Path], Argument(help="One file a system: a table of case_id and text, JSON, or one text a line.")
     ],
+    references: Annotated[Path | None, Option(help="The references, if they are in a file of their own.")] = None,
+    columns: Annotated[str, Option(help="Your names of our columns, as in text=pred,reference=gt.")] = "",
+    encoding: Annotated[str | None, Option(help="The files' code page, if they are not Unicode.")] = None,
     metrics: Annotated[str, Option(help="Any of bleu,rouge,findings,cosine,chexbert,radgraph.")] = "bleu,rouge",
     as_json: Annotated[bool, Option("--json", help="Print the metric table's rows as a JSON list.")] = False,
     out: Annotated[Path | None, Option(help="Also write the CSV, Markdown and LaTeX tables into this folder.")] = None,
@@ -35,7 +38,7 @@ def score(
         str | None, Option(help="Its BERT's config and tokenizer.", rich_help_panel=MODELS)
     ] = None,
 ) -> None:
-    """Score a table of predictions, with 95% intervals over patients."""
+    """Score predictions against references, with 95% intervals over patients."""
     from rich.console import Console
 
     from likecase.scoring.cases import align
@@ -44,7 +47,7 @@ def score(
     from likecase.scoring.score import score_systems
     from likecase.scoring.tables import contrast_table, terminal_table, write_tables
 
-    systems = align(read_predictions(predictions))
+    systems = align(read_predictions(predictions, references, _mapping(columns), encoding))
     names = list(dict.fromkeys(drafts[0].system for drafts in systems))
     settings = _settings(
         metrics=[name.strip().lower() for name in metrics.split(",")],
@@ -69,6 +72,13 @@ def score(
             write_tables(scores, out)
         except OSError as error:
             raise UserError(f"Cannot write the tables into {out}: {error.strerror}.") from error
+
+
+def _mapping(columns: str) -> dict[str, str]:
+    pairs = [[name.strip() for name in pair.split("=", 1)] for pair in columns.split(",") if pair.strip()]
+    if not all(len(pair) == 2 and all(pair) for pair in pairs):
+        raise UserError(f"--columns cannot be {columns!r}. Write OURS=YOURS, as in text=pred,reference=gt.")
+    return {ours.lower(): theirs for ours, theirs in pairs}
 
 
 def _given(**values: Any) -> dict[str, Any]:

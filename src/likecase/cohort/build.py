@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from likecase.cohort.candidates import Candidates, some
 from likecase.cohort.flow import write_flow
+from likecase.cohort.formats.table import SEVERAL_PATIENTS
 from likecase.cohort.ids import id_key
 from likecase.cohort.screening import screen_images
 from likecase.cohort.sources import read_candidates
@@ -12,6 +15,7 @@ from likecase.cohort.splits import (
     draw_split,
     in_later_split,
     join_groups,
+    join_pairs,
     refuse_split_patients,
     text_keys,
 )
@@ -66,9 +70,17 @@ def _group_and_split(candidates: Candidates, dataset: Dataset) -> None:
     cases, frame = candidates.kept, candidates.frame
     # One person may stand under several ids: spelt in two ways, or seen in one study or one picture.
     patients = cases["patient_id"]
-    frame["person"] = people = join_groups(patients, [patients.map(id_key), cases["study_id"], cases["picture"]])
+    keys = patients.map(id_key).map(join_pairs(_confused_patients(frame)))
+    frame["person"] = people = join_groups(patients, [keys, cases["study_id"], cases["picture"]])
     texts = [text_keys(cases["text"])] if dataset.group_by_text or dataset.format == "arch" else []
     frame["group_id"] = groups = join_groups(people, texts)
     frame["view_inferred"] = frame["view_inferred"].replace("", "no")
     if (cases["split"] == "").all():
         frame["split"] = groups.map({group: draw_split(dataset.seed, group) for group in groups.unique()})
+
+
+def _confused_patients(frame: pd.DataFrame) -> list[tuple[str, str]]:
+    """The pairs of patients under whom one file is listed. Its rows are left out, but the two may be one person."""
+    listed = frame[frame["image"].isin(frame["image"][frame["reason"] == SEVERAL_PATIENTS])]
+    keys = listed["patient_id"].map(id_key)
+    return list(zip(keys, keys.groupby(listed["image"]).transform("first"), strict=True))

@@ -90,6 +90,7 @@ def _check_share(candidates: Candidates, rows: pd.Index, max_bad: float) -> None
         raise UserError(
             f"{len(bad):,} of {len(rows):,} images ({len(bad) / len(rows):.1%}) cannot be used, "
             f"and the limit is {max_bad * 100:g}%.{causes}\n"
-            "Mend the paths or the files, or raise the data set's `max_bad_images` to go on without them.",
+            "Mend the files or the paths (a table's start at its `image_root`), "
+            "or raise the data set's `max_bad_images` to go on without them.",
             private=[own.iloc[0] for own in groups.values()],
         )

@@ -1,8 +1,8 @@
 """An entry of the `datasets` catalogue."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StrictInt, StrictStr, field_validator, model_validator
 
 from likecase.config.base import Address, Settings
 
@@ -18,9 +18,19 @@ FORMATS_OF_OPTION = {
     "download_from": ("iu",),
     "sets": ("arch",),
     "columns": ("table",),
+    "image_root": ("table",),
+    "encoding": ("table",),
+    "where": ("table",),
     "independent_cases": ("table",),
     "group_by_text": ("table",),
 }
+
+Cell = StrictStr | StrictInt
+
+
+def _optional() -> Any:
+    """A key that is in a cohort's recipe only once it is set, so that stored cohorts stay current."""
+    return Field(None, min_length=1, exclude_if=lambda value: value is None)
 
 
 class Dataset(Settings):
@@ -48,10 +58,24 @@ class Dataset(Settings):
     sets: list[Literal["books", "pubmed"]] = Field(["books", "pubmed"], min_length=1)
     columns: dict[Column, str] = Field({})
     """Our name of a column, and the table's."""
+    image_root: str | None = _optional()
+    """The folder that the table's image paths start from, relative to the table."""
+    encoding: str | None = _optional()
+    """The table's code page, such as cp1251, where the file is not Unicode."""
+    where: dict[str, Cell | list[Cell]] | None = _optional()
+    """Keeps the rows that have, in each of these columns, its value or one of its values."""
     independent_cases: bool = False
     """States that cases without a patient id each come from another patient."""
     group_by_text: bool = False
     """Cases with the same text form one group: they share a split and never retrieve each other."""
+
+    @field_validator("where", mode="before")
+    @classmethod
+    def _no_truth_values(cls, where: Any) -> Any:
+        for values in where.values() if isinstance(where, dict) else []:
+            if any(isinstance(value, bool) for value in (values if isinstance(values, list) else [values])):
+                raise ValueError('YAML reads yes, no, true and false as truth values. Put the word in quotes: "yes"')
+        return where
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -1,236 +1,156 @@
-"""Tables as people really save them: CSV, TSV, xlsx, JSON Lines and Parquet. Every cell is read as text."""
+"""Tables as people really save them: CSV, TSV, xlsx, JSON and Parquet. Every cell is read as text."""
 
-import csv
 import gzip
 import json
-import re
-import unicodedata
-import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
-from bs4.dammit import UnicodeDammit
 
 from likecase.core.errors import UserError
+from likecase.readers.table_binary import parquet_rows, sheet_rows
+from likecase.readers.table_delimited import delimited_rows
+from likecase.readers.table_header import SPARE_COLUMNS, Row, Wanted, cell_text, column_key
+from likecase.readers.table_json import json_rows
 
 MAX_BYTES = 2**30
-HEADER_WITHIN_ROWS = 50
-DELIMITERS = ",;\t|"
-LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-
-Row = tuple[int, Sequence[Any]]
-"""A row's number in its file, and its cells."""
-
-
-@dataclass(frozen=True)
-class _Wanted:
-    """Our column names, by the `_key` of the name that the file gives them."""
-
-    required: dict[str, str]
-    known: dict[str, str]
-
-    def is_header(self, cells: Sequence[Any]) -> bool:
-        keys = {_key(cell) for cell in cells if isinstance(cell, str)}
-        return bool(keys) and self.required.keys() <= keys
+ROWS_SHOWN = 10
+WORKBOOKS, JSON = (".xlsx", ".xlsm"), (".json", ".jsonl", ".ndjson")
 
 
 def read_table(
-    path: str | Path, required: Sequence[str], rename: Mapping[str, str] = {}, optional: Sequence[str] = ()
+    path: str | Path,
+    required: Sequence[str],
+    rename: Mapping[str, str] = {},
+    optional: Sequence[str] = (),
+    *,
+    any_of: Sequence[str] = (),
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """A frame of stripped strings with lower-case headers, in which a blank is "".
 
     `rename` maps our name of a column to the user's. Those, and the `required` and `optional` names, match whatever
-    their case, spaces and punctuation. The header is the first row that has all the required ones.
+    their case, spaces and punctuation. The header is the first row with all the required ones and one of `any_of`.
     """
-    path = Path(path)
-    theirs = {name: rename.get(name, name) for name in [*optional, *required, *rename]}
-    needed = dict.fromkeys([*required, *rename])
-    if len({_key(theirs[name]) for name in needed}) < len(needed):
+    frame, problems = scan_table(Path(path), required, rename, optional, any_of=any_of, encoding=encoding)
+    if problems:
+        raise UserError("\n".join(f"{path}, {problem}" for problem in problems))
+    return frame.reset_index(drop=True)
+
+
+def scan_table(
+    path: Path,
+    required: Sequence[str],
+    rename: Mapping[str, str],
+    optional: Sequence[str],
+    *,
+    any_of: Sequence[str] = (),
+    encoding: str | None = None,
+) -> tuple[pd.DataFrame, list[str]]:
+    """Reads as `read_table` does, but returns the sound rows under their numbers, and what is wrong with the others."""
+    theirs = {name: column_key(rename.get(name, name)) for name in [*optional, *required, *rename]}
+    needed = {theirs[name]: rename.get(name, name) for name in [*required, *rename]}
+    if len(needed) < len({*required, *rename}):
         raise UserError(f"The column mapping for {path} uses one column twice. Give each column one role.")
-    wanted = _Wanted({_key(theirs[n]): theirs[n] for n in needed}, {_key(t): ours for ours, t in theirs.items()})
-    wanted.known.update({_key(name): ours for ours, name in rename.items()})
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in (".xls", ".ods", ".numbers"):
-        raise UserError(f"{path} is in a format that is not read. Save it as .xlsx or .csv.")
+    wanted = Wanted(needed, {theirs[name]: name for name in [*theirs, *rename]}, any_of)
     try:
         if path.stat().st_size > MAX_BYTES:
             raise _too_large(path)
-        return _frame(path, READERS.get(suffix, _delimited)(path, wanted), wanted)
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
+        return _frame(path, _rows(path, wanted, encoding), wanted)
+    except (OSError, EOFError, zlib.error, pa.ArrowException, UnicodeError) as error:
         raise UserError(f"Cannot read the table {path}: {getattr(error, 'strerror', None) or error}.") from error
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, encoding: str | None = None) -> str:
     """The text of a file that may be gzipped."""
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise _too_large(path)
-    return decode_text(data, path)
+    return decode_text(data, path, encoding)
 
 
-def decode_text(data: bytes, name: str | Path) -> str:
-    if not data:
-        return ""
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
-    supported = (decoded.original_encoding or "").startswith(("utf-", "windows-1252"))
-    if not supported or decoded.contains_replacement_characters or "\0" in text:
-        raise UserError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text, or holds NUL bytes. Save it as UTF-8.")
-    return text
+def decode_text(data: bytes, name: str | Path, encoding: str | None = None) -> str:
+    """Decodes Unicode, or the given encoding. Code pages cannot be told apart, so none is guessed."""
+    advice = "Save it as UTF-8, or name its code page (cp1252, cp1251, gbk...) in a table's `encoding` or `--encoding`."
+    try:
+        text = data.decode(encoding or json.detect_encoding(data))
+    except LookupError:
+        raise UserError(f"There is no encoding `{encoding}` to read {name} in. {advice}") from None
+    except UnicodeError:
+        raise UserError(f"{name} is not {encoding or 'Unicode'} text. {advice}") from None
+    if "\0" in text:
+        raise UserError(f"{name} holds NUL bytes, so it is not text. {advice}")
+    return text.removeprefix("\ufeff")
+
+
+def format_suffix(path: Path) -> str:
+    """The suffix that names a file's format, whether or not it is gzipped."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def name_rows(numbers: Iterable[int]) -> str:
+    """Words a list of row numbers for a message."""
+    rows = list(numbers)
+    more = f" and {len(rows) - ROWS_SHOWN:,} more" if len(rows) > ROWS_SHOWN else ""
+    return f"{'row' if len(rows) == 1 else 'rows'} {', '.join(map(str, rows[:ROWS_SHOWN]))}{more}"
 
 
 def _too_large(path: Path) -> UserError:
     return UserError(f"{path} is over the limit of {MAX_BYTES / 2**30:g} GB for a table. Remove unused columns.")
 
 
-def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+def _rows(path: Path, wanted: Wanted, encoding: str | None) -> Iterator[Row]:
+    suffix = format_suffix(path)
+    if suffix in (".xls", ".ods", ".numbers"):
+        raise UserError(f"{path} is in a format that is not read. Save it as .xlsx or .csv.")
+    if suffix in WORKBOOKS:
+        return sheet_rows(path, wanted)
+    if suffix == ".parquet":
+        return parquet_rows(path)
+    return (json_rows if suffix in JSON else delimited_rows)(path, read_text(path, encoding), wanted)
 
 
-def _frame(path: Path, rows: Iterator[Row], wanted: _Wanted) -> pd.DataFrame:
-    header = _find_header(path, rows, wanted)
-    names: dict[int, str] = {}
-    for position, cell in enumerate(header):
-        name = wanted.known.get(_key(cell))
-        if name in names.values():
-            raise UserError(f"{path} has two columns that are read as `{name}`. Rename one.")
-        if name or (cell and cell.lower() not in [*wanted.known.values(), *names.values()]):
-            names[position] = name or cell.lower()
-    used = [position for position in names if _key(header[position]) in wanted.known]
-    width = max(position for position, cell in enumerate(header) if cell) + 1
-    least = max(used, default=0) + 1
+def _frame(path: Path, rows: Iterator[Row], wanted: Wanted) -> tuple[pd.DataFrame, list[str]]:
+    header = wanted.find_header(path, rows)
+    names = _column_names(path, header, wanted)
+    used = [position for position in names if column_key(header[position]) in wanted.known]
+    named, least = max(position for position, cell in enumerate(header) if cell) + 1, max(used, default=0) + 1
+    can_spill = format_suffix(path) not in WORKBOOKS
     columns: dict[int, list[str]] = {position: [] for position in names}
+    numbers: list[int] = []
+    faults: dict[str, list[int]] = {}
     for number, values in rows:
-        cells = [_text(value) for value in values]
+        cells = [cell_text(value) for value in values]
         if not any(cells) or cells == header:
             continue
-        if len(cells) < least or any(cells[width:]):
-            raise UserError(
-                f"{path}, row {number}: {len(cells)} cells stand under a header of {width}. Put quotes around a text "
-                "that holds the separator or a line break, and remove notes that are not part of the table."
+        if len(cells) < least or (can_spill and len(cells) > len(header) and any(cells[named:])):
+            fault = (
+                f"{len(cells)} cells stand under a header of {len(header)}. Name every column, put quotes around a "
+                "text that holds the separator or a line break, and remove notes that are not part of the table."
             )
-        for position in used:
-            if isinstance(values[position], list | dict | bytes):
-                raise UserError(f"{path}, row {number}: `{names[position]}` must be one text or number.")
-        for position, column in columns.items():
-            column.append(cells[position] if position < len(cells) else "")
-    return pd.DataFrame({name: pd.Series(columns.pop(position), dtype=str) for position, name in names.items()})
+            faults.setdefault(fault, []).append(number)
+        elif nested := [names[position] for position in used if isinstance(values[position], list | dict | bytes)]:
+            faults.setdefault(f"`{nested[0]}` must be one text or number.", []).append(number)
+        else:
+            numbers.append(number)
+            for position, column in columns.items():
+                column.append(cells[position] if position < len(cells) else "")
+    frame = pd.DataFrame({name: pd.Series(columns.pop(position), dtype=str) for position, name in names.items()})
+    problems = [f"{name_rows(at)}: {fault}" for fault, at in faults.items()]
+    return frame.set_axis(pd.Index(numbers, dtype=int)), problems[:ROWS_SHOWN]
 
 
-def _find_header(path: Path, rows: Iterable[Row], wanted: _Wanted) -> list[str]:
-    seen: set[str] = set()
-    for _, cells in islice(rows, HEADER_WITHIN_ROWS):
-        if wanted.is_header(cells):
-            return [_text(cell) for cell in cells]
-        seen = max(seen, {_key(_text(cell)) for cell in cells} & wanted.required.keys(), key=len)
-    # The rows that were seen are not shown: in a table without a header they hold reports.
-    missing = ", ".join(f"`{name}`" for key, name in wanted.required.items() if key not in seen)
-    raise UserError(
-        f"{path} has no column {missing}. Its header must name {', '.join(wanted.required.values())} within the first "
-        f"{HEADER_WITHIN_ROWS} rows. Rename the columns or, for a data set, map them under `columns`."
-    )
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, str):
-        return unicodedata.normalize("NFC", value).strip()
-    if isinstance(value, float):
-        # One blank makes pandas save a column of whole numbers as floats.
-        return "" if pd.isna(value) else repr(value).removesuffix(".0")
-    return "" if value is None else str(value)
-
-
-def _delimited(path: Path, wanted: _Wanted) -> Iterator[Row]:
-    text = read_text(path)
-    csv.field_size_limit(MAX_BYTES)
-
-    def split(delimiter: str, strict: bool) -> Any:
-        lines = (match[0] for match in LINE.finditer(text))
-        return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-
-    def likeness(delimiter: str) -> tuple[int, int]:
-        start = islice(split(delimiter, strict=False), HEADER_WITHIN_ROWS)
-        return max(((len(wanted.required.keys() & map(_key, row)), len(row)) for row in start), default=(0, 0))
-
-    reader, number = split(max(DELIMITERS, key=likeness), strict=True), 1
-    try:
-        for cells in reader:
-            yield number, cells
-            number = reader.line_num + 1
-    except csv.Error:
-        raise UserError(
-            f"{path}, row {number}: a quotation mark is not closed where its cell ends. "
-            "Put quotes around the whole cell, and double those inside it."
-        ) from None
-
-
-def _sheet(path: Path, wanted: _Wanted) -> Iterator[Row]:
-    import openpyxl  # slow to import, and only workbooks need it
-
-    def rows(sheet: Any) -> Iterator[Row]:
-        sheet.reset_dimensions()  # some programs state too small a size, which would cut the table short
-        width = 0
-        for number, cells in enumerate(sheet.iter_rows(), 1):
-            width = max(width, len(cells))
-            yield number, [_as_shown(cell) for cell in cells] + [None] * (width - len(cells))
-
-    with path.open("rb") as file:
-        try:
-            sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
-        except (KeyError, zipfile.BadZipFile):
-            raise UserError(f"{path} is not a workbook, or has a password. Save it again as .xlsx or .csv.") from None
-        fitting = [
-            sheet
-            for sheet in sheets
-            if sheet.sheet_state == "visible"
-            and any(wanted.is_header(cells) for _, cells in islice(rows(sheet), HEADER_WITHIN_ROWS))
-        ]
-        if len(fitting) > 1:
-            titles = ", ".join(sheet.title for sheet in fitting)
-            raise UserError(f"{path} has the table's header on several sheets ({titles}). Keep one, or join them.")
-        yield from rows((fitting or sheets)[0])
-
-
-def _as_shown(cell: Any) -> Any:
-    if cell.data_type == "e":
-        return None
-    if isinstance(cell.value, str):
-        return cell.value.replace("_x000D_", "\r")
-    if isinstance(cell.value, int) and re.fullmatch("0+", cell.number_format):
-        return str(cell.value).zfill(len(cell.number_format))
-    return cell.value
-
-
-def _parquet(path: Path, _: _Wanted) -> Iterator[Row]:
-    with pq.ParquetFile(path) as file:
-        yield 0, file.schema_arrow.names
-        batches = (zip(*(column.to_pylist() for column in b.columns), strict=True) for b in file.iter_batches(4096))
-        yield from enumerate((row for batch in batches for row in batch), 1)
-
-
-def _json(path: Path, _: _Wanted) -> Iterator[Row]:
-    records = {}
-    for number, line in enumerate(LINE.finditer(read_text(path)), 1):
-        if not line[0].strip():
-            continue
-        try:
-            record = json.loads(line[0])
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise UserError(f"{path}, row {number} is not a JSON object. JSON Lines has one whole object a line.")
-        records[number] = {key.strip().lower(): value for key, value in record.items()}
-    header = list(dict.fromkeys(key for record in records.values() for key in record))
-    yield 0, header
-    yield from ((number, [record.get(key) for key in header]) for number, record in records.items())
-
-
-READERS = {".xlsx": _sheet, ".xlsm": _sheet, ".parquet": _parquet, ".jsonl": _json, ".ndjson": _json, ".json": _json}
+def _column_names(path: Path, header: list[str], wanted: Wanted) -> dict[int, str]:
+    """The name in the frame of each position that is kept."""
+    names: dict[int, str] = {}
+    for position, cell in enumerate(header):
+        if name := wanted.known.get(column_key(cell)):
+            if name in names.values():
+                raise UserError(f"{path} has two columns that are read as `{name}`. Rename one.")
+            names[position] = name
+        elif cell and len(names) < SPARE_COLUMNS and cell.lower() not in [*wanted.known.values(), *names.values()]:
+            names[position] = cell.lower()
+    return names

@@ -36,9 +36,8 @@ def _spaced_tokens(text: str, tokenisation: Tokenisation) -> str:
     if tokenisation != "punctuation":
         return " ".join((WORDS if tokenisation == "words" else FULL_STOPS).findall(folded))
     tokens = PUNCTUATION.sub(r" \g<0> ", folded).split()
-    # pycocoevalcap's ROUGE-L counts a doubled space as a token, so tidying tokenised text would move others' scores.
-    already_tokenised = tokens == [token for token in text.split(" ") if token]
-    return text.strip() if already_tokenised else " ".join(tokens)
+    # pycocoevalcap's ROUGE-L splits at each single space, so tidying tokenised text would move others' scores.
+    return text.strip() if tokens == text.split() else " ".join(tokens)
 
 
 def is_empty(text: str) -> bool:

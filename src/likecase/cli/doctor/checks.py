@@ -10,7 +10,8 @@ from likecase.artefacts.driver import load_stages
 from likecase.artefacts.record import RESULTS, Record
 from likecase.artefacts.run import Run
 from likecase.artefacts.sources import UNPACKED
-from likecase.cohort.sources import raw_files, read_candidates
+from likecase.cli.doctor.tables import check_table
+from likecase.cohort.sources import raw_files
 from likecase.config.base import Weights
 from likecase.config.root import Config
 from likecase.core.errors import UserError
@@ -45,9 +46,13 @@ def _check_data(config: Config, name: str) -> Finding:
     if dataset.path is None:
         return Finding("ok", subject, "will be drawn" if dataset.phantoms else "will be downloaded from Open-i")
     try:
-        files = raw_files(dataset, Path(dataset.path), UNPACKED)
         if dataset.format == "table":
-            read_candidates(dataset, Path(dataset.path), UNPACKED, workers=4)
+            stops, notes = check_table(dataset, Path(dataset.path))
+            if stops or notes:
+                return Finding(
+                    "lacks" if stops else "note", subject, "\n         ".join([dataset.path, *stops, *notes])
+                )
+        files = raw_files(dataset, Path(dataset.path), UNPACKED)
     except UserError as error:
         return Finding("lacks", subject, str(error))
     # A sample is enough to tell a wrong path from a few absent files, and is quick on a network file system.

@@ -14,30 +14,25 @@ from likecase.config.datasets import Column, Dataset
 from likecase.core.errors import UserError
 from likecase.readers.images.limits import ImageError
 from likecase.readers.images.load import is_dicom, load_image
-from likecase.readers.tables import read_table
+from likecase.readers.table_header import column_key
+from likecase.readers.tables import name_rows, scan_table
 
 log = logging.getLogger(__name__)
+SEVERAL_PATIENTS = "image listed under several patients"
 DICOM_TAGS = {"patient_id": "PatientID", "study_id": "StudyInstanceUID", "view": "ViewPosition"}
 # What R, pandas, databases and spreadsheets write for an empty cell.
 BLANKS = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", "\\N"]
 
 
 def raw_files(dataset: Dataset, root: Path, cache: Path) -> list[Path]:
-    return [root, *(Path(image) for image in _rows(dataset, root)["image"] if image)]
+    rows = _rows(dataset, root)
+    return [root, *(Path(image) for image in rows["image"][rows["reason"] == ""] if image)]
 
 
 def read(dataset: Dataset, root: Path, cache: Path, workers: int) -> Candidates:
-    rows = _rows(dataset, root)
-    if dataset.section:
-        rows["text"] = [extract_section(text, dataset.section) for text in rows["text"]]
-    _fill_from_dicom(rows)
-    candidates = Candidates(rows, "table")
-    candidates.leave_out(rows["image"] == "", "no image named")
-    if dataset.views:
-        if (rows["view"] == "").all():
-            raise UserError(f"`views` is set, but {root} gives no view. Add a `view` column, or map one in `columns`.")
-        candidates.keep_views(dataset.views)
-    candidates.keep_texts(dataset.section)
+    candidates = choose_cases(dataset, _rows(dataset, root))
+    if dataset.views and (candidates.frame["view"] == "").all():
+        raise UserError(f"`views` is set, but {root} gives no view. Add a `view` column, or map one in `columns`.")
     kept = candidates.kept
     if (kept["split"] != "").any():
         candidates.frame["split"] = name_splits(kept["split"], kept["case_id"], root)
@@ -47,27 +42,60 @@ def read(dataset: Dataset, root: Path, cache: Path, workers: int) -> Candidates:
     return candidates
 
 
-def _rows(dataset: Dataset, root: Path) -> pd.DataFrame:
+def choose_cases(dataset: Dataset, rows: pd.DataFrame) -> Candidates:
+    """Every row as a candidate, in order. Those that cannot or should not be used are left out."""
+    rows = rows.reset_index(drop=True)
+    if dataset.section:
+        rows["text"] = [extract_section(text, dataset.section) for text in rows["text"]]
+    _fill_from_dicom(rows)
+    candidates = Candidates(rows, "table")
+    candidates.leave_out(rows["image"] == "", "no image named")
+    known = rows[rows["patient_id"] != ""]
+    owners = known["patient_id"].map(id_key).groupby(known["image"]).nunique()
+    candidates.leave_out(rows["image"].map(owners) > 1, SEVERAL_PATIENTS, rows["patient_id"])
+    if dataset.views:
+        candidates.keep_views(dataset.views)
+    candidates.keep_texts(dataset.section)
+    return candidates
+
+
+def scan_rows(dataset: Dataset, root: Path) -> tuple[pd.DataFrame, list[str]]:
+    """The table's rows in our columns and under their numbers, and the problems that keep it from being used."""
     if root.is_dir():
         raise UserError(f"{root} is a folder. Set the `path` of a `table` data set to the table's file.")
     columns = list(get_args(Column))
     rename = {str(ours): theirs for ours, theirs in dataset.columns.items()}
-    rows = read_table(root, ["image", "text"], rename, columns).reindex(columns=columns, fill_value="")
-    rows = rows.mask(rows.isin(BLANKS), "")
+    # `where` may name a column that has a role, by either of its names.
+    roles = {column_key(name): ours for ours in columns for name in (ours, rename.get(ours, ours))}
+    tested = {name: roles.get(column_key(name), f"where {name}") for name in dataset.where or {}}
+    rename = {ours: name for name, ours in tested.items()} | rename
+    table, problems = scan_table(root, ["image", "text"], rename, columns, encoding=dataset.encoding)
+    rows = table.reindex(columns=columns, fill_value="")
+    rows = rows.mask(rows.isin(BLANKS), "").assign(reason="")
+    for name, values in (dataset.where or {}).items():
+        allowed = [id_key(str(value)) for value in (values if isinstance(values, list) else [values])]
+        rows.loc[~table[tested[name]].map(id_key).isin(allowed), "reason"] = "does not match `where`"
     for column in "case_id", "patient_id", "study_id":
-        rounded = rows[column][rows[column].str.fullmatch(r"\d([.,]\d+)?[Ee]\+\d+")]
-        if len(rounded):
-            raise UserError(
-                f"{root}: a spreadsheet has rounded ids in `{column}` ({(ids := some(rounded))}). "
-                "Export the table again with that column as text.",
-                private=[ids],
+        rounded = rows[column].str.fullmatch(r"\d([.,]\d+)?[Ee]\+\d+") & (rows["reason"] == "")
+        if rounded.any():
+            problems.append(
+                f"{name_rows(rows.index[rounded])}: a spreadsheet has rounded ids in `{column}`. "
+                "Export the table again with that column as text."
             )
+    folder = root.parent / Path(dataset.image_root or "").expanduser()
     names = [str(PurePosixPath(name.replace("\\", "/"))) if name else "" for name in rows["image"]]
-    rows["image"] = pd.Series([_locate(root.parent, name) if name else "" for name in names], dtype=str)
+    rows["image"] = pd.Series([_locate(folder, name) if name else "" for name in names], rows.index, dtype=str)
     given_ids = zip(rows["case_id"], names, strict=True)
     rows["case_id"] = pd.Series(
-        [given or name or f"entry {n}" for n, (given, name) in enumerate(given_ids, 1)], dtype=str
+        [given or name or f"entry {n}" for n, (given, name) in enumerate(given_ids, 1)], rows.index, dtype=str
     )
+    return rows, problems
+
+
+def _rows(dataset: Dataset, root: Path) -> pd.DataFrame:
+    rows, problems = scan_rows(dataset, root)
+    if problems:
+        raise UserError("\n".join(f"{root}, {problem}" for problem in problems))
     return rows
 
 
@@ -78,7 +106,7 @@ def _locate(folder: Path, name: str) -> str:
 
 
 def _fill_from_dicom(rows: pd.DataFrame) -> None:
-    lacking = rows["image"][(rows[list(DICOM_TAGS)] == "").any(axis=1) & (rows["image"] != "")]
+    lacking = rows["image"][(rows[list(DICOM_TAGS)] == "").any(axis=1) & (rows["image"] != "") & (rows["reason"] == "")]
     tags = pd.DataFrame([_dicom_tags(Path(image)) for image in lacking], lacking.index, list(DICOM_TAGS))
     for column in DICOM_TAGS:
         rows[column] = rows[column].where(rows[column] != "", as_text(tags[column].reindex(rows.index)))

@@ -1,0 +1,128 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+import typer
+from pycocoevalcap.bleu.bleu import Bleu
+from pycocoevalcap.rouge.rouge import Rouge
+from typer.testing import CliRunner
+
+from likecase.cli.score import score
+from likecase.core.errors import UserError
+from likecase.scoring.predictions import read_predictions
+
+TEXTS = {"7": '"Bat wing" edema, left.', "3": "", "5": "Clear lungs."}
+REFERENCES = {"7": "Edema.", "3": "No effusion.", "5": "The lungs are clear."}
+PAIRS = [(TEXTS[case], REFERENCES[case]) for case in TEXTS]
+
+
+def llava(texts):
+    rest = {"prompt": "Describe.", "answer_id": "x", "model_id": "llava", "metadata": {}}
+    return "".join(json.dumps({"question_id": int(case), "text": text, **rest}) + "\n" for case, text in texts.items())
+
+
+def coco_results(texts):
+    return [{"id": n, "image_id": int(case), "caption": text} for n, (case, text) in enumerate(texts.items())]
+
+
+LAYOUTS = {
+    "coco.json": lambda texts: json.dumps({case: [text] for case, text in texts.items()}, indent=2),
+    "keyed.json": json.dumps,
+    "results.json": lambda texts: json.dumps(coco_results(texts)),
+    "annotations.json": lambda texts: json.dumps({"images": [], "annotations": coco_results(texts)}),
+    "strings.json": lambda texts: json.dumps(list(texts.values())),
+    "lines.txt": lambda texts: "".join(f"{text}\r\n" for text in texts.values()),
+    "table.txt": lambda texts: "Title\nID\tText\n" + "".join(f"{case}\t{text}\n" for case, text in texts.items()),
+}
+
+
+@pytest.fixture(autouse=True)
+def in_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def write(name, text):
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_bytes(text.encode())
+    return Path(name)
+
+
+def scores(*words):
+    app = typer.Typer()
+    app.command()(score)
+    rows = json.loads(CliRunner().invoke(app, [*map(str, words), "--json"], catch_exceptions=False).stdout)
+    return {(row["system"], row["metric"]): row["value"] for row in rows}
+
+
+@pytest.mark.parametrize("references", LAYOUTS)
+@pytest.mark.parametrize("predictions", [*LAYOUTS, "llava.jsonl"])
+def test_any_layout_is_scored_against_any_other(predictions, references):
+    mine = write(predictions, LAYOUTS.get(predictions, llava)(TEXTS))
+    [drafts] = read_predictions([mine], write(f"truth/{references}", LAYOUTS[references](REFERENCES)))
+    assert [(draft.text, draft.reference) for draft in drafts] == PAIRS
+
+
+def test_cases_are_paired_by_id_and_take_the_references_patients():
+    truth = write("truth.csv", "case_id,MRN,text\n3,01,No effusion.\n5,1,The lungs are clear.\n7,2,Edema.\n")
+    [drafts] = read_predictions([write("a.jsonl", llava(TEXTS))], truth)
+    assert [(draft.text, draft.reference) for draft in drafts] == PAIRS
+    assert [draft.group_id for draft in drafts] == ["2", "1", "1"]
+
+
+def test_each_file_is_a_system_even_if_their_names_are_alike():
+    truth = write("truth.json", json.dumps(REFERENCES))
+    files = write("old/out.json", json.dumps(dict.fromkeys(TEXTS, ""))), write("new/out.json", json.dumps(REFERENCES))
+    found = scores(*files, "--references", truth)
+    assert (found["old/out.json", "rouge-l"], found["new/out.json", "rouge-l"]) == (0, 1)
+
+
+def test_columns_and_encoding():
+    Path("a.csv").write_bytes("uid,text,Pred\n1,Cœur normal.,Cœur normal.\n2,Normal.,\n".encode("cp1252"))
+    found = scores("a.csv", "--columns", "case_id=uid, text=pred,reference=text", "--encoding", "cp1252")
+    assert found["a", "rouge-l"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "options", "cause"),
+    [
+        ("a.txt", "One.\nTwo.\n", [], "2 texts for 3 references"),
+        ("a.txt", "uid\tpred\n7\tOne.\n3\tTwo.\n", [], "no column `case_id`"),
+        ("a.json", '{"7": "a", "3": "b"}', [], "no prediction for 5"),
+        ("a.json", json.dumps(TEXTS | {"9": "a"}), [], "no reference for 9"),
+        ("a.json", json.dumps(TEXTS | {"5": ["a", "b"]}), [], "row 3: `text` must be one"),
+        ("a.csv", "id,pred\n7,a\n", [], "--columns text=NAME"),
+        ("a.json", json.dumps(TEXTS), ["--columns", "text=perd"], "no file has such a column"),
+        ("a.json", json.dumps(TEXTS), ["--columns", "pred=text"], "cannot map `pred`"),
+        ("a.json", json.dumps(TEXTS), ["--columns", "pred"], "OURS=YOURS"),
+    ],
+)
+def test_refusals(name, text, options, cause):
+    with pytest.raises(UserError, match=cause):
+        scores(write(name, text), "--references", write("truth.json", json.dumps(REFERENCES)), *options)
+
+
+def test_a_question_is_not_taken_for_the_reference():
+    mine, truth = write("a.jsonl", llava({"7": "Edema."})), Path("questions.jsonl")
+    truth.write_text(json.dumps({"question_id": 7, "text": "Describe.", "answer": "Edema."}))
+    with pytest.raises(UserError, match="--columns reference=NAME"):
+        scores(mine, "--references", truth)
+    assert scores(mine, "--references", truth, "--columns", "reference=answer")["a", "rouge-l"] == 1
+
+
+@pytest.mark.parametrize("gap", ["\n\n", " \n", "\r\n", "\t", "  "])
+def test_tokenised_text_scores_as_in_pycocoevalcap_whatever_its_spaces(gap):
+    texts, references = {"a": [f"lungs are clear  .{gap}no effusion ."]}, {"a": ["lungs are clear . no effusion ."]}
+    found = scores(write("a.json", json.dumps(texts)), "--references", write("b.json", json.dumps(references)))
+    assert found["a", "rouge-l"] == pytest.approx(Rouge().compute_score(references, texts)[0], abs=1e-9)
+    assert found["a", "bleu-4"] == pytest.approx(Bleu().compute_score(references, texts, verbose=0)[0][3], abs=1e-9)
+
+
+def test_published_coco_scores_are_reproduced_from_their_files():
+    folder = Path(os.environ.get("LIKECASE_TEST_DATA", "absent"), "reference")
+    if not (folder / "coco_scores.json").exists():
+        pytest.skip("LIKECASE_TEST_DATA has no reference/coco_scores.json")
+    found = scores(folder / "coco_predictions.json", "--references", folder / "coco_references.json")
+    published = json.loads((folder / "coco_scores.json").read_text())
+    for name in "Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4", "ROUGE_L":
+        assert found["coco_predictions", name.lower().replace("_", "-")] == pytest.approx(published[name], abs=1e-9)
