@@ -1,5 +1,7 @@
 """The `likecase` command."""
 
+import errno
+import signal
 import sys
 
 import typer
@@ -32,4 +34,9 @@ def main() -> None:
     try:
         app()
     except (UserError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        sys.exit(f"Error: {error}" + (". Free some space and run the same command again." if full else ""))
+    except SystemExit as ending:
+        if ending.code == 128 + signal.SIGINT:  # typer's answer to Ctrl-C
+            print("\nThe command was interrupted.", file=sys.stderr)
+        raise

@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-import time
 from argparse import Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -49,6 +48,7 @@ def run(context: typer.Context, preset: Preset = None, configfiles: ConfigFiles 
     from snakemake.cli import args_to_api, parse_args, parse_config, parse_cores
 
     from likecase.artefacts.configs import remember_config
+    from likecase.cli.failures import watch_failures
     from likecase.config.load import layered, merge, resolve
 
     parser, arguments = parse_args(["--snakefile", str(HOME / "Snakefile"), *_with_bundled_profile(context.args)])
@@ -67,15 +67,15 @@ def run(context: typer.Context, preset: Preset = None, configfiles: ConfigFiles 
         files = [file.absolute() for file in files]
         Path(arguments.directory).mkdir(parents=True, exist_ok=True)
         os.chdir(arguments.directory)
-    started, describing = time.time(), any(getattr(arguments, flag, None) for flag in DESCRIBING)
-    with TemporaryDirectory() as temporary:
+    describing = any(getattr(arguments, flag, None) for flag in DESCRIBING)
+    with TemporaryDirectory() as temporary, watch_failures() as failures:
         config = _keep(raw, Path(temporary if describing else ".snakemake/configs"))
         arguments.directory, arguments.config, arguments.configfile = None, None, [config]
         succeeded = args_to_api(arguments, parser)
     if not describing and (preset or files):
         remember_config(preset, files, resolved)
     if not succeeded:
-        raise UserError("\n".join(_job_errors(started)) or "The run failed; the cause is above and in results/logs.")
+        raise UserError(failures.cause())
     if not describing:
         _show_results(list(resolved.chosen), arguments)
 
@@ -100,14 +100,6 @@ def _keep(raw: dict[str, Any], folder: Path) -> Path:
     path = (folder / f"{digest(raw)[:12]}.json").absolute()
     write_json(path, raw)
     return path
-
-
-def _job_errors(since: float) -> list[str]:
-    from likecase.artefacts.launch import ERROR_PREFIX
-
-    logs = [path for path in Path("results/logs").glob("*/*.log") if path.stat().st_mtime >= since]
-    messages = (path.read_text(encoding="utf-8", errors="replace").partition(f"\n{ERROR_PREFIX}")[2] for path in logs)
-    return list(dict.fromkeys(message.strip() for message in messages if message))
 
 
 def _show_results(experiments: list[str], arguments: Namespace) -> None:

@@ -42,7 +42,7 @@ def read_predictions(
         if not any(column_key(theirs) in table for table in files.values()):
             raise UserError(f"--columns names `{theirs}`, but no file has such a column.")
     truth = _references(references, files[references], names, columns) if references else None
-    systems = []
+    systems: list[list[Draft]] = []
     for path, name in zip(paths, _system_names(paths), strict=True):
         table = _our_columns(path, files[path], names, columns)
         _require(path, table, "text")

@@ -1,0 +1,79 @@
+"""A failed run ends with its own cause."""
+
+import logging
+import os
+import signal
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+
+from likecase.cli import main
+from likecase.cli.failures import Failures, watch_failures
+from tests.support.project import LIKECASE, clinic_rows, likecase, write_light_project
+from tests.support.slurm import wait_for
+from tests.support.trees import write_table
+
+
+def ending(text):
+    return text.rpartition("\nError: ")[2]
+
+
+def test_a_table_without_test_rows_names_the_empty_split(tmp_path):
+    write_light_project(tmp_path)
+    write_table(tmp_path / "clinic", [row for row in clinic_rows() if row["split"] != "test"])
+    assert "split `test`" in ending(likecase(tmp_path, "run", "--cores", "1", check=False).stderr)
+
+
+@pytest.mark.parametrize(("sent", "cause"), [(signal.SIGINT, "interrupted"), (signal.SIGTERM, "told to stop")])
+def test_a_signal_is_named(tmp_path, sent, cause):
+    write_light_project(tmp_path)
+    said = tmp_path / "said.log"
+    with said.open("w") as log:
+        run = subprocess.Popen([*LIKECASE, "run", "--cores", "1"], cwd=tmp_path, stderr=log, start_new_session=True)
+    wait_for(lambda: any(tmp_path.glob("results/logs/build_cohort/*.log")), 120, "the first job")
+    os.killpg(run.pid, sent)
+    assert run.wait(120) != 0
+    assert cause in said.read_text().splitlines()[-1]
+
+
+def test_snakemakes_own_error_is_repeated(tmp_path):
+    write_light_project(tmp_path)
+    said = likecase(tmp_path, "run", "results/absent.txt", "--cores", "1", check=False).stderr
+    assert "results/absent.txt" in ending(said)
+
+
+@pytest.mark.parametrize(
+    ("logged", "cause"),
+    [
+        ("12:00 found\n\nError: No case is left.\n", "No case is left."),
+        ("Traceback (most recent call last):\n  File x\n    y\nMemoryError: 9 GB\n", "crashed with MemoryError: 9 GB"),
+        ("12:00 found\n", "killed for its memory"),
+    ],
+)
+def test_a_jobs_cause_comes_from_its_log(tmp_path, logged, cause):
+    (tmp_path / "job.log").write_text(logged)
+    with watch_failures() as failures:
+        details = {"event": "job_error", "jobid": 1, "rule_name": "embed", "log": [tmp_path / "job.log"]}
+        failures.filter(logging.makeLogRecord(details))
+    assert cause in failures.cause()
+    failures.filter(logging.makeLogRecord({"event": "job_finished", "job_id": 1}))  # a retry has succeeded
+    assert cause not in failures.cause()
+
+
+def test_a_full_disk_is_named_although_no_log_could_say_so(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "results").mkdir()
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=4096))
+    assert "No space left" in Failures().cause().splitlines()[-1]
+
+
+def test_ctrl_c_in_any_command_is_named(monkeypatch, capsys):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("likecase.scoring.predictions.read_predictions", interrupt)
+    monkeypatch.setattr("sys.argv", ["likecase", "score", "a.csv"])
+    with pytest.raises(SystemExit, match="130"):
+        main.main()
+    assert "interrupted" in capsys.readouterr().err
