@@ -9,7 +9,7 @@ include: "rules/common.smk"
 # `--configfile` replaces the default instead of adding to it. A compute node reads the frozen plan alone.
 if not workflow.config_settings.configfiles and not workflow.remote_exec:
 
-    configfile: default_config()
+    configfile: checked(default_config())
 
 
 include: "rules/fetch.smk"

@@ -8,7 +8,17 @@ from snakemake.settings.types import DeploymentMethod
 from likecase.artefacts.driver import Driver
 from likecase.artefacts.record import FINGERPRINT
 from likecase.artefacts.stages import EACH_MODEL, Stage as artefact, all_jobs_of, made_by
-from likecase.config.load import default_config
+from likecase.config.load import default_config, read_config
+from likecase.core.errors import UserError
+
+
+def checked(config_file):
+    """Reads the file as likecase does, whose refusals are clearer than Snakemake's."""
+    try:
+        read_config(config_file)
+    except UserError as error:
+        sys.exit(f"Error: {error}")
+    return config_file
 
 
 def launch(script):

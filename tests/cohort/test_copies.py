@@ -11,8 +11,10 @@ from benchmarks.copies import ALTERATIONS, measure
 from likecase.cohort.copies import CopyFinder, signature
 from likecase.cohort.ids import id_key
 from likecase.cohort.leaks import LeakRule
+from likecase.cohort.people import people_of
 from likecase.cohort.phantoms.chest import draw_chest
 from likecase.core.errors import UserError
+from tests.support.dicoms import write_dicom
 from tests.support.evidence import make_cases
 from tests.support.tiny_encoders import picture
 from tests.support.trees import cohort, table_rows, write_image, write_table
@@ -98,7 +100,7 @@ def test_a_given_split_may_not_part_two_spellings(tmp_path):
 @given(st.integers(0, 10**20), st.integers(0, 10**20))
 def test_numbers_share_a_key_only_if_they_are_equal(one, other):
     assert (id_key(f"00{one}.0") == id_key(f" {other}")) == (one == other)
-    assert id_key(f"{one}.5") != id_key(f"{one}") != id_key(f"{one}.10")
+    assert id_key(f"{one}.5") != id_key(f"{one}") != id_key(f"{one}.000")
 
 
 def test_the_rule_bars_the_whole_group_of_a_copy_in_another_data_set():
@@ -119,3 +121,39 @@ def test_an_overlong_report_is_left_out(tmp_path):
     rows[0]["text"] = "No effusion. " * 400_000
     built = cohort(write_table(tmp_path, rows), tmp_path, format="table")
     assert built.left_out == {rows[0]["image"]: "text over 20,000 characters"}
+
+
+def test_a_copy_bars_the_archives_patient_for_every_film_of_that_person():
+    signatures = [signature(picture(128, 128, seed)) for seed in range(9)]
+    archive = make_cases(8, signature=signatures[:8])
+    queries = make_cases(2, [0, 0], prefix="q", signature=[signatures[5], signatures[8]])
+    assert list(LeakRule(archive).linked(queries.assign(person=people_of(queries))[1:])[0]) == [5]
+
+
+@pytest.mark.parametrize(("header", "groups"), [("MRN{}", 10), ("Anonymous", 20)])
+def test_a_dicom_header_joins_a_tables_patients_unless_it_is_a_placeholder(tmp_path, header, groups):
+    for n in range(20):
+        pixels = np.random.default_rng(n).integers(256, size=(32, 32), dtype=np.uint16)
+        write_dicom(tmp_path / f"{n}.dcm", pixels, PatientID=header.format(n // 2), StudyInstanceUID="1.2.3.4")
+    rows = [{"image": f"{n}.dcm", "text": "Clear.", "patient_id": f"A{n}"} for n in range(20)]
+    assert cohort(write_table(tmp_path, rows), tmp_path, format="table").cases["group_id"].nunique() == groups
+
+
+@pytest.mark.parametrize("study", [lambda n: f"2021.03.01.{n % 9}", lambda n: "" if n % 2 else str(n + 1)])
+def test_study_numbers_join_no_patients(tmp_path, study):
+    rows = [row | {"study_id": study(n), "case_id": str(n)} for n, row in enumerate(table_rows(18))]
+    assert cohort(write_table(tmp_path, rows), tmp_path, format="table").cases["group_id"].nunique() == 18
+
+
+@pytest.mark.parametrize("look", ["canvas", "frame", "blank"])
+def test_what_surrounds_different_films_joins_none(tmp_path, look):
+    random, frame = np.random.default_rng(0), np.random.default_rng(1).integers(256, size=(32, 32), dtype=np.uint8)
+    rows = [{"image": f"{n}.png", "text": "Clear.", "patient_id": f"p{n}"} for n in range(30)]
+    for n, row in enumerate(rows):
+        pixels = random.integers(90, 160, (32, 32), np.uint8)
+        if look == "canvas":
+            pixels = np.pad(pixels, 64)
+        elif n < 4:
+            pixels = np.where(np.pad(np.ones((18, 18), bool), 7), pixels, frame) * (look == "frame")
+        Image.fromarray(pixels.astype(np.uint8)).save(tmp_path / row["image"])
+    assert cohort(write_table(tmp_path, rows), tmp_path, format="table").cases["group_id"].nunique() == 30

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from likecase.artefacts.publish import withdraw
+from likecase.config.load import merge
 from likecase.core.errors import UserError
 from likecase.provenance.audit import audit
 from likecase.provenance.prune import plan_pruning
@@ -61,6 +62,10 @@ def test_a_checkpoint_goes_only_when_it_is_named_and_nothing_asks_for_it(tmp_pat
         assert prune(tmp_path).costly == []
         with pytest.raises(UserError, match="still needs it"):
             prune(tmp_path, named=[first])
+    unmounted = {"dataset": "away", "pinned": {"small/sft/image-only": f"results/{first}"}}
+    away = {"datasets": {"away": {"format": "table", "path": "away.csv"}}, "experiments": {"ext": slow | unmounted}}
+    save(tmp_path, merge(config, away) | {"run": ["mine"]})
+    assert first not in plan_pruning(tmp_path / "results", "mine").folders
     save(tmp_path, config)
     assert [record.folder for record in prune(tmp_path).costly] == [first]
     assert first in likecase(tmp_path, "prune", f"results/{first}", "--delete").stdout
@@ -76,6 +81,9 @@ def test_another_config_with_the_same_experiment_name_keeps_its_table(tmp_path):
     likecase(tmp_path, "run", "metrics", "--configfile", "one.yaml")
     run_here(tmp_path, two, METRICS)
     assert prune(tmp_path).folders == []
+    (tmp_path / "one.yaml").rename(tmp_path / "renamed.yaml")
+    with pytest.raises(UserError, match=r"one\.yaml has run here and is gone"):
+        prune(tmp_path, "mine")
     assert set(run_here(tmp_path, one, METRICS)) == {"publish_results"}
 
 
@@ -88,6 +96,7 @@ def test_a_withdrawn_patient_leaves_with_a_renamed_experiment(tmp_path):
     write_table(tmp_path / "clinic", rows)
     run_here(tmp_path, config)
     write_table(tmp_path / "clinic", [row for row in rows if row["patient_id"] != "003"])
+    config["datasets"]["clinic"]["max_bad_images"] = 0.2
     run_here(tmp_path, save(tmp_path, config | {"experiments": {"final": config["experiments"]["mine"]}}))
     assert (
         not list(tmp_path.glob("results/*/mine*/index.html")) and not (tmp_path / "results/metrics/mine.csv").exists()
@@ -127,6 +136,16 @@ def test_an_old_ablation_and_old_pages_do_not_stand_beside_new_scores(tmp_path):
     assert not any((tmp_path / "results" / name).exists() for name in others)
     assert set(pd.read_csv(tmp_path / "results/metrics/mine.csv")["n"]) == {12}
     assert audit(tmp_path / "results").faults == []
+
+
+def test_a_run_that_stops_early_withdraws_too_and_another_configs_front_page_stays(tmp_path):
+    config = write_light_project(tmp_path)
+    run_here(tmp_path, config)
+    run_here(tmp_path, config | {"experiments": {"other": config["experiments"]["mine"]}}, METRICS)
+    assert (tmp_path / "results/pages/index.html").exists()
+    write_table(tmp_path / "clinic", clinic_rows()[:48])
+    likecase(tmp_path, "run", "--until", "build_cohort")
+    assert not list(tmp_path.glob("results/metrics/*.csv")) and not list(tmp_path.glob("results/generations/*"))
 
 
 def test_nothing_is_removed_while_a_config_cannot_be_read(tmp_path):

@@ -66,6 +66,10 @@ def test_draft_keeps_out_the_patient_of_an_export_and_a_named_one(project, tmp_p
     words = ["--experiment", "mine", "--system", "copy", "--json", "--patient", int(nearest)]
     (draft,) = json.loads(likecase(project[0], "draft", tmp_path / "new.png", *words).stdout)
     assert f"{nearest}-" not in draft["neighbours"][0]["case_id"]
+    write_dicom(tmp_path / "new.dcm", np.asarray(picture(64, 64).convert("L")), bits=8, PatientID="stranger")
+    nearest = Path(drafter(tmp_path / "new.dcm")[0].neighbours[0].case_id).name[:3]
+    write_dicom(tmp_path / "new.dcm", np.asarray(picture(64, 64).convert("L")), bits=8, PatientID=nearest)
+    assert f"{nearest}-" not in drafter(tmp_path / "new.dcm", patient="another")[0].neighbours[0].case_id
 
 
 def test_a_pin_is_refused_for_its_own_films_under_new_ids_and_bytes(tmp_path):

@@ -16,7 +16,7 @@ FOLDER = RESULTS / "runs/configs"
 
 def remember_config(preset: str | None, files: Sequence[Path], config: Config) -> None:
     """Files that do not give `config`'s experiments by themselves, such as a larger workflow's, are passed over."""
-    source = [preset, [str(file) for file in files]]
+    source = [preset, [str(file).removeprefix(f"{Path.cwd()}/") for file in files]]
     note = FOLDER / f"{digest(source)[:12]}.json"
     if note.exists() or not RESULTS.exists() or any(".snakemake" in file.parts for file in files):
         return
@@ -25,11 +25,11 @@ def remember_config(preset: str | None, files: Sequence[Path], config: Config) -
             write_json(note, source)
 
 
-def known_configs() -> Iterator[Config]:
-    """Each as it reads today, with ./config.yaml. One whose files are gone asks for nothing."""
+def known_configs(*, all_of_them: bool) -> Iterator[Config]:
+    """Each as it reads today, with ./config.yaml. One whose files are gone is passed over, unless all are needed."""
     sources = [read_json(note) for note in sorted(FOLDER.glob("*.json"))]
     own = Path("config.yaml")
-    if own.exists() and "experiments" in read_config(own) and [None, [str(own)]] not in sources:
+    if own.exists() and "experiments" in read_config(own) and not any(str(own) in names for _, names in sources):
         sources.append([None, [str(own)]])
     for preset, names in sources:
         if all(Path(name).exists() for name in names):
@@ -37,3 +37,9 @@ def known_configs() -> Iterator[Config]:
                 yield resolve(layered(preset, map(Path, names)))
             except UserError as error:
                 raise UserError(f"Cannot tell what {' '.join(names)} needs. {error}") from error
+        elif all_of_them:
+            note = FOLDER / f"{digest([preset, names])[:12]}.json"
+            raise UserError(
+                f"{' '.join(names)} has run here and is gone, so what it needs is unknown. Run it under its new name "
+                f"if it has one, and delete {note}."
+            )

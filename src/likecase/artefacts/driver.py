@@ -137,7 +137,10 @@ class Driver:
         if run.real and self._targets != ["fetch"]:
             # Which fixed paths a user's own rule needs is not known yet, so it is taken to need them all.
             known = [target for target in self._targets if run.jobs_of([target])]
-            run.withdraw_outdated(known if known == self._targets else ["all"])
+            asked = self.workflow.dag_settings
+            run.withdraw_outdated(
+                [] if asked.until or asked.omit_from else known if known == self._targets else ["all"]
+            )
         planner = run.planner
         pending = ((planner.stage_of[job], planner.plan.outputs[job].values()) for job in planner.pending)
         dag.forcefiles -= self._forced

@@ -4,8 +4,10 @@ import shutil
 from collections.abc import Collection, Container, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from likecase.artefacts.record import RESULTS, Record, files_in, lineage, records_in
+from likecase.config.datasets import NOT_ABOUT_FILES
 from likecase.core.files import atomic_write
 
 
@@ -41,6 +43,11 @@ def experiment_of(publication: Record) -> str:
     return "" if kind == "cohorts" else rest.partition("/")[0]
 
 
+def raw_source(entry: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of a data set's entry that says which raw files are read."""
+    return {key: value for key, value in entry.items() if key not in NOT_ABOUT_FILES}
+
+
 def from_replaced_cases(records: Mapping[str, Record], current: Collection[Record]) -> set[str]:
     """The artefacts made from a data set whose raw files have since given other cases, as `current` cohorts show."""
     cohorts = [record for record in current if "digests" in record.notes]
@@ -48,8 +55,10 @@ def from_replaced_cases(records: Mapping[str, Record], current: Collection[Recor
         old.folder
         for old in records.values()
         for new in cohorts
-        if old.settings.get("dataset") == new.settings["dataset"]
-        and old.notes.get("digests", new.notes["digests"])["all"] != new.notes["digests"]["all"]
+        if "digests" in old.notes
+        and raw_source(old.settings["dataset"]) == raw_source(new.settings["dataset"])
+        and old.settings["raw_files"] != new.settings["raw_files"]
+        and old.notes["digests"]["all"] != new.notes["digests"]["all"]
     }
     others = records.keys() - {record.folder for record in current}
     return {folder for folder in others if replaced and not replaced.isdisjoint(lineage(records, [folder]))}

@@ -13,7 +13,7 @@ from likecase.artefacts.machine import has_gpu, installed
 from likecase.artefacts.plan import Planner
 from likecase.artefacts.publish import experiment_of, from_replaced_cases, withdraw
 from likecase.artefacts.reasons import changes, explain
-from likecase.artefacts.record import RESULTS, Kept, all_records, now
+from likecase.artefacts.record import RESULTS, Kept, Record, all_records, now
 from likecase.artefacts.scope import Scope
 from likecase.artefacts.sources import Sources
 from likecase.artefacts.stages import Stage
@@ -99,20 +99,25 @@ class Run:
         planner, coming = self.planner, set(self.planner.ancestry(self.jobs_of(targets)))
         planned = {job.settings["to"]: job.folder for job in planner.plan.jobs.values() if "to" in job.settings}
         made = [job for job in planner.plan.jobs.values() if job.folder not in planner.pending]
-        old_cases, front_page = from_replaced_cases(self.records, made), False
-        for record in [record for record in self.records.values() if record.published]:
+        old_cases, publications = (
+            from_replaced_cases(self.records, made),
+            [r for r in self.records.values() if r.published],
+        )
+
+        def is_outdated(record: Record) -> bool:
             if job := planned.get(record.settings["to"]):
-                undecided = coming.intersection(planner.waiting.get(job, ()))
-                outdated = job in planner.pending and job not in coming and not undecided
-            else:
-                outdated = record.folder in old_cases or experiment_of(record) in self.config.chosen
-                front_page |= outdated
-            if outdated:
-                withdraw(RESULTS, self.records.pop(record.folder))
-        if front_page:
+                return job in planner.pending - coming and coming.isdisjoint(planner.waiting.get(job, ()))
+            return record.folder in old_cases or experiment_of(record) in self.config.chosen
+
+        outdated = [record for record in publications if record.settings["to"] != "pages" and is_outdated(record)]
+        pages = {record.settings["to"] for record in outdated if record.settings["to"].startswith("pages/")}
+        # The front page is out of date once a page that it lists is gone.
+        front = [record for record in publications if record.settings["to"] == "pages"]
+        for record in [*outdated, *(front if pages and planned["pages"] not in coming else [])]:
+            withdraw(RESULTS, self.records.pop(record.folder))
+        if pages - planned.keys():
             self.root = Scope(self.config, self.root.sources)
             self.replan()
-            self.withdraw_outdated(targets)
 
     def _freeze(self) -> None:
         plan, config = self.planner.plan.model_dump_json(), self.config.model_dump(mode="json")

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from likecase.artefacts.models import hash_tree
+from likecase.artefacts.publish import raw_source
 from likecase.artefacts.record import RESULTS, Record, recipe_of
 from likecase.config.base import Weights
 from likecase.config.datasets import Dataset
@@ -63,7 +64,7 @@ class Sources:
 
     def _digest(self, name: str, dataset: Dataset, root: Path, entry: dict[str, Any]) -> str | None:
         """Walks the raw files. A fixed data set is as the last run saw it, which need not be as it was last built."""
-        note = RESULTS / "runs/seen" / f"{digest(entry)[:12]}.json"
+        note = RESULTS / "runs/seen" / f"{digest(raw_source(entry))[:12]}.json"
         built = sorted((r for r in self.records if r.settings.get("dataset") == entry), key=lambda r: r.started)
         seen = [read_json(note)] if note.exists() else [record.settings["raw_files"] for record in built[-1:]]
         if not self.walk or (dataset.fixed and seen):

@@ -36,5 +36,7 @@ def prune(
                 shutil.rmtree(results / folder)
     for record in pruning.costly:
         print(f"Kept, as costly, until you name it: {results / record.folder} ({record.seconds / 3600:.2f} h)")
+    for name in pruning.undefined:
+        print(f"No known config defines the published experiment `{name}`. --experiment {name} removes it.")
     total = f"{len(sizes)} folders, {sum(sizes.values()) / 1e6:,.1f} MB"
     print("Nothing to remove." if not sizes else f"Removed {total}." if delete else f"{total}. --delete removes them.")

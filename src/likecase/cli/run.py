@@ -49,10 +49,11 @@ def run(context: typer.Context, preset: Preset = None, configfiles: ConfigFiles 
     from snakemake.cli import args_to_api, parse_args, parse_config, parse_cores
 
     from likecase.artefacts.configs import remember_config
-    from likecase.config.load import layered, merge, resolve
+    from likecase.config.load import default_config, layered, merge, resolve
 
     parser, arguments = parse_args(["--snakefile", str(HOME / "Snakefile"), *_with_bundled_profile(context.args)])
     files = [*(configfiles or []), *(arguments.configfile or [])]
+    files = files if files or preset else [default_config()]
     raw = layered(preset, files)
     try:
         raw = merge(raw, parse_config(arguments.config))
@@ -72,7 +73,7 @@ def run(context: typer.Context, preset: Preset = None, configfiles: ConfigFiles 
         config = _keep(raw, Path(temporary if describing else ".snakemake/configs"))
         arguments.directory, arguments.config, arguments.configfile = None, None, [config]
         succeeded = args_to_api(arguments, parser)
-    if not describing and (preset or files):
+    if not describing:
         remember_config(preset, files, resolved)
     if not succeeded:
         raise UserError("\n".join(_job_errors(started)) or "The run failed; the cause is above and in results/logs.")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from likecase.cohort.candidates import Candidates, some
 from likecase.cohort.flow import write_flow
-from likecase.cohort.ids import id_key
+from likecase.cohort.ids import DICOM_UID, MOST_ALIASES, id_key
 from likecase.cohort.screening import screen_images
 from likecase.cohort.sources import read_candidates
 from likecase.cohort.splits import (
@@ -15,7 +15,7 @@ from likecase.cohort.splits import (
     refuse_split_patients,
     text_keys,
 )
-from likecase.cohort.store import write_cases, write_signatures
+from likecase.cohort.store import HEADER_IDS, write_cases, write_signatures
 from likecase.config.datasets import Dataset
 from likecase.core.errors import UserError
 from likecase.core.files import FORMAT_VERSION, write_json
@@ -64,9 +64,13 @@ def _leave_out_repeats(candidates: Candidates, root: Path) -> None:
 
 def _group_and_split(candidates: Candidates, dataset: Dataset) -> None:
     cases, frame = candidates.kept, candidates.frame
-    # One person may stand under several ids: spelt in two ways, or seen in one study or one picture.
+    # One person may stand under several ids: spelt in two ways, or seen in one study, picture or header.
     patients = cases["patient_id"]
-    frame["person"] = people = join_groups(patients, [patients.map(id_key), cases["study_id"], cases["picture"]])
+    keys, studies = patients.map(id_key), cases["study_id"]
+    for column in HEADER_IDS:
+        frame[column] = cases[column].mask(keys.groupby(cases[column]).transform("nunique") > MOST_ALIASES, "")
+    links = [keys, studies.where(studies.str.fullmatch(DICOM_UID), ""), cases["picture"]]
+    frame["person"] = people = join_groups(patients, [*links, *(candidates.kept[column] for column in HEADER_IDS)])
     texts = [text_keys(cases["text"])] if dataset.group_by_text or dataset.format == "arch" else []
     frame["group_id"] = groups = join_groups(people, texts)
     frame["view_inferred"] = frame["view_inferred"].replace("", "no")

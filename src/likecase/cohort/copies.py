@@ -18,18 +18,31 @@ LEVELS = 7
 # A copy's cosine leads that of an image's rivals by LEAD, within the bounds LEAST and SURE. One threshold would not
 # do: different patients' films stay under 0.5, but images made from one template, such as the phantoms, pass 0.8.
 LEAD, LEAST, SURE = 0.35, 0.65, 0.92
+MIDDLE_SLACK = 0.1
 RIVAL = 4
 """The best match but this many stands for an image's rivals."""
 SHORTLIST, BITS = 16, 512
 AT_ONCE = 512
+BLANK = bytes([LEVELS << 4 | LEVELS]) * (LENGTH // 2)
+# Different images in one viewer's frame agree around their edges, so copies must agree in the middle too.
+_MIDDLE = np.pad(np.ones((SIDE // STRIDE // 2,) * 2, bool), SIDE // STRIDE // 4).ravel()
+MIDDLE = np.concatenate([_MIDDLE[::2], _MIDDLE[1::2]])
 
 
 def signature(image: Image.Image) -> bytes:
     """Two values to a byte, each from -LEVELS to LEVELS."""
-    grey = np.asarray(image.convert("L").convert("F").resize((SIDE, SIDE), Image.Resampling.BILINEAR))
+    grey = np.asarray(_without_canvas(image.convert("L")).convert("F").resize((SIDE, SIDE), Image.Resampling.BILINEAR))
     detail = (gaussian_filter(grey, BLURS[0]) - gaussian_filter(grey, BLURS[1]))[1::STRIDE, 1::STRIDE].ravel()
     levels = (np.round(LEVELS * np.tanh(detail)) + LEVELS).astype(np.uint8)
     return bytes(levels[::2] << 4 | levels[1::2])
+
+
+def _without_canvas(grey: Image.Image) -> Image.Image:
+    """Crops an image that is mostly an even ground, which would leave its signature too little to tell it by."""
+    ground = int(np.asarray(grey.crop((0, 0, 1, 1)))[0, 0])
+    box = grey.point(lambda value: 255 * (abs(value - ground) > 8)).getbbox()
+    is_canvas = box and (box[2] - box[0]) * (box[3] - box[1]) < grey.width * grey.height / 3
+    return grey.crop(box) if is_canvas else grey
 
 
 class CopyFinder:
@@ -51,7 +64,7 @@ class CopyFinder:
             bits = self._bits(vectors)
             rows = np.hstack([self._index.search(side, width)[1] for side in (bits, ~bits)])
             for vector, listed in zip(vectors, map(np.unique, rows), strict=True):
-                scores = np.abs(_vectors(self._known[listed]) @ vector)
+                scores = _agreement(_vectors(self._known[listed]), vector)
                 order = np.argsort(-scores, kind="stable")
                 rival = scores[order[RIVAL]] if len(order) > RIVAL else 1
                 found.append(listed[order[scores[order] >= np.clip(rival + LEAD, LEAST, SURE)]])
@@ -59,6 +72,15 @@ class CopyFinder:
 
     def _bits(self, vectors: np.ndarray) -> np.ndarray:
         return np.packbits(vectors @ self._directions > 0, axis=1)
+
+
+def _agreement(others: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    """The cosine whatever its sign, or that of the middles where it is lower. A nearly empty middle tells nothing."""
+    middles, own = others[:, MIDDLE], vector[MIDDLE]
+    lengths = np.linalg.norm(middles, axis=1) * np.linalg.norm(own)
+    in_middle = np.where(lengths > 0.05, np.abs(middles @ own) / np.maximum(lengths, 0.05), 1)
+    scores: np.ndarray = np.minimum(np.abs(others @ vector), in_middle + MIDDLE_SLACK)
+    return scores
 
 
 def _packed(signatures: Sequence[bytes]) -> np.ndarray:

@@ -3,7 +3,10 @@
 import re
 import unicodedata
 
-WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]0+)?")
+WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]00?)?")
+DICOM_UID = r"[12]\.\d+(\.\d+)+"
+# An id that more patients share is a placeholder, as anonymisers write one, and names nobody.
+MOST_ALIASES = 3
 
 
 def id_key(typed: str) -> str:

@@ -1,5 +1,6 @@
 """The leak rule: which archive cases would give a query's own report away."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from likecase.cohort.copies import CopyFinder
-from likecase.cohort.ids import id_key
+from likecase.cohort.people import Person, people_of
 from likecase.config.retrieval import Exclude
 from likecase.records import Neighbour
 
@@ -15,76 +16,79 @@ LINKS = ("patient_id", "study_id", "group_id", "image_hash")
 
 
 class LeakRule:
-    """An archive case leaks if it shares any of LINKS with the query, or is in the group of a copy of its image.
+    """An archive case leaks if its person and the query's share an id, an image, or copies of an image.
 
     `rows` holds positions in the archive, one line of candidates for each query. A blank id matches nothing.
     """
 
     def __init__(self, archive: pd.DataFrame) -> None:
         self._archive = archive
-        # A checkpoint's list of training cases may hold only some of the links.
-        self._links = [column for column in LINKS if column in archive]
-        self._code_of: dict[str, dict[str, int]] = {}
-        self._codes: dict[str, np.ndarray] = {}
-        for column in archive.columns.intersection(["case_id", *LINKS]):
-            self._codes[column], values = pd.factorize(_keys(archive, column), use_na_sentinel=False)
-            self._code_of[column] = {value: code for code, value in enumerate(values.tolist()) if value}
+
+    @cached_property
+    def _people(self) -> tuple[np.ndarray, dict[str, dict[str, list[int]]]]:
+        """The number of each row's person, and for each kind of id, the people who go by each."""
+        numbers, people = pd.factorize(pd.Series(people_of(self._archive), dtype=object))
+        known_by: dict[str, dict[str, list[int]]] = defaultdict(dict)
+        for number, person in enumerate(people):
+            for kind, values in vars(person).items():
+                for value in values:
+                    known_by[kind].setdefault(value, []).append(number)
+        return numbers, known_by
 
     def leaks(self, queries: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
-        same = [self._codes[column][rows] == wanted[:, None] for column, wanted in self._wanted(queries)]
-        leaks: np.ndarray = np.logical_or.reduce(same)
+        numbers = np.broadcast_to(self._people[0][rows], (len(queries), rows.shape[1]))
+        leaks = np.zeros(numbers.shape, bool)
+        for line, barred in enumerate(self._barred(queries)):
+            for number in barred:
+                leaks[line] |= numbers[line] == number
         return leaks
 
     def linked(self, queries: pd.DataFrame) -> list[np.ndarray]:
-        """For each query, every archive row that would leak. Its cost grows with those rows, not with the archive."""
-        parts = []
-        for column, wanted in self._wanted(queries):
-            order = np.argsort(self._codes[column], kind="stable")
-            starts, ends = (np.searchsorted(self._codes[column][order], codes) for codes in (wanted, wanted + 1))
-            parts.append([order[start:end] for start, end in zip(starts, ends, strict=True)])
-        return [np.unique(np.concatenate(rows)) for rows in zip(*parts, strict=True)]
+        """For each query, every archive row that would leak."""
+        return [
+            np.array(sorted(r for number in own for r in self._rows_of[number]), int) for own in self._barred(queries)
+        ]
 
     def excludes(self, queries: pd.DataFrame, rows: np.ndarray, exclude: Exclude) -> np.ndarray:
         if exclude == "patient":
             return self.leaks(queries, rows)
         # Another data set may use the same case id, and an image from outside any cohort has only its hash.
         unknown = ((queries["patient_id"] == "") & (queries["group_id"] == "")).to_numpy()[:, None]
-        image, case = (
-            self._codes[name][rows] == self._coded(name, _keys(queries, name))[:, None]
-            for name in ("image_hash", "case_id")
-        )
+        image, case = (self._own[name][rows] == queries[name].to_numpy(object)[:, None] for name in self._own)
         itself: np.ndarray = image & (case | unknown)
         return itself
 
-    def copy_groups(self, queries: pd.DataFrame) -> list[str]:
-        """For each query, the archive's group that holds its image or a copy of it, or "" if none does."""
-        groups, hashes = self._group_showing, queries["image_hash"].tolist()
-        if "signature" in queries and "signature" in self._archive:
-            new = {key: value for key, value in zip(hashes, queries["signature"], strict=True) if key not in groups}
-            for key, rows in zip(new, self._finder.copies(list(new.values())) if new else [], strict=True):
-                groups[key] = self._archive["group_id"].iloc[rows[0]] if len(rows) else ""
-        return [groups.get(key, "") for key in hashes]
+    def copy_rows(self, queries: pd.DataFrame) -> list[int | None]:
+        """For each query, an archive row of a person who has one of its person's images or a copy of it."""
+        numbers = (min(own, default=None) for own in self._barred(queries, kinds=("images",)))
+        return [None if number is None else int(self._rows_of[number][0]) for number in numbers]
+
+    def _barred(self, queries: pd.DataFrame, kinds: Sequence[str] = tuple(vars(Person()))) -> list[set[int]]:
+        """For each query, the numbers of the archive's people that it may be."""
+        people = queries["person"].tolist() if "person" in queries else people_of(queries)
+        distinct, known = dict.fromkeys(people), self._people[1]
+        new = {key: own for one in distinct for key, own in one.images.items() if own and key not in known["images"]}
+        if new and "signature" in self._archive:
+            for key, rows in zip(new, self._finder.copies(list(new.values())), strict=True):
+                known["images"][key] = self._people[0][rows].tolist()
+        found = {
+            one: {n for kind in kinds for value in getattr(one, kind) for n in known[kind].get(value, ())}
+            for one in distinct
+        }
+        return [found[person] for person in people]
 
     @cached_property
-    def _group_showing(self) -> dict[str, str]:
-        return dict(zip(self._archive["image_hash"], self._archive["group_id"], strict=True))
+    def _own(self) -> dict[str, np.ndarray]:
+        return {name: self._archive[name].to_numpy(object) for name in ("image_hash", "case_id")}
+
+    @cached_property
+    def _rows_of(self) -> dict[int, np.ndarray]:
+        rows: dict[int, np.ndarray] = pd.Series(self._people[0]).groupby(self._people[0]).indices
+        return rows
 
     @cached_property
     def _finder(self) -> CopyFinder:
         return CopyFinder(self._archive["signature"].tolist())
-
-    def _wanted(self, queries: pd.DataFrame) -> list[tuple[str, np.ndarray]]:
-        """Each link as a column of the archive, and the code that each query has there."""
-        values = [(column, _keys(queries, column)) for column in self._links]
-        values += [("group_id", pd.Series(self.copy_groups(queries)))] if "group_id" in self._links else []
-        return [(column, self._coded(column, own)) for column, own in values]
-
-    def _coded(self, column: str, values: pd.Series) -> np.ndarray:
-        return np.array([self._code_of[column].get(value, -1) for value in values.tolist()], dtype=np.int64)
-
-
-def _keys(cases: pd.DataFrame, column: str) -> pd.Series:
-    return cases[column].map(id_key) if column == "patient_id" else cases[column]
 
 
 def find_leaks(

@@ -9,14 +9,15 @@ import pandas as pd
 from PIL import Image
 
 from likecase.cohort.candidates import Candidates
-from likecase.cohort.copies import CopyFinder, signature
+from likecase.cohort.copies import BLANK, CopyFinder, signature
 from likecase.cohort.splits import join_pairs
+from likecase.cohort.store import HEADER_IDS
 from likecase.core.errors import UserError
 from likecase.core.hashing import hash_files
 from likecase.core.progress import Progress
 from likecase.core.read_ahead import read_ahead
 from likecase.readers.images.limits import ImageError, ImageTooLarge
-from likecase.readers.images.load import load_image
+from likecase.readers.images.load import is_dicom, load_image
 
 T = TypeVar("T")
 SIDE = 224
@@ -59,15 +60,27 @@ def screen_images(candidates: Candidates, max_bad: float, memo: Path, workers: i
     pixels, signatures = ([described[part] for described in results[good.index]] for part in (0, 1))
     candidates.frame["signature"] = pd.Series(signatures, good.index, dtype=object)
     candidates.frame["picture"] = pd.Series(_pictures(pixels, signatures), good.index, dtype=str)
+    headers = pd.DataFrame([header_ids(path) for path in paths], good.index, list(HEADER_IDS), dtype=str)
+    candidates.frame = candidates.frame.join(headers)
+
+
+def header_ids(path: Path) -> list[str]:
+    """A DICOM file's own patient and study ids, which may differ from a table's. Other files have blanks."""
+    if not is_dicom(path):
+        return ["", ""]
+    from likecase.readers.images.dicom import read_header  # pydicom is slow to import, and few data sets need it
+
+    header = read_header(path)
+    return [str(header.get(tag) or "").strip() for tag in ("PatientID", "StudyInstanceUID")]
 
 
 def _pictures(pixels: list[str], signatures: list[bytes]) -> list[str]:
-    """For each image, the least pixel hash that a chain of copies leads to."""
+    """For each image, the least pixel hash that a chain of copies leads to. A blank image is of nobody."""
     distinct = dict(zip(pixels, signatures, strict=True))
     hashes, known = list(distinct), list(distinct.values())
     found = CopyFinder(known).copies(known)
     least = join_pairs((hashes[row], hashes[other]) for row, others in enumerate(found) for other in others)
-    return [least(value) for value in pixels]
+    return ["" if distinct[value] == BLANK else least(value) for value in pixels]
 
 
 def _exists(image: str) -> bool:

@@ -46,7 +46,7 @@ def join_groups(patient_ids: pd.Series, links: Iterable[pd.Series]) -> pd.Series
 
 def crossing(cases: pd.DataFrame, column: str) -> pd.DataFrame:
     """The cases whose value in `column` occurs in more than one split."""
-    return cases[cases.groupby(column)["split"].transform("nunique") > 1]
+    return cases[(cases.groupby(column)["split"].transform("nunique") > 1) & (cases[column] != "")]
 
 
 def refuse_split_patients(cases: pd.DataFrame) -> None:

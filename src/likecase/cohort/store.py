@@ -6,12 +6,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from likecase.cohort.people import people_of
 from likecase.core.errors import UserError
 from likecase.core.files import FORMAT_VERSION
 from likecase.core.hashing import draw
 from likecase.records import Evidence
 
 CASES, SIGNATURES = "cases.parquet", "signatures.parquet"
+HEADER_IDS = ("dicom_patient", "dicom_study")
 
 
 def write_cases(folder: Path, cases: pd.DataFrame) -> None:
@@ -24,13 +26,14 @@ def read_cases(folder: str | Path) -> pd.DataFrame:
 
 
 def write_signatures(folder: Path, cases: pd.DataFrame) -> None:
-    cases[["case_id", "signature"]].sort_values("case_id").to_parquet(folder / SIGNATURES, index=False)
+    cases[["case_id", "signature", *HEADER_IDS]].sort_values("case_id").to_parquet(folder / SIGNATURES, index=False)
 
 
 def with_signatures(cases: pd.DataFrame, folder: Path) -> pd.DataFrame:
-    """Adds what the leak rule finds copies by. A cohort that was kept from format 1 has none."""
+    """Adds what the leak rule knows a person by. A cohort that was kept from format 1 has no signatures."""
     stored = folder / SIGNATURES
-    return cases.merge(pd.read_parquet(stored), "left", "case_id") if stored.exists() else cases
+    cases = cases.merge(pd.read_parquet(stored), "left", "case_id") if stored.exists() else cases
+    return cases.assign(person=people_of(cases)) if "group_id" in cases else cases
 
 
 def select_cases(cases: pd.DataFrame, split: str, limit: int | None = None, seed: int = 0) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from likecase.cohort.leaks import LINKS, LeakRule
+from likecase.cohort.store import HEADER_IDS
 from likecase.core.errors import UserError
 from likecase.core.files import atomic_write
 
@@ -13,7 +14,7 @@ TRAINED_ON = "trained_on.parquet"
 
 def write_trained_on(checkpoint: Path, cases: pd.DataFrame) -> None:
     with atomic_write(checkpoint / TRAINED_ON) as temporary:
-        cases.filter([*LINKS, "signature"]).to_parquet(temporary, index=False)
+        cases.filter([*LINKS, "signature", *HEADER_IDS]).to_parquet(temporary, index=False)
 
 
 def refuse_trained_on(checkpoint: Path, queries: pd.DataFrame) -> None:

@@ -23,6 +23,10 @@ FORMATS_OF_OPTION = {
 }
 
 
+# These decide what becomes of the raw files, and not which are read.
+NOT_ABOUT_FILES = ("seed", "max_bad_images", "keep_copies", "independent_cases", "group_by_text")
+
+
 class Dataset(Settings):
     format: Format
     path: str | None = Field(None, min_length=1)

@@ -52,6 +52,8 @@ def read_config(path: Path) -> Raw:
             raw = yaml.load(file, _Loader) or {}
     except OSError as error:
         raise UserError(f"Cannot read the config {path}: {error.strerror}.") from error
+    except RecursionError:
+        raise UserError(f"The config {path} is nested too deeply.") from None
     except yaml.YAMLError as error:
         raise UserError(f"The config {path} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(raw, dict):

@@ -39,9 +39,7 @@ class Drafter:
         """
         images = find_images([paths] if isinstance(paths, str | Path) else paths)
         cohort = self._collected.once(self._collected.cases)
-        queries = as_queries(
-            images, pd.concat([cohort, self._archive], join="inner").drop_duplicates("image_hash"), patient
-        )
+        queries = as_queries(images, pd.concat([cohort, self._archive], join="inner"), patient)
         # Two copies of a known image share its case id, which the stages take to be unique.
         distinct = queries.drop_duplicates("image_hash", ignore_index=True)
         drafts = {draft.image_hash: draft for draft in self._collected.apply(distinct, self._key)}

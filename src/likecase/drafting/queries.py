@@ -7,12 +7,12 @@ import pandas as pd
 import pydicom.misc
 
 from likecase.cohort.copies import signature
-from likecase.cohort.ids import id_key
 from likecase.cohort.leaks import LINKS, LeakRule
-from likecase.cohort.screening import SIDE
+from likecase.cohort.people import people_of
+from likecase.cohort.screening import SIDE, header_ids
+from likecase.cohort.store import HEADER_IDS
 from likecase.core.errors import UserError
 from likecase.core.hashing import hash_file
-from likecase.readers.images.dicom import read_header
 from likecase.readers.images.load import load_image
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".dcm", ".dicom"}
@@ -35,28 +35,23 @@ def find_images(paths: Iterable[str | Path]) -> list[Path]:
 
 
 def as_queries(images: list[Path], known: pd.DataFrame, patient: str | None = None) -> pd.DataFrame:
-    """Gives each image its ids for the leak rule: those of the same file in `known`, or else of its DICOM header.
+    """Tells the leak rule who each image may be of.
 
-    A copy of a known image joins that image's group, and `patient` overrules every patient id.
+    That is `patient`, the patient in its DICOM header, and whoever in `known` has the image, a copy or those ids.
     """
     queries = image_queries([str(path) for path in images], [hash_file(path) for path in images])
     queries["signature"] = [_signature(path) for path in images]
-    queries["group_id"] = LeakRule(known).copy_groups(queries)
-    same = known[known["image_hash"].isin(queries["image_hash"])].drop_duplicates("image_hash").set_index("image_hash")
-    ids = ["case_id", "patient_id", "study_id"]
-    for row, (path, image_hash) in enumerate(zip(images, queries["image_hash"], strict=True)):
-        if image_hash in same.index:
-            queries.loc[row, [*ids, "group_id"]] = same.loc[image_hash, [*ids, "group_id"]].tolist()
-        elif pydicom.misc.is_dicom(path):
-            header = read_header(path)
-            queries.loc[row, ids[1:]] = [
-                str(header.get(tag) or "").strip() for tag in ("PatientID", "StudyInstanceUID")
-            ]
-    queries = queries.assign(patient_id=patient) if patient else queries
-    # A patient's other ids are known only through the group.
-    group_of = dict(zip(known["patient_id"].map(id_key), known["group_id"], strict=True))
-    named = [group_of.get(id_key(one), "") for one in queries["patient_id"]]
-    return queries.assign(group_id=queries["group_id"].mask(queries["group_id"] == "", named))
+    queries[list(HEADER_IDS)], queries["patient_id"] = [header_ids(path) for path in images], patient or ""
+    people = queries["person"] = people_of(queries)
+    for person, rows in zip(people, LeakRule(known).linked(queries), strict=True):
+        for other in set(known["person"].iloc[rows]):
+            person.include(other)
+    # The very file of a known case is that case, so it gets the draft that the workflow gave it.
+    ids = ["case_id", "patient_id", "study_id", "group_id"]
+    same = known.drop_duplicates("image_hash").set_index("image_hash")[ids]
+    rows = queries["image_hash"].isin(same.index)
+    queries.loc[rows, ids] = same.loc[queries["image_hash"][rows]].to_numpy()
+    return queries
 
 
 def _signature(path: Path) -> bytes:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from likecase.artefacts.configs import known_configs
 from likecase.artefacts.driver import load_stages
-from likecase.artefacts.record import RESULTS, Record
+from likecase.artefacts.record import RESULTS, Record, read_record
 from likecase.artefacts.run import Run
 from likecase.config.root import Config
 from likecase.core.errors import UserError
@@ -19,20 +19,28 @@ class Ask(NamedTuple):
     costly_minutes: float
 
 
-def read_asks(results: Path) -> list[Ask]:
-    """One for each experiment, whether its config's `run` names it or not. A renamed results folder has no configs."""
-    if results.absolute().name != RESULTS.name:
+def read_asks(results: Path, *, all_of_them: bool) -> list[Ask]:
+    """One for each experiment, whether its config's `run` names it or not. Costly work may go only if all are known."""
+    project = Path() if results.resolve() == RESULTS.resolve() else results.absolute().parent
+    if (project / RESULTS).resolve() != results.resolve():
+        if all_of_them:
+            raise UserError(
+                f"Cannot tell which configs use {results}. Run this in the folder that holds its `results`."
+            )
         return []
     asks = []
-    with chdir(results.absolute().parent):
-        for config in known_configs():
-            for name in config.experiments:
+    with chdir(project):
+        for config in known_configs(all_of_them=all_of_them):
+            for name, experiment in config.experiments.items():
                 try:
-                    asks.append(Ask(name, _needs(config, name), config.compute.costly_minutes))
+                    jobs = _needs(config, name)
                 except (UserError, ValueError) as error:
-                    # One that is not run may be unfinished, as a preset's is until it is given its data.
                     if name in config.chosen:
                         raise UserError(f"Cannot tell what `{name}` needs, so nothing is removed. {error}") from error
+                    # One that is not run may be unfinished, as a preset's is until it has its data. Its pins hold.
+                    pins = (read_record(Path(pin)) for pin in experiment.pinned.values())
+                    jobs = {record.folder: record for record in pins if record}
+                asks.append(Ask(name, jobs, config.compute.costly_minutes))
     return asks
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from likecase.artefacts.frozen import Plan
 from likecase.artefacts.publish import experiment_of, from_replaced_cases
 from likecase.artefacts.record import Record, all_records, artefact_folders, files_in, lineage
+from likecase.artefacts.upgrade import upgrade
 from likecase.config.root import Compute
 from likecase.core.errors import UserError
 from likecase.provenance.asks import read_asks
@@ -23,11 +24,14 @@ class Pruning:
     withdrawn: list[Record]
     costly: list[Record]
     """Superseded too, but kept because they were not named."""
+    undefined: list[str]
+    """The published experiments that no known config defines."""
 
 
 def plan_pruning(results: Path, experiment: str | None = None, named: Collection[str] = ()) -> Pruning:
     """With `experiment` or `named`, those and what only they use. Otherwise what later results have replaced."""
-    records, asks, tidying = all_records(results), read_asks(results), not experiment and not named
+    records, tidying = upgrade(results, all_records(results), write=False), not experiment and not named
+    asks = read_asks(results, all_of_them=not tidying)
     wanted = {folder: job for ask in asks if ask.experiment != experiment for folder, job in ask.jobs.items()}
     own = {folder for ask in asks if ask.experiment == experiment for folder in ask.jobs}
     chosen, withdrawn = _of_experiment(records, experiment, own, wanted) if experiment else (set(), [])
@@ -57,8 +61,13 @@ def plan_pruning(results: Path, experiment: str | None = None, named: Collection
     children_first = sorted(gone, key=lambda folder: (-len(lineage(records, [folder])), folder))
     staying = [*wanted.values(), *(records[folder] for folder in kept & records.keys())]
     caches = _caches(records[folder] for folder in gone) - _caches(staying)
+    shown = {experiment_of(record) for record in records.values() if record.published and record not in withdrawn}
+    undefined = sorted(shown - {"", *(ask.experiment for ask in asks)})
     return Pruning(
-        [*children_first, *sorted(c for c in caches if (results / c).exists()), *abandoned], withdrawn, costly
+        [*children_first, *sorted(c for c in caches if (results / c).exists()), *abandoned],
+        withdrawn,
+        costly,
+        undefined,
     )
 
 

@@ -17,7 +17,7 @@ def build_index(archive_cases: pd.DataFrame, embeddings: np.ndarray, out: Path) 
     """Rows are stored in order of case id, which is what breaks ties in a search."""
     if len(archive_cases) != len(embeddings):
         raise ValueError(f"{len(archive_cases)} cases but {len(embeddings)} embeddings")
-    archive = archive_cases.reset_index(drop=True).sort_values("case_id")
+    archive = archive_cases.drop(columns="person", errors="ignore").reset_index(drop=True).sort_values("case_id")
     index = faiss.IndexFlatIP(embeddings.shape[1])
     index.add(unit_rows(embeddings[archive.index]))
     faiss.write_index(index, str(out / INDEX))

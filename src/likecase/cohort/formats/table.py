@@ -8,7 +8,7 @@ from typing import get_args
 import pandas as pd
 
 from likecase.cohort.candidates import Candidates, as_text, name_splits, some
-from likecase.cohort.ids import id_key
+from likecase.cohort.ids import DICOM_UID, MOST_ALIASES, id_key
 from likecase.cohort.sections import extract_section
 from likecase.config.datasets import Column, Dataset
 from likecase.core.errors import UserError
@@ -123,7 +123,7 @@ def _complete_ids(frame: pd.DataFrame) -> None:
     owners = patients[known].groupby(studies[known])
     spellings = patients[known].map(id_key).groupby(studies[known]).nunique()
     # A DICOM UID is unique in the world, so two ids that share one are one person.
-    shared = known & (studies.map(spellings) > 1) & ~studies.str.fullmatch(r"\d+(\.\d+){3,}")
+    shared = known & (studies.map(spellings) > studies.str.fullmatch(DICOM_UID).map({True: MOST_ALIASES, False: 1}))
     if shared.any():
         log.info("Some study ids occur under several patients, and are read as numbered within each patient.")
     frame["study_id"] = studies.mask(

@@ -1,0 +1,38 @@
+"""All that identifies the person behind a case: the ids and images of every case in its group."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from likecase.cohort.ids import id_key
+
+PATIENT_IDS, STUDY_IDS = ("patient_id", "dicom_patient"), ("study_id", "dicom_study")
+
+
+@dataclass(eq=False)
+class Person:
+    patients: set[str] = field(default_factory=set)
+    studies: set[str] = field(default_factory=set)
+    groups: set[str] = field(default_factory=set)
+    images: dict[str, bytes | None] = field(default_factory=dict)
+    """Each image's signature, by its hash."""
+
+    def include(self, other: "Person") -> "Person":
+        for name, values in vars(other).items():
+            getattr(self, name).update(values)
+        return self
+
+
+def people_of(cases: pd.DataFrame) -> list[Person]:
+    """One for each row. The rows of a group share theirs, and a row of no group has its own."""
+    blank = [None] * len(cases)
+    names = ("group_id", "image_hash", "signature", *PATIENT_IDS, *STUDY_IDS)
+    of_group: dict[str, Person] = {}
+    people = []
+    for group, image, signature, *ids in zip(*(cases[n].tolist() if n in cases else blank for n in names), strict=True):
+        people.append(person := (of_group.get(group) or of_group.setdefault(group, Person())) if group else Person())
+        person.images[image] = signature
+        person.patients.update(id_key(typed) for typed in ids[:2] if typed)
+        person.studies.update(typed for typed in ids[2:] if typed)
+        person.groups.update([group] if group else [])
+    return people
