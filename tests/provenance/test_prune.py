@@ -145,7 +145,7 @@ def test_a_run_that_stops_early_withdraws_too_and_another_configs_front_page_sta
     assert (tmp_path / "results/pages/index.html").exists()
     write_table(tmp_path / "clinic", clinic_rows()[:48])
     likecase(tmp_path, "run", "--until", "build_cohort")
-    assert not list(tmp_path.glob("results/metrics/*.csv")) and not list(tmp_path.glob("results/generations/*"))
+    assert [*tmp_path.glob("results/metrics/mine*"), *tmp_path.glob("results/generations/mine")] == []
 
 
 def test_nothing_is_removed_while_a_config_cannot_be_read(tmp_path):

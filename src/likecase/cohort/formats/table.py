@@ -123,7 +123,9 @@ def _complete_ids(frame: pd.DataFrame) -> None:
     owners = patients[known].groupby(studies[known])
     spellings = patients[known].map(id_key).groupby(studies[known]).nunique()
     # A DICOM UID is unique in the world, so two ids that share one are one person.
-    shared = known & (studies.map(spellings) > studies.str.fullmatch(DICOM_UID).map({True: MOST_ALIASES, False: 1}))
+    shared = known & (
+        studies.map(spellings).astype(float) > studies.str.fullmatch(DICOM_UID).map({True: MOST_ALIASES, False: 1})
+    )
     if shared.any():
         log.info("Some study ids occur under several patients, and are read as numbered within each patient.")
     frame["study_id"] = studies.mask(
