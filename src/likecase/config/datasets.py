@@ -33,6 +33,10 @@ def _optional() -> Any:
     return Field(None, min_length=1, exclude_if=lambda value: value is None)
 
 
+# These decide what becomes of the raw files, and not which are read.
+NOT_ABOUT_FILES = ("seed", "max_bad_images", "keep_copies", "independent_cases", "group_by_text")
+
+
 class Dataset(Settings):
     format: Format
     path: str | None = Field(None, min_length=1)
