@@ -57,10 +57,62 @@ def labels(text):
         ("Heart size is borderline.", {HEART: -1}),
         ("The mediastinum is unchanged.", {MEDIASTINUM: -1}),
         ("The mediastinum is unchanged and normal.", {MEDIASTINUM: 0}),
+        ("No edema, large right effusion.", {"Edema": 0, EFFUSION: 1}),
+        ("No edema, new effusion.", {"Edema": 0, EFFUSION: 1}),
+        ("No edema, left effusion.", {"Edema": 0, EFFUSION: 1}),
+        ("No edema, possible effusion.", {"Edema": 0, EFFUSION: -1}),
+        ("No edema, large effusion/fracture.", {"Edema": 0, EFFUSION: 0, "Fracture": 0}),
+        ("no edema.right effusion.", {"Edema": 0, EFFUSION: 1}),
+        ("The heart isn't enlarged.", {HEART: 0}),
+        ("No edema, heart isn't enlarged.", {"Edema": 0, HEART: 0}),
+        ("No edema, heart enlarged.", {"Edema": 0, HEART: 1}),
+        ("Effusion: no effusion.", {EFFUSION: 0}),
+        ("Effusion: no, edema: yes.", {EFFUSION: 0, "Edema": 1}),
+        ("Effusion: no\nedema: yes", {EFFUSION: 0, "Edema": 1}),
+        ("HEART: NOT ENLARGED\nPLEURA: RIGHT EFFUSION.", {HEART: 0, EFFUSION: 1}),
+        ("Possible edema\nLeft drain", {"Edema": -1, "Support Devices": 1}),
     ],
 )
 def test_labels(text, expected):
     assert labels(text) == expected
+
+
+WORDINGS = {
+    0: [
+        "We don't see an effusion.",
+        "An effusion isn\u2019t visible.",
+        "Expanded lungs w/o effusion.",
+        "Neg for effusion.",
+        "Nil effusion.",
+        "Both views failed to demonstrate an effusion.",
+        "The bases are devoid of effusion.",
+        "The effusion is now gone.",
+        "Effusion:nil",
+        "Effusion: none identified.",
+        "Effusion - negative.",
+        "**Effusion:** No.",
+        "Effusion: none seen on either side.",
+        "No 3 mm effusion.",
+        "On this film no 3 mm effusion is seen.",
+    ],
+    1: [
+        "The effusion hasn't changed.",
+        "The effusion isn't gone.",
+        "The film fails to show any change in the effusion.",
+        "The effusion is unlikely to be new.",
+        "Effusion: moderate, right.",
+        "Patient no. 7 has an effusion.",
+        "Film No.31 shows an effusion.",
+        "Effusion with cytology negative.",
+        "Case no 9 had an effusion.",
+    ],
+    -1: ["An effusion is unlikely.", "An effusion couldn't be ruled out.", "This doesn't exclude an effusion."],
+}
+
+
+@pytest.mark.parametrize(("text", "label"), [(text, label) for label, texts in WORDINGS.items() for text in texts])
+def test_wordings(text, label):
+    assert labels(text) == labels(text.upper()) == {EFFUSION: label}
 
 
 def test_no_finding_allows_a_device_but_not_a_doubt_or_a_blank():

@@ -9,8 +9,21 @@ import pandas as pd
 
 from likecase.config.datasets import Section
 from likecase.core.errors import UserError
+from likecase.text.sentences import join_lines
 
-COLUMNS = ("case_id", "patient_id", "study_id", "image", "text", "split", "view", "view_inferred", "reason", "detail")
+COLUMNS = (
+    "case_id",
+    "patient_id",
+    "study_id",
+    "image",
+    "text",
+    "split",
+    "view",
+    "view_inferred",
+    "fallback",
+    "reason",
+    "detail",
+)
 SPLITS = ("train", "val", "test")
 SPLIT_NAMES = {
     "train": "train",
@@ -68,11 +81,11 @@ def as_text(values: Any) -> Any:
 
 def tidy(text: str) -> str:
     """One line, whatever system wrapped it or composed its accents."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\xad", "").split())
+    return join_lines("\n".join(unicodedata.normalize("NFC", text).replace("\xad", "").splitlines()))
 
 
 def choose_section(findings: str, impression: str, section: Section) -> str:
-    return {"findings": findings, "impression": impression, "both": f"{findings} {impression}"}[section]
+    return {"findings": findings, "impression": impression, "both": f"{findings}\n\n{impression}"}[section]
 
 
 def name_splits(given: pd.Series, case_ids: pd.Series, source: object) -> pd.Series:

@@ -53,7 +53,7 @@ class Clause:
 
 def clauses(sentence: str) -> Iterator[Clause]:
     """Each clause in lower case. Every character keeps its place, which `str.lower` does not promise."""
-    text = _SPACE.sub(" ", _CAPITAL.sub(lambda match: match[0].lower(), sentence))
+    text = _SPACE.sub(" ", _CAPITAL.sub(lambda match: match[0].lower(), sentence)).replace("\u2019", "'")
     edges = [0, *(match.start() for match in CLAUSE_START.finditer(text) if match.start()), len(text)]
     for first, last in pairwise(edges):
         for start in range(first, last, LONGEST_CLAUSE):

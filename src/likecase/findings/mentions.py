@@ -11,7 +11,9 @@ from likecase.text.sentences import sentence_spans
 
 SIZE_NOT_GIVEN = "unchanged size"
 
+_NOT = ("not ", "n't ")
 _WORD = re.compile(r"\S+")
+_HEADING_END = re.compile(r"\**:")
 _ADJACENT = re.compile(r" (?:(?:of|in|the|size|sized|appearing|appearance|superior|upper|overall|pulmonary) )*")
 _ENDS_PREDICATE = re.compile(r"\s*(?:$|\W|(?:in|for|and|as|to|on|since|from|compared)\b)")
 _ORDINAL = r"(?:\d+(?:st|nd|rd|th)|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf)th)"
@@ -53,7 +55,10 @@ def sentence_mentions(sentence: str) -> tuple[Mention, ...]:
         named = list(phrases.FINDINGS.find(clause.text))
         for mention in (*_named(clause, named), *_described(clause, named)):
             found.append(mention._replace(start=clause.start + mention.start, end=clause.start + mention.end))
-    return tuple(sorted(found, key=lambda mention: mention.start))
+    # In "Pneumothorax: no pneumothorax" the heading only names the subject.
+    last = {mention.finding: mention for mention in found}
+    stated = [m for m in found if m is last[m.finding] or not _HEADING_END.match(sentence, m.end)]
+    return tuple(sorted(stated, key=lambda mention: mention.start))
 
 
 def _named(clause: Clause, named: list[tuple[str, int, int]]) -> Iterator[Mention]:
@@ -63,7 +68,7 @@ def _named(clause: Clause, named: list[tuple[str, int, int]]) -> Iterator[Mentio
         if finding == phrases.IGNORED:
             continue
         if finding in phrases.NORMAL:
-            polarity = AFFIRMED if clause.text.endswith("not ", 0, start) else DENIED
+            polarity = AFFIRMED if clause.text.endswith(_NOT, 0, start) else DENIED
         side = _side(clause.text, sides, start, end)
         covers = phrases.COVERS[finding] if polarity == DENIED else ()
         yield Mention(finding, phrases.OBSERVATION_OF.get(finding), polarity, side, start, end, covers=covers)
@@ -122,12 +127,12 @@ def _polarity(clause: Clause, state: tuple[str, int, int], start: int, end: int,
     between = clause.text[end:state_start]
     if phrases.VERB.search(between) and polarity == DENIED and clause.polarity(start, end) == DENIED:
         # In "no effusion, heart is enlarged" the verb starts a statement that the denial does not reach.
-        polarity = DENIED if re.search(r"\bnot\b", between) else AFFIRMED
+        polarity = DENIED if re.search(r"(?:\bnot|n't)\b", between) else AFFIRMED
     if kind == "normal":
         says_abnormal = clause.text.startswith(("abnormal", "finding"), state_start)
         if says_abnormal:
             return DENIED if polarity == DENIED and not has_size else None
-        if clause.text.endswith("not ", 0, state_start):
+        if clause.text.endswith(_NOT, 0, state_start):
             # A heart that is not normal need not be large.
             return None if has_size else AFFIRMED
         return DENIED

@@ -238,31 +238,46 @@ unchanged: [stable, unchanged, similar]
 cues:
   # These read like denials but leave the finding standing.
   neutral:
-    - (?:no|not|without) (?:\w+ ){0,3}?(?:changed?|changes(?= in| of| from| since)|increased?(?= in| of)|decreased?|improve\w+|worsen\w+|progress\w+)(?! in the (?:spine|bones))
-    - (?:not|nearly|almost|partially|partly|largely|mostly|incompletely) (?:\w+ ){0,2}?(?:resolved|cleared|removed)
+    - (?:no|not|\w+n't|without|w/o) (?:\w+ ){0,3}?(?:changed?|changes(?= in| of| from| since)|increased?(?= in| of)|decreased?|improve\w+|worsen\w+|progress\w+)(?! in the (?:spine|bones))
+    - (?:not|\w+n't|nearly|almost|partially|partly|largely|mostly|incompletely) (?:\w+ ){0,2}?(?:resolved|cleared|removed|gone)
+    - fail(?:s|ed)? to (?:show|demonstrate|reveal) (?:\w+ ){0,2}?(?:change|improvement|resolution|clearing)
     - (?:partial|incomplete|near|near[- ]complete|nearly complete) (?:interval )?(?:resolution|clearing)
     - not only
     - (?:placement|insertion|development) of
+    # "No" as in "number".
+    - no(?=\. ?\d)
+    - (?:case|subject|patient|image|film|radiograph|figure|study|series|slice|bed|rib) no(?= \d+\b(?![.-]?\d| ?-?(?:[cm]m|x)\b))
+    # After a comma, a size, an age or a side starts a statement, unless an "or" shows that a denied list goes on.
+    - (?<=, )(?:large|larger|massive|marked|markedly|extensive|diffuse|widespread|multiple|dense|patchy|slight|new|increas\w+|worsen\w+|residual|healed|heart(?= enlarged)|left|right|bilateral|bibasilar|bibasal)(?=\b(?![^;]{0,120}(?:\bn?or\b|[a-z]{2}/)))
   # These hold whatever was denied earlier in the clause.
   open_before:
-    - (?:cannot|can not|can't|could not|difficult to|unable to|does not|do not) (?:\w+ )?(?:exclude|rule out)
+    - (?:cannot|can not|\w+n't|could not|difficult to|unable to|does not|do not|fail(?:s|ed)? to) (?:\w+ )?(?:exclude|rule out)
+    - (?<=, )(?:possible|probable|questionable)(?=\b(?![^;]{0,120}(?:\bn?or\b|[a-z]{2}/)))
   doubt_after:
-    - (?:cannot|can not|can't|could not|not|difficult to) (?:\w+ ){0,2}?(?:excluded?|ruled out)
+    - (?:cannot|can not|\w+n't|could not|not|difficult to) (?:\w+ ){0,2}?(?:excluded?|ruled out)
     - (?:is|are|remains?) (?:also )?(?:possible|suspected|questioned|likely|a possibility|a consideration|favou?red|suggested)
     - (?:may|might|could) (?:also )?be (?:present|considered)
+    - (?:is|are|seems?|appears?) (?:\w+ ){0,2}?(?:unlikely|improbable|doubtful)(?! to)
+    - unlikely(?=\W*$)
   deny_after:
-    - (?:not|no longer) (?:\w+ ){0,2}?(?:seen|identified|present|visible|visuali[sz]ed|evident|apparent|appreciated|demonstrated|detected|noted|observed|found|suspected)
-    - (?:has|have|had|is|are|was|were) (?:(?:been|since|now|completely|entirely|fully|also) ){0,3}(?:resolved|cleared|removed|withdrawn|disappeared|absent|excluded|ruled out)
-    - (?:resolved|removed|removal|absent)(?=\W*$)
-    - '(?<=: )(?:none|no|negative|absent)(?=\W*$)'
+    - (?:not|\w+n't|no longer) (?:\w+ ){0,2}?(?:seen|identified|present|visible|visuali[sz]ed|evident|apparent|appreciated|demonstrated|detected|noted|observed|found|suspected)
+    - (?:has|have|had|is|are|was|were) (?:(?:been|since|now|completely|entirely|fully|also) ){0,3}(?:resolved|cleared|removed|withdrawn|disappeared|gone|absent|excluded|ruled out)
+    - (?:resolved|removed|removal|absent|gone)(?=\W*$)
+    # The answer in a form, as in "Pneumothorax: none seen".
+    - '(?:none|nil|no|absent|(?:(?<=[:*-])|(?<=[:*-] ))neg(?:ative)?)(?:(?: \w+ly| is| are)? (?:seen|identified|present|visible|visuali[sz]ed|evident|apparent|appreciated|demonstrated|detected|noted|evidence|signs?))?(?=\W*$|[* ]*[,(|])'
+    - none(?= (?:\w+ )?(?:seen|identified|present|visible|visuali[sz]ed|evident|detected|noted)\b(?! (?:on (?:the )?)?(?:pr|before|earlier)))
   deny_before:
     - "no"
     - not
     - neither
     - nor
+    - \w+n't
+    - nil
     - without
-    - (?:free|clear|clearing|absence|lack|resolution|removal) of
-    - negative for
+    - w/o(?:ut)?
+    - (?:free|clear|clearing|devoid|absence|lack|resolution|removal) of
+    - neg(?:ative)? for
+    - fail(?:s|ed|ing)? to (?:show|demonstrate|reveal|identify|detect)
     - resolved
     - rather than
   doubt_before:
@@ -279,6 +294,7 @@ cues:
     - suggest(?:s|ing|ive|ion)?
     - presum(?:ed|ably)
     - equivocal
+    - unlikely
     - differential
     - favou?r(?:s|ed|ing)?
     - rule out

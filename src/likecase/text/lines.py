@@ -1,0 +1,70 @@
+"""Telling a list with one statement a line from prose that was wrapped."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+BULLET = (
+    r"^[ \t]*(?:[-*+\u2013\u2014][ \t]+(?!(?i:none|nil)\W*$)|[-*](?!ve\b)(?=[^\W\d_]))"
+    r"|[\u2022\u25aa\u25cf\u25e6][ \t]*"
+)
+
+_LINKS = "and|or|nor|of|to|with|without|than|versus|vs|is|are|was|were|has|have|be|been|cannot|may|that|which"
+_UNFINISHED = re.compile(
+    rf"""(?:[,:(/&-]|\b(?:{_LINKS}|no|not|neither|an?|the|any|for|in|on|at|by|from|as|but|there|longer|w/o
+    |shows?|suggests?|exclude|represents?|pleural|pulmonary|focal|acute|definite|significant|airspace|rib))[*\s]*$""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_CONTINUES = re.compile(rf"(?:{_LINKS}|seen|identified|noted|{_LINKS.upper()}|SEEN|IDENTIFIED|NOTED|Or|Nor|Of)\b")
+_ANSWERED = re.compile(r"(?::|\s-)[*\s]*no$", re.IGNORECASE)
+_FIELD = re.compile(r"\**[A-Z][A-Za-z /&*]{1,30}:(?!\d\d)")
+# These names have a capital in the middle of a sentence too.
+_CAPITALISED = re.compile(
+    r"\**(?!(?:Kerley|Swan|Ganz|Port-|Dobb?hoff|Hickman|Hodgkin|Pancoast|Bochdalek|Morgagni|Drs?)(?![a-z]))"
+    r"(?:[A-Z][a-z]|A [a-z])"
+)
+_MARKED = re.compile(rf"{BULLET}|\s*\d{{1,2}}[.)]\s")
+_STOP = re.compile(r"[^\W\d][ )]?[.!?]\s(?!\d)|[.!?]\s*$")
+_OPENS_WITH_CAPITAL = re.compile(r"[\W\d_]*[A-Z]")
+_PARAGRAPH = re.compile(r"^[^\S\n]*\S.*(?:\n[^\S\n]*\S.*)+", re.MULTILINE)
+
+
+def statement_breaks(text: str) -> Iterator[int]:
+    """Finds the line breaks that end a statement without a full stop, and gives their places."""
+    for paragraph in _PARAGRAPH.finditer(text):
+        lines = [line.rstrip() for line in paragraph[0].split("\n")]
+        # A lone word may overrun the width at which its paragraph was wrapped.
+        width = max((len(line) for line in lines if " " in line.lstrip()), default=0)
+        unpunctuated = width > 0 and not _STOP.search(paragraph[0])
+        has_capitals = bool(_OPENS_WITH_CAPITAL.match(paragraph[0]))
+        in_item = False
+        for (line, following), newline in zip(pairwise(lines), re.finditer("\n", paragraph[0]), strict=True):
+            following = following.lstrip()
+            in_item = in_item or bool(_MARKED.match(line))
+            ends = _wording_ends_statement(line[-20:], following)
+            if ends is None:
+                # Prose has full stops, and fills its lines unless a name was blanked out of them.
+                short = len(line) + len(following.split()[0]) < 0.6 * width and "___" not in line
+                if in_item:
+                    ends = following.startswith("-") and following[1:2].isdigit()
+                elif has_capitals and following[0].islower():
+                    ends = short and unpunctuated
+                else:
+                    ends = short or unpunctuated
+            if ends and not _MARKED.match(following):
+                yield paragraph.start() + newline.start()
+
+
+def _wording_ends_statement(ending: str, following: str) -> bool | None:
+    """Whether the words around a line break end a statement there. None where they do not tell."""
+    if ending.endswith((".", "!", "?")):
+        return False  # the stop decides, as it may be an abbreviation's
+    if _ANSWERED.search(ending) or (ending.endswith(":") and _FIELD.match(following)):
+        return True
+    if _UNFINISHED.search(ending):
+        return False
+    if _FIELD.match(following):
+        return True
+    if _CONTINUES.match(following):
+        return False
+    return True if _CAPITALISED.match(following) else None
