@@ -65,6 +65,14 @@ def test_mimic_in_part(tmp_path):
     assert [built.left_out[f"f{n}"] for n in range(1, 6)] == ["no report", "no findings", *["study not downloaded"] * 3]
 
 
+def test_the_flow_counts_findings_from_under_a_title(tmp_path):
+    root = mimic_tree(tmp_path / "mimic", reports=".")
+    next(root.rglob("s50000002.txt")).write_text("AP CHEST:\nNo mass\nBig heart")
+    built = cohort(root, tmp_path, format="mimic")
+    assert built.cases["text"][2] == "No mass. Big heart"
+    assert built.flow.query("step == 'fallback'")["cases"].tolist() == [1]
+
+
 def test_gaps_inside_mimics_studies_count_as_missing(tmp_path):
     next(mimic_tree(tmp_path / "mimic").rglob("f0.jpg")).unlink()
     with pytest.raises(UserError, match="image missing: 1"):
@@ -99,6 +107,13 @@ def test_r2gen_keeps_its_split(tmp_path):
     expected = {"1": "val", "3": "train", "4": "val", "5": "test", "6": "train"}
     assert dict(zip(cases["patient_id"], cases["split"], strict=True)) == expected
     assert all(image.endswith("0.png") for image in cases["image"])
+
+
+def test_r2gens_reports_are_taken_whole(tmp_path):
+    root = iu_tree(tmp_path / "iu", "r2gen")
+    assert cohort(root, tmp_path, format="iu", section="both").cases.equals(cohort(root, tmp_path, format="iu").cases)
+    with pytest.raises(UserError, match="does not mark the sections"):
+        cohort(root, tmp_path, format="iu", section="impression")
 
 
 def test_an_image_whose_view_cannot_be_inferred_counts_as_bad(tmp_path):

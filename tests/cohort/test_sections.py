@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from likecase.cohort.sections import extract_section, parse_sections
+from likecase.cohort.sections import extract_section, parse_sections, read_section
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,21 @@ from likecase.cohort.sections import extract_section, parse_sections
         " CHEST, TWO VIEWS: Taken upright.\n FINDINGS: Clear lungs.\n IMPRESSION: Normal.",
         " WET READ: ___\n IMPRESSION: Early.\n FINAL REPORT\n FINDINGS: Clear lungs.\n IMPRESSION: Normal.",
         " FINDINGS: Clear lungs.\n IMPRESSION: Normal.\n ______________\n Checked by ___.\n FINDINGS:",
+        " BEDSIDE AP CHEST RADIOGRAPH: Clear lungs.\n \n IMPRESSON: Normal.",
+        " THREE VIEWS OF THE THORAX:\n Clear lungs.\n NOTE: Rotated.\n IMPERSSION: Normal.",
+        " UPRIGHT CHEST AT 9:40 P.M.: Clear lungs.\n IMPRESSION: Normal.",
+        " FINDNIGS: Clear lungs.\n SUMMARY: 1\n IMPRESSION: Normal.\n COMPARISION: None.",
+        "FINDINGS: Clear lungs.\nIMPRESSION: Normal.\n\nACCESSION NO.:\n4711",
+        "FINDINGS: Clear lungs. IMPRESSION: Normal. SUMMARY CODE: 4",
+        "FINDINGS: Clear lungs.\nIMPRESSION: Normal.\nEND OF IMPRESSION\n4711",
+        "Findings: Clear lungs.\nImpression: Normal.\nFollow-up advice: CT.",
+        "**Findings:** Clear lungs.\n\n---\n\n__Impression__: *Normal.*",
+        "FINDINGS: Clear lungs.\nIMPRESSION AND RECOMMENDATION: Normal.",
+        "FINDINGS:\nClear lungs.\nIMPRESSION/RECOMMENDATIONS:\nNormal.",
+        "1. **Findings**: Clear lungs.\n2. **Impression**: Normal.",
+        "# Report\n### Findings ###\nClear lungs.\n### **Impression**\nNormal.",
+        "Findings\n--------\nClear lungs.\n\nImpression\n----------\nNormal.",
+        '<h2 class="a">Findings</h2><p>Clear&nbsp;lungs.</p><b>Impression:</b><br/><ul><li>Normal.</li></ul>',
     ],
 )
 def test_layouts(report):
@@ -34,6 +49,9 @@ def test_layouts(report):
         "No change since the last\n study\n was made, for\n comparison: see above.",
         "Clear lungs.\n Other Findings: None.\n INCIDENTAL FINDINGS: A scar.",
         "Smaller by one measure since the prior study: 3 cm.",
+        "\n Comparison with ___: A new scar.",
+        "Clear lungs.\n COMPRESSION: None.\n Of note: a scar.",
+        "A scar of <5 mm or >2 mm, told to <NAME>, ___ and [**Name**] at ___.",
     ],
 )
 def test_what_only_looks_like_a_header_stays(findings):
@@ -45,11 +63,37 @@ def test_a_joint_header_is_the_impression(header):
     assert parse_sections(f" {header}: Normal.") == {"findings": "", "impression": "Normal."}
 
 
+@pytest.mark.parametrize(
+    "title",
+    ["PA CHEST, 11:05 P.M., ___", "CHEST 2 VIEWS 08:30", "CHEST: PA and lateral, 8:30 am", "CHEST PAIN: Since May."],
+)
+def test_a_title_or_its_clock_time_is_not_the_findings(title):
+    assert read_section(f" {title}\n \n IMPRESSION: Normal.", "findings") == ("", False)
+
+
+def test_only_findings_under_a_title_are_a_fallback():
+    report = "CHEST: Clear lungs.\nIMPRESSION: Normal."
+    assert [read_section(report, name).fallback for name in ("findings", "both", "impression")] == [True, True, False]
+    assert not read_section(f"{report}\nFINDINGS: A scar.", "findings").fallback
+
+
+def test_lists_and_sections_stay_apart():
+    report = "Findings:<ul><li>No mass</li><li>edema</li></ul>Impression:\nNo scar\nBig heart"
+    assert extract_section(report, "both") == "No mass. edema. No scar. Big heart"
+
+
+def test_a_long_header_does_not_make_a_list_of_wrapped_capitals():
+    report = " PA AND LATERAL VIEWS OF THE CHEST: NO LOBAR\n OPACITY IS SEEN IN EITHER LUNG ON THIS FILM."
+    assert extract_section(report, "findings").startswith("NO LOBAR OPACITY")
+
+
 def test_a_report_without_headers_has_no_section():
     assert extract_section("Clear lungs.", "both") == ""
 
 
-@pytest.mark.parametrize("piece", [" ", "\n", "chest ", "findings ", "Findings: ", "_"])
+@pytest.mark.parametrize(
+    "piece", [" ", "\n", "chest ", "findings ", "Findings: ", "_", "1:11", "<p a=", "*a ", "# ", "A. "]
+)
 def test_long_runs_take_linear_time(piece):
     start = time.process_time()
     parse_sections("findings" + piece * 20_000 + "x")

@@ -23,6 +23,8 @@ def flow_table(candidates: Candidates) -> pd.DataFrame:
         "several patient ids with one image or study": keys.groupby(kept["person"]).transform("nunique") > 1,
     }
     parts += [("joined", why, kept[which]) for why, which in joined.items() if which.any()]
+    if (fallback := kept["fallback"] != "").any():
+        parts.append(("fallback", "findings taken from under a title that names the view", kept[fallback]))
     parts += [("kept", split, kept[kept["split"] == split]) for split in SPLITS] + [("kept", "all", kept)]
     rows = [
         (step, what, len(cases), *(cases[ids][cases[ids] != ""].nunique() for ids in ("study_id", "patient_id")))

@@ -130,9 +130,11 @@ def _openi(reports: list[Path], projections: Path | None, images: dict[str, Path
 
 
 def _r2gen(annotation: Path, section: Section) -> _Download:
-    if section != "findings":
+    """Takes each report whole. Some files hold the findings, others the impression too, and none says which."""
+    if section == "impression":
         raise UserError(
-            f"{annotation} holds only findings. Use Kaggle's or Open-i's download for `section: {section}`."
+            f"{annotation} does not mark the sections of its reports, so the impression cannot be picked out. "
+            "Remove `section` to take each report whole, or use Kaggle's or Open-i's download."
         )
     folder = annotation.parent / "images" if (annotation.parent / "images").is_dir() else annotation.parent
     try:
@@ -146,7 +148,7 @@ def _r2gen(annotation: Path, section: Section) -> _Download:
         raise UserError(f"{annotation} is damaged, or is not R2Gen's file for IU X-ray. Download it again.") from None
     frame = pd.DataFrame(rows, columns=COLUMNS, dtype=str)
     frame["split"] = name_splits(frame["split"], frame["case_id"], annotation)
-    return _Download("R2Gen layout", [annotation], frame)
+    return _Download("R2Gen layout, reports taken whole", [annotation], frame)
 
 
 def _uid(study: str) -> str:
