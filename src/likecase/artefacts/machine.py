@@ -24,7 +24,7 @@ SHAPED_BY = {
     "bs4": ["beautifulsoup4"],
     "faiss": ["faiss-cpu", "faiss-gpu"],
     "open_clip": ["open-clip-torch", "timm"],
-    "pydicom": ["pydicom", "pylibjpeg-libjpeg", "pylibjpeg-openjpeg"],
+    "pydicom": ["pydicom", "pylibjpeg-openjpeg"],
     "sentence_transformers": ["sentence-transformers", "transformers", "tokenizers", "torch"],
     "sklearn": ["scikit-learn"],
     "transformers": ["transformers", "tokenizers", "sentencepiece"],

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-import numpy as np
 import pydicom
 from PIL import Image
-from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi, apply_windowing
+from pydicom.pixels import apply_color_lut
 
+from likecase.readers.images import jpeg
 from likecase.readers.images.depth import to_bytes
+from likecase.readers.images.grey_levels import grey_levels
 from likecase.readers.images.limits import MAX_PIXELS, ImageError, too_large
 
 
@@ -27,21 +28,14 @@ def decode(path: Path) -> Image.Image:
     file = pydicom.dcmread(path, force=True)
     if "TransferSyntaxUID" not in file.file_meta:
         file.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
-    pixels = file.pixel_array
+    usual = {"SamplesPerPixel": 1, "PixelRepresentation": 0, "BitsStored": file.get("BitsAllocated")}
+    file.update({keyword: value for keyword, value in usual.items() if file.get(keyword) is None})
+    if not file.get("PhotometricInterpretation"):
+        raise ImageError(path, "it has no PhotometricInterpretation to tell black from white; export it again")
+    pixels = jpeg.decode_pixels(file) if file.file_meta.TransferSyntaxUID in jpeg.SYNTAXES else file.pixel_array
     if file.PhotometricInterpretation == "PALETTE COLOR":
         colours = apply_color_lut(pixels, file)[..., :3]
         return Image.fromarray(to_bytes(colours, (0, 65535 if colours.max() > 255 else 255)))
     if pixels.ndim == 3:
         return Image.fromarray(to_bytes(pixels, (0, 2**file.BitsStored - 1)))
-    grey = _grey_levels(apply_modality_lut(pixels, file), file)
-    inverted = file.PhotometricInterpretation == "MONOCHROME1" or file.get("PresentationLUTShape") == "INVERSE"
-    return Image.fromarray(255 - grey if inverted else grey)
-
-
-def _grey_levels(values: np.ndarray, file: pydicom.Dataset) -> np.ndarray:
-    if file.get("VOILUTSequence"):
-        return to_bytes(apply_voi(values.round().astype(np.int32), file))
-    if file.get("WindowWidth") and file.get("WindowCenter") is not None:
-        black, white = apply_windowing(np.array([-np.inf, np.inf]), file)
-        return to_bytes(apply_windowing(values, file), (black, white))
-    return values if values.dtype == np.uint8 and file.BitsStored == 8 else to_bytes(values)
+    return Image.fromarray(grey_levels(pixels, file))
