@@ -1,11 +1,9 @@
 """A results folder and a review study, written by the code of the release that stored format 1."""
 
-import io
 import json
 import shutil
 import subprocess
 import sys
-import tarfile
 
 import pytest
 import yaml
@@ -47,8 +45,7 @@ def written(tmp_path_factory):
     archive = subprocess.run(["git", "-C", HOME, "archive", RELEASE], capture_output=True, check=False)
     if archive.returncode:
         pytest.skip(f"needs a git checkout that holds the commit {RELEASE}")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
-        tar.extractall(source, filter="data")
+    subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
     write_project(folder, ablation={"vocabulary_sizes": [4], "lambdas": [0.1]})
     likecase(folder, "-c", WRITE, command=["env", f"PYTHONPATH={source / 'src'}:{source}", sys.executable])
     shutil.copytree(folder, source / "as-written")

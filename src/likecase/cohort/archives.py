@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from likecase.core.errors import UserError
 from likecase.core.hashing import hash_files
+from likecase.models.untar import untar
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +30,7 @@ def unpack(archive: Path, cache: Path) -> Path:
         shutil.rmtree(part, ignore_errors=True)
         part.mkdir()
         try:
-            with tarfile.open(archive) as tar:
-                tar.extractall(part, (member for member in tar if member.isfile()), filter="data")
+            untar(archive, part)
         except (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile) as error:
             shutil.rmtree(part)
             cause = str(error).splitlines()[0]

@@ -1,14 +1,13 @@
 """Runs f1chexbert or radgraph as a script under the clinical environment's Python, in an empty folder of its own.
 
-Of likecase it uses only torch_file.py, since the main environment may hold packages that would break these. It reads
-one JSON request from stdin and answers in JSON lines: {"item": ...} for each text, then {"result": ...} or
-{"error": ...}.
+Of likecase it uses only torch_file.py and untar.py, since the main environment may hold packages that would break
+these. It reads one JSON request from stdin and answers in JSON lines: {"item": ...} for each text, then
+{"result": ...} or {"error": ...}.
 """
 
 import json
 import runpy
 import sys
-import tarfile
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
@@ -87,8 +86,7 @@ def _lay_out_radgraph(request: Message, folder: Path) -> None:
     """A model folder for this run alone: the package takes any folder that is not empty for a finished download."""
     source = Path(request["weights"])
     if source.is_file():
-        with tarfile.open(source) as archive:
-            archive.extractall("unpacked", filter="data")
+        runpy.run_path(str(Path(__file__).parents[2] / "models/untar.py"))["untar"](source, Path("unpacked"))
         source = Path("unpacked").absolute()
     if not (source / "vocabulary" / f"{request['model_type']}__ner_labels.txt").exists():
         raise ValueError(f"it holds no labels for the model type {request['model_type']}")
