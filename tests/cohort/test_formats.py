@@ -124,7 +124,7 @@ def test_download_from_a_local_server(tmp_path, monkeypatch):
         address = f"http://127.0.0.1:{server.server_port}"
         try:
             download_openi(Dataset(format="iu", download_from=address), tmp_path / "iu")
-            for folder, cause in ("absent", "404"), ("page", "other than an archive"):
+            for folder, cause in ("absent", "404"), ("page", "a web page"):
                 with pytest.raises(UserError, match=cause):
                     download_openi(Dataset(format="iu", download_from=f"{address}/{folder}/"), tmp_path / folder)
                 assert not any((tmp_path / folder).iterdir())

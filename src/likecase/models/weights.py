@@ -1,13 +1,13 @@
 """Finding a model's files, and downloading them when they are not on this machine."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from likecase.config.base import Weights
 from likecase.core.errors import UserError
 from likecase.core.hashing import hash_file
+from likecase.models.download import default_cache, download
+from likecase.models.hub_errors import hub_errors, unavailable
 
 CHECKPOINTS = (".safetensors", ".bin", ".pth", ".pt", ".tar")
 
@@ -67,12 +67,12 @@ def locate_fetched(fetched: dict[str, Any]) -> Path:
 
 
 def _download(weights: Weights) -> Path:
-    import pooch
+    from pooch.utils import unique_file_name
 
     try:
-        return Path(pooch.retrieve(weights.source, known_hash=None, path=pooch.os_cache("likecase"), progressbar=True))
-    except OSError as error:
-        raise _unavailable(weights, f"the download failed ({type(error).__name__}).") from error
+        return download(weights.source, default_cache() / unique_file_name(weights.source))
+    except UserError as error:
+        raise unavailable(weights, f"{error} LIKECASE_CACHE sets where downloads are kept.") from error
 
 
 def _snapshot(weights: Weights) -> Path:
@@ -81,28 +81,3 @@ def _snapshot(weights: Weights) -> Path:
     place: dict[str, Any] = {"revision": weights.revision, "repo_type": weights.repo_type}
     with hub_errors(weights):
         return Path(snapshot_download(weights.source, allow_patterns=weights.files, **place))
-
-
-@contextmanager
-def hub_errors(weights: Weights) -> Iterator[None]:
-    """Turns the hub's refusals into messages that say what to do."""
-    from huggingface_hub import errors
-
-    try:
-        yield
-    except errors.GatedRepoError as error:
-        cause = "it is gated. Accept its terms on its Hugging Face page, then run `hf auth login`."
-        raise _unavailable(weights, cause) from error
-    except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.HFValidationError) as error:
-        cause = "neither this machine nor the hub has it. Check the name and revision; if private, run `hf auth login`."
-        raise _unavailable(weights, cause) from error
-    except (OSError, errors.HTTPError) as error:
-        cause = (
-            f"the hub did not serve it ({type(error).__name__}). Run `likecase run fetch` where the hub is in reach."
-        )
-        raise _unavailable(weights, cause) from error
-
-
-def _unavailable(weights: Weights, cause: str) -> UserError:
-    remedy = "You can also set its `weights` to a local copy."
-    return UserError(f"Cannot get the model {weights.source}: {cause} {remedy} {weights.advice}".strip())

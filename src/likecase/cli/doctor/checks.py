@@ -14,7 +14,8 @@ from likecase.cohort.sources import raw_files, read_candidates
 from likecase.config.base import Weights
 from likecase.config.root import Config
 from likecase.core.errors import UserError
-from likecase.models.weights import hub_errors, locate
+from likecase.models.hub_errors import hub_errors
+from likecase.models.weights import locate
 
 LEAST_FREE_GB = 2
 

@@ -1,7 +1,6 @@
 """The `clinical` environment: f1chexbert and radgraph do not run on the main environment's transformers."""
 
 import logging
-import os
 import platform
 import subprocess
 import sys
@@ -13,15 +12,10 @@ from filelock import FileLock
 from likecase.core.errors import UserError
 from likecase.core.hashing import digest, hash_file
 from likecase.core.home import HOME
+from likecase.models.download import default_cache
 
 log = logging.getLogger(__name__)
 PINS = HOME / "envs" / "clinical.txt"
-
-
-def default_cache() -> Path:
-    import pooch
-
-    return Path(os.environ.get("LIKECASE_CACHE") or pooch.os_cache("likecase"))
 
 
 def clinical_python() -> Path:
