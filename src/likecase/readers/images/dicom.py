@@ -29,7 +29,9 @@ def decode(path: Path) -> Image.Image:
     if "TransferSyntaxUID" not in file.file_meta:
         file.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
     usual = {"SamplesPerPixel": 1, "PixelRepresentation": 0, "BitsStored": file.get("BitsAllocated")}
-    file.update({keyword: value for keyword, value in usual.items() if file.get(keyword) is None})
+    for keyword, value in usual.items():
+        if file.get(keyword) is None:
+            setattr(file, keyword, value)
     if not file.get("PhotometricInterpretation"):
         raise ImageError(path, "it has no PhotometricInterpretation to tell black from white; export it again")
     pixels = jpeg.decode_pixels(file) if file.file_meta.TransferSyntaxUID in jpeg.SYNTAXES else file.pixel_array

@@ -1,5 +1,7 @@
 """A pydicom plugin for JPEG and JPEG-LS. Of pydicom's own, the only one that reads 12-bit JPEG is under the GPL."""
 
+from typing import Any
+
 import imagecodecs
 import numpy as np
 from pydicom import Dataset, uid
@@ -26,7 +28,7 @@ def decode_frame(stream: bytes, runner: DecodeRunner) -> bytes:
     if END_OF_IMAGE not in stream[stream.rfind(b"\xff\xda") :]:
         raise ValueError("the compressed image is cut short")
     # A stream that claims more pixels than the header does not fit, and so is refused before it is decoded.
-    room = bytearray(2 * runner.rows * runner.columns * runner.samples_per_pixel)
+    room: Any = bytearray(2 * runner.rows * runner.columns * runner.samples_per_pixel)
     if runner.transfer_syntax in uid.JPEGLSTransferSyntaxes:
         pixels = imagecodecs.jpegls_decode(stream, out=room)
     else:
