@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import replace
 from functools import cache
 
@@ -5,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from likecase.generation.chat import IMAGE, Chat
+from likecase.generation.chat import IMAGE, PROMPT, Chat, read_template
 from likecase.generation.load import build_generator
 from tests.support.generator_zoo import spec_of
 
@@ -70,3 +71,37 @@ def test_a_thought_that_the_template_opens_is_no_answer_either():
     tokenizer = chat_of("qwen3").tokenizer
     chat = Chat(tokenizer, replace(chat_of("qwen3").template, closing="assistant\n<think>\n"))
     assert [chat.decode(tokenizer.encode(text)) for text in ("perhaps", "perhaps</think>Clear.")] == ["", "Clear."]
+
+
+@pytest.mark.parametrize(
+    ("closing", "output", "answer"),
+    [
+        ("\n", "<think>perhaps</think>\n\nClear.", "Clear."),
+        ("\n", "<think>perhaps, and on and on", ""),
+        ("<think>\n", "perhaps</think>Clear.", "Clear."),
+        ("<think>\n", "perhaps", ""),
+    ],
+)
+def test_thinking_is_removed_where_its_marks_are_plain_text(closing, output, answer):
+    tokenizer = chat_of("smolvlm").tokenizer
+    assert "<think>" not in tokenizer.get_added_vocab()
+    chat = Chat(tokenizer, replace(chat_of("smolvlm").template, closing=closing))
+    assert chat.decode(tokenizer.encode(output, add_special_tokens=False)) == answer
+
+
+def test_only_the_final_channel_of_gpt_oss_is_the_draft():
+    tokenizer = deepcopy(chat_of("llama").tokenizer)
+    tokenizer.add_tokens([f"<|{name}|>" for name in ("start", "channel", "message", "end", "return")], True)
+    tokenizer.chat_template = (
+        "{% for m in messages %}<|start|>{{ m.role }}{{ '<|channel|>final' if m.role == 'assistant' }}<|message|>"
+        "{{ m.content }}{{ '<|return|>' if m.role == 'assistant' else '<|end|>' }}{% endfor %}"
+        "{{ '<|start|>assistant' if add_generation_prompt }}"
+    )
+    chat = Chat(tokenizer, read_template(tokenizer, PROMPT))
+    assert tokenizer.decode(chat.encode_prompt("Go")).endswith("assistant<|channel|>final<|message|>")
+    assert tokenizer.decode(chat.encode_report("Clear.")) == "Clear.<|return|>"
+    thought, turn = "<|channel|>analysis<|message|>A final look.", "<|end|><|start|>assistant"
+    assert chat.decode(tokenizer.encode(f"Clear.{turn}{thought}")) == "Clear."
+    free = Chat(tokenizer, replace(chat.template, closing=turn))
+    outputs = thought, f"{thought}{turn}<|channel|>final<|message|>Clear."
+    assert [free.decode(tokenizer.encode(output)) for output in outputs] == ["", "Clear."]

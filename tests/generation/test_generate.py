@@ -9,7 +9,8 @@ from likecase.generation import decode, tower
 from likecase.generation.generate import generate_drafts
 from likecase.generation.load import build_generator, load_generator
 from likecase.models.feature_cache import FeatureCache
-from tests.support.generator_zoo import cases, drafts_of, spec_of
+from tests.support.generator_zoo import as_spec, cases, drafts_of, spec_of
+from tests.support.tiny_generators import tiny_chat
 
 DECODING = Decoding(max_new_tokens=12)
 
@@ -146,3 +147,23 @@ def test_strategies_share_tower_features_that_fit_the_budget(tmp_path, monkeypat
     assert [drafts_of(generator, cases(9), name, DECODING, cache=cache, workers=2) for name, cache in jobs] == expected
     assert len(seen) // 9 == passes
     assert bool(list(tmp_path.glob("*.npy"))) == (passes == 1)
+
+
+def test_longrope_drafts_do_not_depend_on_their_batch(tmp_path):
+    plain = load_generator(spec_of("phi3"), device="cpu")
+    lengths = sorted(len(plain.prompt(case, "rag", DECODING).ids) for case in cases(9))
+    threshold, half = lengths[4] + 3, plain.model.model.rotary_emb.inv_freq.numel()
+    assert lengths[0] + DECODING.max_new_tokens < threshold < lengths[-1]
+    rope = {"rope_type": "longrope", "short_factor": [1.0] * half, "long_factor": [8.0] * half, "rope_theta": 1e4}
+    entry = tiny_chat(tmp_path, "phi3", rope_parameters=rope, original_max_position_embeddings=threshold)
+    generator = load_generator(as_spec(entry), device="cpu")
+    model = tf.AutoModelForCausalLM.from_pretrained(tmp_path)
+    prompts = [generator.prompt(case, "rag", DECODING) for case in cases(9)]
+    expected = {}
+    for index, prompt in enumerate(prompts):
+        ids = prompt.ids.tolist()
+        while len(ids) < len(prompt.ids) + 12 and (len(ids) == len(prompt.ids) or ids[-1] not in generator.stop_tokens):
+            ids.append(model(torch.tensor([ids]), use_cache=False).logits[0, -1].argmax().item())
+        expected[index] = ids[len(prompt.ids) :]
+    for size in (1, 4, 9):
+        assert dict(decode.decode_greedily(generator, prompts, None, 12, size)) == expected

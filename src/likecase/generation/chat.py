@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any
 
 from likecase.core.errors import UserError
+from likecase.generation.thoughts import FINAL, answer_in
 
 IMAGE = -1
 """Stands in a sequence of token ids wherever one of the image's vectors goes."""
 PICTURE, PROMPT, REPORT = "LikecasePicture", "LikecasePrompt", "LikecaseReport"
-THOUGHTS = [("<think>", "</think>"), ("<unused94>", "<unused95>")]
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,9 @@ def read_template(tokenizer: Any, content: Any, render: Callable[..., str] | Non
         raise UserError(f"The chat template of {tokenizer.name_or_path} leaves out the user's text. Mend the template.")
     end = _markers(tokenizer).search(after)
     ending = after[: end.end()] if end else tokenizer.eos_token
-    return Template("", lead, closing, before[len(asked) :] if before.startswith(asked) else "", ending)
+    gap = before[len(asked) :] if before.startswith(asked) else ""
+    # gpt-oss has no switch for thinking, but skips it when the prompt opens the final channel.
+    return Template("", lead, closing + gap, "", ending) if gap == FINAL else Template("", lead, closing, gap, ending)
 
 
 def around_image(template: Template, mark: str, before: str = "", after: str = "") -> Template:
@@ -66,10 +68,6 @@ class Chat:
         self.tokenizer, self.template, self.image_tokens = tokenizer, template, image_tokens
         self.markers = _markers(tokenizer)
         self.end_token = self._tokenise([template.ending])[-1]
-        self.thoughts = [(added[begin], added[end]) for begin, end in THOUGHTS if begin in added and end in added]
-        # A model that always thinks has a template that opens the thought for it.
-        closing = template.closing.rstrip()
-        self.open_thought = [added[begin] for begin, _ in THOUGHTS if begin in added and closing.endswith(begin)]
 
     def encode_prompt(self, prompt: str) -> list[int]:
         parts = self.template
@@ -91,14 +89,7 @@ class Chat:
 
     def decode(self, ids: Sequence[int]) -> str:
         """The answer without any thinking. A thought that never ends leaves no answer."""
-        ids = [*self.open_thought, *ids]
-        for begin, end in self.thoughts:
-            while end in ids:
-                ids = ids[ids.index(end) + 1 :]
-            if begin in ids:
-                ids = ids[: ids.index(begin)]
-        text: str = self.tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
-        return text.strip()
+        return answer_in(ids, self.tokenizer, self.template.closing)
 
     def _within(self, before: str, text: str, after: str) -> list[int]:
         """The tokens of the three joined. A control token spelt out in `text` is split in two, and so stays text."""

@@ -7,6 +7,7 @@ batch, and leaves it at its end token.
 import logging
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -26,13 +27,39 @@ log = logging.getLogger(__name__)
 def decode_greedily(
     generator: Generator, prompts: Sequence[Prompt], tower: TowerFeatures | None, new_tokens: int, batch_size: int
 ) -> Iterator[tuple[int, list[int]]]:
-    """Yields each prompt's index and new tokens, end token included, as it finishes."""
+    """Yields each prompt's index and new tokens, end token included, as it finishes.
+
+    LongRoPE encodes a whole batch as its longest row demands. So sequences past its threshold run after the others, and
+    one that grows past it is read again from its start.
+    """
+    short = {index: prompt for index, prompt in enumerate(prompts) if len(prompt.ids) <= generator.short_context}
+    begun: dict[int, list[int]] = {index: [] for index in range(len(prompts)) if index not in short}
+    limits = {index: min(new_tokens, generator.short_context + 1 - len(prompt.ids)) for index, prompt in short.items()}
+    for index, tokens in _decode_within_memory(generator, short, tower, limits, batch_size):
+        if tokens[-1] in generator.stop_tokens or len(tokens) == new_tokens:
+            yield index, tokens
+        else:
+            begun[index] = tokens
+    long = {i: replace(prompts[i], ids=np.array([*prompts[i].ids, *tokens])) for i, tokens in begun.items()}
+    limits = {index: new_tokens - len(tokens) for index, tokens in begun.items()}
+    for index, tokens in _decode_within_memory(generator, long, tower, limits, batch_size):
+        yield index, begun[index] + tokens
+
+
+def _decode_within_memory(
+    generator: Generator,
+    prompts: dict[int, Prompt],
+    tower: TowerFeatures | None,
+    limits: dict[int, int],
+    batch_size: int,
+) -> Iterator[tuple[int, list[int]]]:
+    """Decodes each prompt up to its limit of new tokens, and halves a batch that does not fit the GPU."""
     # Longest first: like lengths then run together, and a batch too large for the GPU shows at once.
-    waiting = dict.fromkeys(sorted(range(len(prompts)), key=lambda index: -len(prompts[index].ids)))
+    waiting = dict.fromkeys(sorted(prompts, key=lambda index: -len(prompts[index].ids)))
     while waiting:
         rows = min(batch_size, len(waiting))
         try:
-            for index, tokens in _decode(generator, prompts, list(waiting), tower, new_tokens, rows):
+            for index, tokens in _decode(generator, prompts, list(waiting), tower, limits, rows):
                 del waiting[index]
                 yield index, tokens
         except torch.OutOfMemoryError:
@@ -48,10 +75,10 @@ def decode_greedily(
 @torch.inference_mode()
 def _decode(
     generator: Generator,
-    prompts: Sequence[Prompt],
+    prompts: dict[int, Prompt],
     order: list[int],
     tower: TowerFeatures | None,
-    new_tokens: int,
+    limits: dict[int, int],
     rows: int,
 ) -> Iterator[tuple[int, list[int]]]:
     arrivals = _read_prompts(generator, [prompts[index] for index in order], tower)
@@ -59,16 +86,16 @@ def _decode(
     running: list[tuple[int, list[int]]] = []
     kv_cache = None
 
-    def finished(tokens: list[int]) -> bool:
-        return tokens[-1] in generator.stop_tokens or len(tokens) == new_tokens
+    def finished(index: int, tokens: list[int]) -> bool:
+        return tokens[-1] in generator.stop_tokens or len(tokens) == limits[index]
 
     while waiting or running:
         if waiting and len(running) < rows:
             index, (token, filled) = waiting.popleft(), next(arrivals)
-            if finished([token]):
+            if finished(index, [token]):
                 yield index, [token]
                 continue
-            kv_cache = kv_cache or KVCache(filled, rows, len(prompts[index].ids), new_tokens)
+            kv_cache = kv_cache or KVCache(filled, rows, len(prompts[index].ids), max(limits.values()))
             kv_cache.add(filled)
             running.append((index, [token]))
         elif kv_cache:
@@ -77,7 +104,7 @@ def _decode(
             kv_cache.advance()
             for row in reversed(range(len(running))):
                 running[row][1].append(chosen[row])
-                if finished(running[row][1]):
+                if finished(*running[row]):
                     running[row], running[-1] = running[-1], running[row]
                     kv_cache.remove(row)
                     yield running.pop()
@@ -92,6 +119,8 @@ def _read_prompts(
         return torch.tensor(ids, dtype=torch.long, device=generator.device).unsqueeze(0)
 
     shared, start = DynamicCache(), _shared_start([prompt.ids for prompt in prompts])
+    if start <= generator.short_context < len(prompts[0].ids):
+        start = 0  # read by itself, the start would be encoded as a short sequence
     if start:
         generator(as_row(prompts[0].ids[:start]), cache=shared, logits_to_keep=1)
     for first in range(0, len(prompts), IMAGES_PER_GPU_BATCH):

@@ -12,10 +12,9 @@ from torch import Tensor, nn
 from likecase.config.generators import NEEDS_IMAGE, TEXT_ONLY, Decoding, Strategy
 from likecase.core.errors import UserError
 from likecase.generation.chat import IMAGE, PROMPT, Chat, Template, read_template
+from likecase.models.families import ATTENTION_LAYERS
 from likecase.models.prompts.build import Prompt, build_prompt
 from likecase.records import Evidence
-
-ATTENTION_LAYERS = {"full_attention", "sliding_attention"}
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,10 @@ class Generator(nn.Module):
         self.image_chat = Chat(tokenizer, vision.template, vision.tokens) if vision else None
         config = model.config.get_text_config()
         self.context: int = getattr(config, "max_position_embeddings", None) or 2**31
+        rope = getattr(config, "rope_parameters", None) or {}
+        # LongRoPE encodes every position in another way once a sequence is longer than this.
+        long_rope = rope.get("rope_type") == "longrope"
+        self.short_context: int = rope["original_max_position_embeddings"] if long_rope else 2**31
         configured = model.generation_config.eos_token_id
         stops = configured if isinstance(configured, list) else [configured]
         self.stop_tokens = {*stops, tokenizer.eos_token_id, self.text_chat.end_token} - {None}
