@@ -144,7 +144,7 @@ def test_a_named_file_that_transformers_would_pass_over_is_refused(tmp_path):
     entry = tiny_dinov2(tmp_path / "model")
     (tmp_path / "model/finetuned.pth").write_bytes(os.urandom(8))
     weights = {"source": entry["weights"], "files": ["finetuned.pth"]}
-    with pytest.raises(UserError, match=r"name no model\.safetensors"):
+    with pytest.raises(UserError, match=r"no model\*\.safetensors"):
         run_here(tmp_path, copying(tmp_path, entry | {"weights": weights}), ["embeddings"])
 
 

@@ -1,21 +1,20 @@
-"""Checks of data, models and disk. They download nothing and queue nothing."""
+"""Checks of data, models and disk. They download no weights and queue nothing."""
 
 import shutil
 from collections.abc import Iterator
-from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from likecase.artefacts.driver import load_stages
 from likecase.artefacts.record import RESULTS, Record
 from likecase.artefacts.run import Run
 from likecase.artefacts.sources import UNPACKED
+from likecase.cli.doctor.models import check_model
 from likecase.cohort.sources import raw_files, read_candidates
 from likecase.config.base import Weights
 from likecase.config.root import Config
 from likecase.core.errors import UserError
-from likecase.models.hub_errors import hub_errors
-from likecase.models.weights import locate
+from likecase.models.preflight import uses_of
 
 LEAST_FREE_GB = 2
 
@@ -33,7 +32,7 @@ def check_config(config: Config) -> Iterator[Finding]:
     to_download = 0
     for spec in (run.planner.plan.jobs[folder] for folder in run.jobs_of(["fetch"])):
         if spec.rule == "fetch_model":
-            finding, size = _check_model(spec, fetched=spec.folder not in run.planner.pending)
+            finding, size = _check_model(spec, run)
             to_download += size
             yield finding
         elif spec.rule == "fetch_environment":
@@ -61,45 +60,14 @@ def _check_data(config: Config, name: str) -> Finding:
     return Finding("ok", subject, f"{len(files):,} files under {dataset.path}")
 
 
-def _check_model(spec: Record, fetched: bool) -> tuple[Finding, int]:
+def _check_model(spec: Record, run: Run) -> tuple[Finding, int]:
     weights = Weights(**{k: v for k, v in spec.settings.items() if k != "hashes"}, advice=spec.context["advice"])
+    uses = uses_of(spec.folder, run.planner.plan.jobs.values())
     try:
-        if weights.is_local:
-            locate(weights)
-        if weights.is_local or fetched:
-            return Finding("ok", weights.source, "on this machine"), 0
-        if weights.is_url:
-            return Finding("note", weights.source, "will be downloaded"), 0
-        size = _size_on_hub(weights)
+        status, detail, size = check_model(weights, uses, fetched=spec.folder not in run.planner.pending)
     except UserError as error:
-        if _is_cached(weights):
-            return Finding("note", weights.source, "the hub does not answer, so the copy in its cache will be used"), 0
         return Finding("lacks", weights.source, str(error)), 0
-    return Finding("ok", weights.source, f"the hub serves it ({size / 1e9:.1f} GB still to download)"), size
-
-
-def _is_cached(weights: Weights) -> bool:
-    from huggingface_hub import snapshot_download
-
-    place: dict[str, Any] = {"revision": weights.revision, "repo_type": weights.repo_type}
-    try:
-        with hub_errors(weights):
-            snapshot_download(weights.source, allow_patterns=weights.files, local_files_only=True, **place)
-    except UserError:
-        return False
-    return True
-
-
-def _size_on_hub(weights: Weights) -> int:
-    from huggingface_hub import HfApi, get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
-
-    place: dict[str, Any] = {"revision": weights.revision, "repo_type": weights.repo_type}
-    with hub_errors(weights):
-        files = HfApi().list_repo_files(weights.source, **place)
-        wanted = [name for name in files if any(fnmatch(name, pattern) for pattern in weights.files)]
-        absent = [name for name in wanted if not isinstance(try_to_load_from_cache(weights.source, name, **place), str)]
-        # A gated repository lists its files to anyone; only asking for one shows whether it is open to this user.
-        return sum(get_hf_file_metadata(hf_hub_url(weights.source, name, **place)).size or 0 for name in absent)
+    return Finding(status, weights.source, detail), size
 
 
 def _check_disks(to_download: int) -> Iterator[Finding]:
