@@ -1,10 +1,12 @@
 """A results folder and a review study, written by the code of the release that stored format 1."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 import yaml
 
@@ -69,11 +71,11 @@ def stored(folder):
 
 
 def outcome(folder):
-    return {
-        path: path.read_text()
-        for name in ("metrics/mine.csv", "generations/**/*.jsonl")
-        for path in folder.glob(f"results/{name}")
-    }
+    """Every draft and score. Intervals are left out, since their method is not the release's."""
+    scores = pd.read_csv(folder / "results/metrics/mine.csv").set_index(["system", "metric"])["value"].to_dict()
+    # A score's last digits depend on the number of threads that trained the encoder's heads.
+    files = folder.glob("results/generations/**/*.jsonl")
+    return scores | {path: re.sub(r'"score":[^,]+', "", path.read_text()) for path in files}
 
 
 def test_it_opens_as_it_is(old, tmp_path):

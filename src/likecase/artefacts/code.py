@@ -24,6 +24,8 @@ NOT_COMPUTED_WITH = (
     "artefacts/",
     "core/home.py",
     "core/progress.py",
+    "models/download.py",
+    "models/hub_errors.py",
     "training/loss_plot.py",
     "models/prompts/wording.py:WORDING",
 )

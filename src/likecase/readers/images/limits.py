@@ -10,7 +10,7 @@ MAX_PIXELS = 80_000_000
 
 class ImageError(UserError):
     def __init__(self, path: Path, cause: str) -> None:
-        super().__init__(path, cause)
+        super().__init__(path, cause, private=[str(path)])
         self.path, self.cause = path, cause
 
     def __str__(self) -> str:
