@@ -65,6 +65,14 @@ def test_mimic_in_part(tmp_path):
     assert [built.left_out[f"f{n}"] for n in range(1, 6)] == ["no report", "no findings", *["study not downloaded"] * 3]
 
 
+def test_the_flow_counts_findings_from_under_a_title(tmp_path):
+    root = mimic_tree(tmp_path / "mimic", reports=".")
+    next(root.rglob("s50000002.txt")).write_text("AP CHEST:\nNo mass\nBig heart")
+    built = cohort(root, tmp_path, format="mimic")
+    assert built.cases["text"][2] == "No mass. Big heart"
+    assert built.flow.query("step == 'fallback'")["cases"].tolist() == [1]
+
+
 def test_gaps_inside_mimics_studies_count_as_missing(tmp_path):
     next(mimic_tree(tmp_path / "mimic").rglob("f0.jpg")).unlink()
     with pytest.raises(UserError, match="image missing: 1"):
@@ -101,6 +109,13 @@ def test_r2gen_keeps_its_split(tmp_path):
     assert all(image.endswith("0.png") for image in cases["image"])
 
 
+def test_r2gens_reports_are_taken_whole(tmp_path):
+    root = iu_tree(tmp_path / "iu", "r2gen")
+    assert cohort(root, tmp_path, format="iu", section="both").cases.equals(cohort(root, tmp_path, format="iu").cases)
+    with pytest.raises(UserError, match="does not mark the sections"):
+        cohort(root, tmp_path, format="iu", section="impression")
+
+
 def test_an_image_whose_view_cannot_be_inferred_counts_as_bad(tmp_path):
     root = iu_tree(tmp_path / "iu", "openi", 12)
     (root / "NLMCXR_png/CXR3_IM-0003-1001.png").write_bytes(b"broken")
@@ -124,7 +139,7 @@ def test_download_from_a_local_server(tmp_path, monkeypatch):
         address = f"http://127.0.0.1:{server.server_port}"
         try:
             download_openi(Dataset(format="iu", download_from=address), tmp_path / "iu")
-            for folder, cause in ("absent", "404"), ("page", "other than an archive"):
+            for folder, cause in ("absent", "404"), ("page", "a web page"):
                 with pytest.raises(UserError, match=cause):
                     download_openi(Dataset(format="iu", download_from=f"{address}/{folder}/"), tmp_path / folder)
                 assert not any((tmp_path / folder).iterdir())
