@@ -21,7 +21,6 @@ PACKAGES = (
 # For an imported name, the distributions that shape what it computes. Any other name is a distribution of its own.
 SHAPED_BY = {
     "PIL": ["pillow"],
-    "bs4": ["beautifulsoup4"],
     "faiss": ["faiss-cpu", "faiss-gpu"],
     "open_clip": ["open-clip-torch", "timm"],
     "pydicom": ["pydicom", "pylibjpeg-openjpeg"],

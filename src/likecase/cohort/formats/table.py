@@ -9,7 +9,7 @@ import pandas as pd
 
 from likecase.cohort.candidates import Candidates, as_text, name_splits, some
 from likecase.cohort.ids import DICOM_UID, MOST_ALIASES, id_key
-from likecase.cohort.sections import extract_section
+from likecase.cohort.sections import read_section
 from likecase.config.datasets import Column, Dataset
 from likecase.core.errors import UserError
 from likecase.readers.images.limits import ImageError
@@ -46,7 +46,8 @@ def choose_cases(dataset: Dataset, rows: pd.DataFrame) -> Candidates:
     """Every row as a candidate, in order. Those that cannot or should not be used are left out."""
     rows = rows.reset_index(drop=True)
     if dataset.section:
-        rows["text"] = [extract_section(text, dataset.section) for text in rows["text"]]
+        sections = [read_section(text, dataset.section) for text in rows["text"]]
+        rows["text"], rows["fallback"] = [s.text for s in sections], ["yes" * s.fallback for s in sections]
     _fill_from_dicom(rows)
     candidates = Candidates(rows, "table")
     candidates.leave_out(rows["image"] == "", "no image named")
