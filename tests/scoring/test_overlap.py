@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,7 +10,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 from likecase.config.scoring import Scoring
 from likecase.core.errors import UserError
 from likecase.scoring.overlap import bleu, rouge
-from likecase.scoring.score import score_systems
+from likecase.scoring.score import estimate, score_systems
 from likecase.scoring.tokens import tokenise
 from tests.support.drafts import system, values
 
@@ -85,3 +86,16 @@ def test_chinese_scores_are_pycocoevalcaps_over_characters():
     expected = Bleu(4).compute_score({0: [" ".join(reference)]}, {0: [" ".join(close)]}, verbose=0)[0][3]
     assert values(scores, "close")["bleu-4"] == pytest.approx(expected)
     assert values(scores, "close")["rouge-l"] == pytest.approx(1 - 1 / len(reference))
+
+
+@pytest.mark.parametrize("tokenisation", ["words", "full-stops"])
+def test_vowel_signs_stay_in_their_words(tokenisation):
+    assert tokenise("दिल की माला", tokenisation) == "दिल की माला"
+
+
+def test_a_perfect_bleu_allows_for_a_wholly_wrong_draft():
+    pairs = [("the heart is normal and both of the lungs are clear today " * 3,) * 2] * 120
+    assert (
+        estimate({("s", "p"): [bleu(pairs)]}, np.arange(120), Scoring(resamples=500))["s", "p"]["bleu-4"].interval()[0]
+        < 0.98
+    )

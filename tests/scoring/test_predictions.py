@@ -2,6 +2,7 @@ import json
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import typer
 from pycocoevalcap.bleu.bleu import Bleu
@@ -126,3 +127,30 @@ def test_published_coco_scores_are_reproduced_from_their_files():
     published = json.loads((folder / "coco_scores.json").read_text())
     for name in "Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4", "ROUGE_L":
         assert found["coco_predictions", name.lower().replace("_", "-")] == pytest.approx(published[name], abs=1e-9)
+
+
+def table_of(folder, name, **columns):
+    pd.DataFrame(columns).to_csv(folder / name, index=False)
+    return folder / name
+
+
+def test_two_columns_that_could_be_the_prediction_are_refused(tmp_path):
+    path = table_of(tmp_path, "p.csv", id=[1], text=["Describe."], prediction=["Clear."], reference=["Clear."])
+    with pytest.raises(UserError, match="--columns text=NAME"):
+        read_predictions([path])
+    assert read_predictions([path], columns={"text": "prediction"})[0][0].text == "Clear."
+
+
+def test_files_are_joined_on_the_id_that_both_have(tmp_path):
+    path = table_of(tmp_path, "p.csv", question_id=[0, 1], image_id=[1, 0], text=["b", "a"])
+    (drafts,) = read_predictions([path], table_of(tmp_path, "r.csv", image_id=[0, 1], reference=["a", "b"]))
+    assert [draft.reference for draft in drafts] == ["b", "a"]
+
+
+@pytest.mark.parametrize("column", ["patient_id", "deid_patient_id", "AnonPatientID", "Patient Name"])
+def test_the_coarsest_patient_column_groups_the_cases(tmp_path, column):
+    columns = {"id": [1, 2], "group_id": [1, 2], "text": ["a", "b"], "reference": ["a", "b"]}
+    (drafts,) = read_predictions([table_of(tmp_path, "p.csv", **columns, **{column: ["p", "p"]})])
+    assert [draft.group_id for draft in drafts] == ["p", "p"]
+    with pytest.raises(UserError, match="is blank"):
+        read_predictions([table_of(tmp_path, "p.csv", **columns, **{column: ["NA", "NA"]})])

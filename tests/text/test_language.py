@@ -40,3 +40,10 @@ def test_other_languages_do_not_pass_on_a_shared_word(text, language):
 @pytest.mark.parametrize("texts", [[], [""], ["12 34"]])
 def test_texts_without_words_are_taken_as_english(texts):
     assert detect_language(texts) == "en"
+
+
+def test_formulaic_foreign_reports_are_not_outweighed_by_varied_english_ones():
+    english = [f"The heart is normal in size and there is no effusion on film {n} of this series." for n in range(40)]
+    german = "Herz normal groß. Kein Nachweis eines Pleuraergusses. Kein Pneumothorax."
+    assert detect_language([*english, *[german] * 20]) == "de"
+    assert detect_language([*english, german]) == "en"

@@ -106,10 +106,15 @@ def _run_models(systems: "list[list[Draft]]", settings: "Scoring") -> dict[str, 
     from likecase.scoring.clinical.radgraph import locate_radgraph, score_pairs
     from likecase.scoring.cosine import embed_texts
     from likecase.scoring.measures import distinct_texts
+    from likecase.text.language import ENGLISH, NAMES, detect_language
 
     # Whatever can be refused is refused before anything costly starts.
     if CHEST_FAMILIES.intersection(settings.metrics):
         check_chest_references(draft.reference for draft in systems[0])
+        for drafts in systems:
+            if (language := detect_language(draft.text for draft in drafts)) != ENGLISH:
+                name = drafts[0].system
+                raise UserError(f"The texts of {name!r} seem to be in {NAMES[language]}. Chest metrics read English.")
     if "chexbert" in settings.metrics:
         locate_chexbert(settings.chexbert)
     if "radgraph" in settings.metrics:

@@ -55,11 +55,13 @@ def _bleu_extremes(counts: np.ndarray) -> np.ndarray:
 
     A few such drafts hold many of a test set's matching 4-grams, and a set that lacks them has both a low score and a
     narrow spread. They are likelier where many bigrams match. Four right words are added for sets without any match.
+    Where nearly all 4-grams match, a set may lack wrong drafts instead, so the bad case grows to a whole one.
     """
     usual, ngrams = counts.mean(axis=0), [4, 3, 2, 1]
     repeated = min(1, REPEATED_PER_BIGRAM * usual[1] / (usual[5] + SMALL))
     good = np.array([*ngrams, *ngrams, 4, 4]) + np.array([*repeated * usual[4:8], *usual[4:]])
-    return np.array([[0, 0, 0, 0, *ngrams, 4, 4], good])
+    wrong = (usual[3] / (usual[7] + SMALL)) ** 2 * usual[4:]
+    return np.array([[0, 0, 0, 0, *(np.array([*ngrams, 4, 4]) + wrong)], good])
 
 
 def _too_few_for_bleu(sums: np.ndarray) -> list[str]:

@@ -3,12 +3,14 @@
 import io
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from likecase.cohort.candidates import some
+from likecase.cohort.formats.table import BLANKS
 from likecase.cohort.ids import id_key
 from likecase.core.errors import UserError
 from likecase.readers.table_header import NoHeader, cell_text, column_key
@@ -28,6 +30,7 @@ NAMES = {
     "system": ["system"],
     "protocol": ["protocol"],
 }
+PATIENT = re.compile(r"\w*(patient|subject)(id|uid|name)")
 
 
 def read_predictions(
@@ -41,9 +44,14 @@ def read_predictions(
     for theirs in columns.values():
         if not any(column_key(theirs) in table for table in files.values()):
             raise UserError(f"--columns names `{theirs}`, but no file has such a column.")
+    # Files are joined on an id that they all have, where there is one. In COCO's files `id` numbers the annotations.
+    shared = [name for name in NAMES["case_id"][:-1] if all(column_key(name) in table for table in files.values())]
+    names["case_id"] = names["case_id"] if "case_id" in columns else [*shared, *names["case_id"]]
     truth = _references(references, files[references], names, columns) if references else None
     systems: list[list[Draft]] = []
     for path, name in zip(paths, _system_names(paths), strict=True):
+        if "text" not in columns and {"text", "prediction"} <= set(files[path]) and columns.get("reference") != "text":
+            raise UserError(f"{path} has both `text` and `prediction`. Say which to score with --columns text=NAME.")
         table = _our_columns(path, files[path], names, columns)
         _require(path, table, "text")
         if truth is not None:
@@ -57,7 +65,8 @@ def _read(path: Path, names: Mapping[str, list[str]], encoding: str | None) -> p
     """A file's columns under their `column_key`. A file of bare texts has `text` alone."""
     keys = [column_key(name) for some_names in names.values() for name in some_names]
     try:
-        return read_table(path, [], optional=keys, any_of=names["case_id"], encoding=encoding)
+        table = read_table(path, [], optional=keys, any_of=names["case_id"], encoding=encoding)
+        return table.rename(columns=lambda name: column_key(name) if PATIENT.fullmatch(column_key(name)) else name)
     except NoHeader:
         if (texts := _bare_texts(path, encoding)) is None:
             raise
@@ -86,8 +95,11 @@ def _our_columns(
     ours = pd.DataFrame(index=table.index)
     for role, candidates in names.items():
         found = [name for name in candidates if column_key(name) in table and taken.get(column_key(name), role) == role]
+        if role == "patient_id" and role not in columns:
+            # Of several such columns the coarsest is the safe one, since it gives the widest intervals.
+            found = sorted([*found, *filter(PATIENT.fullmatch, table)], key=lambda n: table[column_key(n)].nunique())
         if found:
-            ours[role] = table[column_key(found[0])]
+            ours[role] = table[column_key(found[0])].replace(BLANKS if role == "patient_id" else [], "")
             if role in ("case_id", "system", "patient_id") and (blanks := int((ours[role] == "").sum())):
                 raise UserError(f"{path}: `{found[0]}` is blank in {blanks:,} of {len(table):,} rows. Fill it in.")
     return ours

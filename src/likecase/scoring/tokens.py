@@ -9,8 +9,8 @@ from likecase.config.scoring import Tokenisation
 
 # A stop, comma or colon between digits belongs to the number: 2.5, 1,000, 10:30.
 PUNCTUATION = re.compile(r"(?<!\d)[.,:]|[.,:](?!\d)|[;!?()\[\]{}\"“”*#]")
-FULL_STOPS = re.compile(r"[^\W_]+|(?<!\d)\.|\.(?!\d)")
-WORDS = re.compile(r"[^\W_]+(?:(?:[-/']|(?<=\d)[.,:](?=\d))[^\W_]+)*")
+FULL_STOPS = regex.compile(r"[\p{L}\p{N}\p{M}]+|(?<!\d)\.|\.(?!\d)")
+WORDS = regex.compile(r"[\p{L}\p{N}\p{M}]+(?:(?:[-/']|(?<=\d)[.,:](?=\d))[\p{L}\p{N}\p{M}]+)*")
 # One character of a script without spaces. Thai, Lao, Burmese and Khmer letters keep the marks that sit on them.
 UNSPACED = regex.compile(r"((?=\p{L})[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Line_Break=SA}]\p{M}*)")
 UNSPACED_LANGUAGES = frozenset({"zh", "ja", "th"})

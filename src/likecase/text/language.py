@@ -1,6 +1,7 @@
 """Tells which language a set of reports is written in."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -23,6 +24,7 @@ BY_SCRIPT = {
 NAMES = IN_DICTIONARIES | BY_SCRIPT
 DICTIONARY_CODES = {"no": "nb", "hr": "hbs"}
 SAMPLE, CHARACTERS_EACH = 200, 500
+FOREIGN_SHARE = 0.2
 # The log-likelihood by which a language must lead English for a few of its words to be proof enough.
 CLEAR_LEAD = 15
 FEW_WORDS, HALF_THE_WORDS, MOST_WORDS = 0.25, 0.5, 0.7
@@ -32,8 +34,21 @@ _REDACTED = re.compile(r"x{3,}", re.IGNORECASE)
 
 def detect_language(texts: Iterable[str]) -> str:
     """The ISO 639-1 code of the texts' main language. It is English unless there is evidence of another."""
-    distinct = sorted({text[:CHARACTERS_EACH] for text in texts if isinstance(text, str)})
-    return _detect(_REDACTED.sub("", " ".join(distinct[:: 1 + len(distinct) // SAMPLE])))
+    listed = sorted(_REDACTED.sub("", text[:CHARACTERS_EACH]) for text in texts if isinstance(text, str))
+    distinct, sample = list(dict.fromkeys(listed)), listed[:: 1 + len(listed) // SAMPLE]
+    if (whole := _detect(" ".join(distinct[:: 1 + len(distinct) // SAMPLE]))) != ENGLISH:
+        return whole
+    # Varied English reports outweigh a larger number of formulaic ones in another language, so those are counted.
+    foreign = Counter(filter(None, map(_clearly_foreign, sample)))
+    return foreign.most_common(1)[0][0] if foreign.total() > FOREIGN_SHARE * len(sample) else ENGLISH
+
+
+@lru_cache(maxsize=4096)
+def _clearly_foreign(text: str) -> str | None:
+    scores: dict[str, float] = {code: score for code, score in py3langid.rank(text.lower()) if code in NAMES}
+    first, words = max(scores, key=scores.__getitem__), _WORD.findall(text)
+    is_clear = words and scores[first] - scores[ENGLISH] > 2 * CLEAR_LEAD and _known_share(words, ENGLISH) < MOST_WORDS
+    return first if is_clear else None
 
 
 @lru_cache(maxsize=64)
