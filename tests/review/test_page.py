@@ -108,10 +108,11 @@ def test_answers_given_while_the_connection_is_down_are_flagged_then_saved(enter
 
 def test_a_reply_that_is_lost_does_not_make_a_tab_clash_with_itself(enter, served):
     page = enter("reader-3")
-    page.route("**/answers/*", lambda route: (route.fetch(), route.abort()), times=1)
+    page.route("**/answers/*", lambda route: (route.fetch(), route.abort()))
     page.keyboard.type("cx")
     expect(page.locator("#saved")).to_have_text("Not saved")
     page.keyboard.type("yz")
+    page.unroute_all(behavior="wait")
     expect(page.locator("#saved")).to_have_text("Saved")
     assert served[1].sheet("reader-3")[0]["answers"]["comment"] == "xyz"
 

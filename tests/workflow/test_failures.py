@@ -29,8 +29,10 @@ def test_a_table_without_test_rows_names_the_empty_split(tmp_path):
 def test_a_signal_is_named(tmp_path, sent, cause):
     write_light_project(tmp_path)
     said = tmp_path / "said.log"
+    # A shell starts a background job with SIGINT ignored, and its children would inherit that.
+    as_in_a_terminal = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
     with said.open("w") as log:
-        run = subprocess.Popen([*LIKECASE, "run", "--cores", "1"], cwd=tmp_path, stderr=log, start_new_session=True)
+        run = subprocess.Popen([*LIKECASE, "run", "--cores", "1"], cwd=tmp_path, stderr=log, **as_in_a_terminal)
     wait_for(lambda: any(tmp_path.glob("results/logs/build_cohort/*.log")), 120, "the first job")
     os.killpg(run.pid, sent)
     assert run.wait(120) != 0
