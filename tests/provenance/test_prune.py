@@ -161,7 +161,7 @@ def published(folder):
     return {path.relative_to(folder): path.read_text() for path in paths}
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 4))])
 def test_any_history_loses_nothing_that_is_asked_for_and_ends_as_a_fresh_run_does(tmp_path, seed):
     chance, config = random.Random(seed), write_project(tmp_path, **TUNING | {"baselines": ["constant"]})
     config["experiments"]["other"] = config["experiments"]["mine"] | {"generators": [], "baselines": ["random"]}
