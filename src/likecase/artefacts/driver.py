@@ -57,6 +57,7 @@ class Driver:
         persistence.record_format_version = lambda path: None if path in run.planner.made else noted(path)
         if not dag.untilrules:
             self._announce(run, run.jobs_of(self._targets))
+        self._withdraw(run)
         self._force(run)
         if real:
             remember_config(None, [Path(file) for file in self.workflow.configfiles], config)
@@ -67,6 +68,7 @@ class Driver:
         try:
             if (pauses := len(self.workflow.checkpoints.created_output)) != self._pauses:
                 run.replan()
+                self._withdraw(run)
                 self._force(run)
                 self._pauses = pauses
             planner = run.planner
@@ -131,16 +133,18 @@ class Driver:
             self.workflow.dag.untilrules -= ours
         return bool(self._until)
 
+    def _withdraw(self, run: Run) -> None:
+        """Takes outdated results from their fixed paths, but for those that this run is sure to replace."""
+        if not run.real or self._targets == ["fetch"]:
+            return
+        asked = self.workflow.dag_settings
+        # Which fixed paths a user's own rule needs is not known yet, so it is taken to need them all.
+        targets = self._targets if all(run.jobs_of([target]) for target in self._targets) else ["all"]
+        run.withdraw_outdated([] if asked.until or asked.omit_from else targets)
+
     def _force(self, run: Run) -> None:
         """Marks the pending jobs' files, since Snakemake would take a file that exists for one that is current."""
         dag = self.workflow.dag
-        if run.real and self._targets != ["fetch"]:
-            # Which fixed paths a user's own rule needs is not known yet, so it is taken to need them all.
-            known = [target for target in self._targets if run.jobs_of([target])]
-            asked = self.workflow.dag_settings
-            run.withdraw_outdated(
-                [] if asked.until or asked.omit_from else known if known == self._targets else ["all"]
-            )
         planner = run.planner
         pending = ((planner.stage_of[job], planner.plan.outputs[job].values()) for job in planner.pending)
         dag.forcefiles -= self._forced

@@ -187,7 +187,7 @@ class Planner:
         seconds = self._seconds(stale) if stale else 0
         if standing and run.config.stale != "redo" and (earlier := self._other_cases(standing, twins)):
             standing, stale, seconds = (earlier[0], None, 0) if stands(earlier[0], job) else (None, *earlier)
-        costly = stale if seconds * job.context.get("shards", 1) > 60 * run.config.compute.costly_minutes else None
+        costly = stale if seconds * job.shards > 60 * run.config.compute.costly_minutes else None
         serving = standing or (costly if run.config.stale == "keep" else None)
 
         unmade = [p for p in job.parents.values() if p.folder in self.pending and p.part != "files"]
@@ -212,7 +212,7 @@ class Planner:
         if not old or any(parent.folder in same for record in made for parent in record.parents.values()):
             return None
         limit = 60 * self.run.config.compute.costly_minutes
-        costly = (record for record in made if record.seconds * record.context.get("shards", 1) > limit)
+        costly = (record for record in made if record.seconds * record.shards > limit)
         seconds = sum(r.seconds for r in costly if old.folder in lineage(self.run.records, [r.folder]))
         return (old, seconds) if seconds else None
 

@@ -90,6 +90,11 @@ class Record(BaseModel):
     kept: list[Kept] = []
 
     @property
+    def shards(self) -> int:
+        """How many jobs shared its work. Their times count together."""
+        return int(self.context.get("shards", 1))
+
+    @property
     def contents(self) -> dict[str, str]:
         """The content of each parent that it reads whole, by role."""
         return {role: parent.content for role, parent in self.parents.items() if not parent.part}

@@ -17,10 +17,9 @@ class Person:
     images: dict[str, bytes | None] = field(default_factory=dict)
     """Each image's signature, by its hash."""
 
-    def include(self, other: "Person") -> "Person":
+    def include(self, other: "Person") -> None:
         for name, values in vars(other).items():
             getattr(self, name).update(values)
-        return self
 
 
 def people_of(cases: pd.DataFrame) -> list[Person]:

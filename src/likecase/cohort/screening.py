@@ -17,7 +17,7 @@ from likecase.core.hashing import hash_files
 from likecase.core.progress import Progress
 from likecase.core.read_ahead import read_ahead
 from likecase.readers.images.limits import ImageError, ImageTooLarge
-from likecase.readers.images.load import is_dicom, load_image
+from likecase.readers.images.load import dicom_tags, load_image
 
 T = TypeVar("T")
 SIDE = 224
@@ -66,12 +66,7 @@ def screen_images(candidates: Candidates, max_bad: float, memo: Path, workers: i
 
 def header_ids(path: Path) -> list[str]:
     """A DICOM file's own patient and study ids, which may differ from a table's. Other files have blanks."""
-    if not is_dicom(path):
-        return ["", ""]
-    from likecase.readers.images.dicom import read_header  # pydicom is slow to import, and few data sets need it
-
-    header = read_header(path)
-    return [str(header.get(tag) or "").strip() for tag in ("PatientID", "StudyInstanceUID")]
+    return dicom_tags(path, ("PatientID", "StudyInstanceUID"))
 
 
 def _pictures(pixels: list[str], signatures: list[bytes]) -> list[str]:

@@ -97,7 +97,7 @@ def _caches(records: Iterable[Record]) -> set[str]:
 
 def _is_costly(record: Record, seconds: float) -> bool:
     """A trained generator always is: its record may not show the time that it took before a resume."""
-    return record.seconds * record.context.get("shards", 1) > seconds or "trained_on.parquet" in record.files
+    return record.seconds * record.shards > seconds or "trained_on.parquet" in record.files
 
 
 def _is_replaced(folder: str, made: str, current: list[Record]) -> bool:

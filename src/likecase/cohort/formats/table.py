@@ -13,7 +13,7 @@ from likecase.cohort.sections import read_section
 from likecase.config.datasets import Column, Dataset
 from likecase.core.errors import UserError
 from likecase.readers.images.limits import ImageError
-from likecase.readers.images.load import is_dicom, load_image
+from likecase.readers.images.load import dicom_tags, load_image
 from likecase.readers.table_header import column_key
 from likecase.readers.tables import name_rows, scan_table
 
@@ -115,12 +115,7 @@ def _fill_from_dicom(rows: pd.DataFrame) -> None:
 
 def _dicom_tags(path: Path) -> dict[str, str]:
     try:
-        if not is_dicom(path):
-            return {}
-        from likecase.readers.images.dicom import read_header  # pydicom is slow to import, and few data sets need it
-
-        header = read_header(path)
-        return {column: str(header.get(tag) or "").strip() for column, tag in DICOM_TAGS.items()}
+        return dict(zip(DICOM_TAGS, dicom_tags(path, list(DICOM_TAGS.values())), strict=True))
     except Exception:  # the image check meets the same fault, and lists it
         return {}
 

@@ -1,5 +1,6 @@
 """Any supported file as an upright 8-bit image."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +45,16 @@ def is_dicom(path: Path) -> bool:
         start = file.read(132)
     # A file from before the preamble begins with an element of group 2 or 8.
     return start[128:] == b"DICM" or (path.suffix.lower() in DICOM_SUFFIXES and start[:2] in (b"\x02\0", b"\x08\0"))
+
+
+def dicom_tags(path: Path, tags: Sequence[str]) -> list[str]:
+    """The values of these tags, which are blank where the header lacks them or the file is not DICOM."""
+    if not is_dicom(path):
+        return [""] * len(tags)
+    from likecase.readers.images.dicom import read_header  # pydicom is slow to import, and few data sets need it
+
+    header = read_header(path)
+    return [str(header.get(tag) or "").strip() for tag in tags]
 
 
 def _decode(path: Path, at_least: int | None) -> Image.Image:
