@@ -81,3 +81,28 @@ rule ablate_concepts:
         ),
     shell:
         launch("workflow/scripts/ablate_concepts.py")
+
+
+rule explain_concepts:
+    """Makes a Grad-ECLIP map for each concept of a sample of cases (CEMRAG 5.2.2)."""
+    input:
+        cohort=made_by("build_cohort", "cases", part="no-text"),
+        concepts=made_by("decompose_concepts", "concepts", of="with_text"),
+        trained=made_by("pair_encoder or adapt_encoder", "weights", of="explainer.own"),
+        models=made_by("fetch_model", "model", of=EACH_MODEL),
+    output:
+        maps="results/heatmaps/{name}-{fingerprint}/heatmaps.json",
+    log:
+        "results/logs/explain_concepts/{name}-{fingerprint}.log",
+    conda:
+        "../envs/main.yaml"
+    threads: 16
+    resources:
+        accelerator=1,
+    params:
+        artefact(
+            "{dataset}.{explainer.encoder_name}",
+            settings=["cases", "sample", "concepts.top", "encoder=explainer.encoder", "label=heatmap_label"],
+        ),
+    shell:
+        launch("workflow/scripts/explain_concepts.py")

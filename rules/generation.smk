@@ -17,8 +17,8 @@ rule generate_drafts:
         accelerator=1,
     params:
         artefact(
-            "{dataset}.{system.generator}.{system.regime}.{strategy}{evidence_label}",
-            settings=["generator", "cases", "strategy", "decoding=prompt", "concepts.top=concepts_named"],
+            "{dataset}.{system.generator}.{system.regime}.{system.strategy}{evidence_label}",
+            settings=["generator", "cases", "strategy", "decoding", "concepts.top=concepts_named"],
             shards="compute.generation_shards",
             context=["batch_size=compute.generation_batch"],
             cache=GENERATOR_TOWER,
@@ -39,7 +39,10 @@ rule gather_drafts:
     conda:
         "../envs/main.yaml"
     params:
-        artefact("{dataset}.{system.generator}.{system.regime}.{strategy}{evidence_label}", only_if="system.generator"),
+        artefact(
+            "{dataset}.{system.generator}.{system.regime}.{system.strategy}{evidence_label}",
+            only_if="system.generator",
+        ),
     shell:
         launch("workflow/scripts/gather_drafts.py")
 

@@ -13,7 +13,7 @@ rule fit_grounding:
         "../envs/main.yaml"
     threads: 4
     params:
-        artefact("{dataset}.{encoder_label}", settings=["whole", "grounding=checks"]),
+        artefact("{dataset}.{encoder_label}", settings=["whole", "grounding=checks", "**declared"]),
     shell:
         launch("workflow/scripts/fit_grounding.py")
 

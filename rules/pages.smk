@@ -1,28 +1,3 @@
-rule explain_concepts:
-    """Makes a Grad-ECLIP map for each concept of a sample of cases (CEMRAG 5.2.2)."""
-    input:
-        cohort=made_by("build_cohort", "cases", part="no-text"),
-        concepts=made_by("decompose_concepts", "concepts", of="with_text"),
-        trained=made_by("pair_encoder or adapt_encoder", "weights", of="explainer.own"),
-        models=made_by("fetch_model", "model", of=EACH_MODEL),
-    output:
-        maps="results/heatmaps/{name}-{fingerprint}/heatmaps.json",
-    log:
-        "results/logs/explain_concepts/{name}-{fingerprint}.log",
-    conda:
-        "../envs/main.yaml"
-    threads: 16
-    resources:
-        accelerator=1,
-    params:
-        artefact(
-            "{dataset}.{explainer.encoder_name}",
-            settings=["cases", "sample", "concepts.top", "encoder=explainer.encoder", "label=heatmap_label"],
-        ),
-    shell:
-        launch("workflow/scripts/explain_concepts.py")
-
-
 rule render_page:
     """Writes an experiment's page, with its scores, plots and cases."""
     input:
@@ -42,7 +17,14 @@ rule render_page:
     params:
         artefact(
             "{experiment}",
-            settings=["synthetic", "name=experiment", "dataset", "split=queries", "archive=archive_name"],
+            settings=[
+                "synthetic",
+                "name=experiment",
+                "dataset",
+                "split=queries",
+                "archive=archive_name",
+                "**declared",
+            ],
         ),
     shell:
         launch("workflow/scripts/render_page.py")

@@ -51,7 +51,7 @@ rule fit_probes:
         "../envs/main.yaml"
     threads: 4
     params:
-        artefact("{dataset}.{encoder_label}", only_if="holds_out"),
+        artefact("{dataset}.{encoder_label}", settings=["**declared"], only_if="holds_out"),
     shell:
         launch("workflow/scripts/fit_probes.py")
 

@@ -10,7 +10,7 @@ rule check_references:
     conda:
         "../envs/main.yaml"
     params:
-        artefact("{dataset}"),
+        artefact("{dataset}", settings=["**declared"]),
     shell:
         launch("workflow/scripts/check_references.py")
 
@@ -94,6 +94,6 @@ rule score_systems:
     conda:
         "../envs/main.yaml"
     params:
-        artefact("{experiment}", settings=["scoring", "synthetic"]),
+        artefact("{experiment}", settings=["scoring", "synthetic", "**declared"]),
     shell:
         launch("workflow/scripts/score_systems.py")

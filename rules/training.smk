@@ -75,7 +75,7 @@ rule align_projector:
                 "generator",
                 "alignment",
                 "strategy=image_only.strategy",
-                "decoding=image_only.training_prompt",
+                "decoding=image_only.prompt_limit",
                 "concepts.top=image_only.concepts_named",
                 "cases=training_cases",
             ],
@@ -110,12 +110,12 @@ rule finetune_generator:
         accelerator=1,
     params:
         artefact(
-            "{dataset}.{system.generator}.{strategy}{evidence_label}",
+            "{dataset}.{system.generator}.{system.strategy}{evidence_label}",
             settings=[
                 "generator",
                 "finetuning",
                 "strategy",
-                "decoding=training_prompt",
+                "decoding=prompt_limit",
                 "concepts.top=concepts_named",
                 "cases=training_cases",
             ],

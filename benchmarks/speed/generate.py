@@ -7,11 +7,12 @@ from pathlib import Path
 import torch
 
 from likecase.config.generators import ChatGenerator, Decoding
+from likecase.config.load import built_in_strategy
 from likecase.generation.decode import decode_greedily
 from likecase.generation.generator import Generator
 from likecase.generation.load import load_generator
 from likecase.generation.tower import TowerFeatures
-from likecase.models.prompts.build import Prompt
+from likecase.models.prompts import Prompt
 from likecase.records import Evidence
 from likecase.training.schedule import split
 
@@ -31,7 +32,9 @@ def run(weights: str = SMOLLM2, count: int = 32, new_tokens: int = 96, every: in
 
 def compare(generator: Generator, cases: Sequence[Evidence], new_tokens: int, every: int) -> Report:
     """The first baseline is stock transformers. The tuned one has our kernels too, so only the scheduling differs."""
-    prompts = [generator.prompt(case, "cemrag", Decoding(max_new_tokens=new_tokens)) for case in cases]
+    prompts = [
+        generator.prompt(case, built_in_strategy("cemrag"), Decoding(max_new_tokens=new_tokens)) for case in cases
+    ]
     tower = TowerFeatures(generator.vision, generator.device, None, 1) if generator.vision else None
     generate(generator, prompts, [[0]], 2)
     ours = timed(lambda: dict(decode_greedily(generator, prompts, tower, new_tokens, BATCH)))

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from likecase.config.generators import ComposedGenerator, Decoding
+from likecase.config.load import built_in_strategy
 from likecase.config.training import FineTuning
 from likecase.generation.generator import Generator
 from likecase.generation.load import build_generator
@@ -42,7 +43,7 @@ def compare(generator: Generator, cases: Sequence[Evidence], cache: Path) -> Rep
     """The first baseline is stock transformers and peft. The tuned one is the same, but on our kernels."""
     make_trainable(generator)
     filling = timed(lambda: shared_tower(generator, cases, FeatureCache(cache), 1))
-    examples = report_examples(generator, cases, "cemrag", Decoding(), filling.result)
+    examples = report_examples(generator, cases, built_in_strategy("cemrag"), Decoding(), filling.result)
     size = cases_at_once(examples.lengths, MICRO_BATCH, generator.device)
     parts = split(sorted(range(len(cases)), key=examples.lengths.__getitem__), size)
     step(generator, [examples.loss(parts[0][:1])])
@@ -90,8 +91,8 @@ def padded_losses(generator: Generator, cases: Sequence[Evidence]) -> Iterator[T
     dtype = generator.model.dtype
     for start in range(0, len(cases), MICRO_BATCH):
         part = cases[start : start + MICRO_BATCH]
-        prompts = [generator.prompt(case, "cemrag", Decoding()).ids for case in part]
-        reports = [generator.chat("cemrag").encode_report(case.reference) for case in part]
+        prompts = [generator.prompt(case, built_in_strategy("cemrag"), Decoding()).ids for case in part]
+        reports = [generator.chat(built_in_strategy("cemrag")).encode_report(case.reference) for case in part]
         sequences = [np.concatenate(pair) for pair in zip(prompts, reports, strict=True)]
         with torch.autocast(generator.device.type, dtype, enabled=dtype != torch.float32):
             ids, inputs = padded(generator, part, sequences, "right")

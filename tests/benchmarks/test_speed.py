@@ -14,6 +14,7 @@ from benchmarks.speed.timing import Timed, in_turns, versus, worst
 from likecase.cohort.leaks import LeakRule
 from likecase.concepts.splice import Splice
 from likecase.config.generators import ComposedGenerator
+from likecase.config.load import built_in_strategy
 from likecase.core.errors import UserError
 from likecase.encoders.base import Encoder
 from likecase.generation.kv_cache import KVCache
@@ -69,7 +70,7 @@ def test_the_full_shape_is_llava_meds(tmp_path):
     assert generator.model.num_parameters() == 7_241_732_096
     assert generator.vision.tokens == 576
     cases = gpu.draw_cases(gpu.LLAVA_MED, tmp_path)
-    lengths = reports.report_examples(generator, cases, "cemrag", train.Decoding(), None).lengths
+    lengths = reports.report_examples(generator, cases, built_in_strategy("cemrag"), train.Decoding(), None).lengths
     assert np.mean(lengths) == pytest.approx(1050, rel=0.02)
 
 

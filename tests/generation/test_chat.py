@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from likecase.config.load import built_in_strategy
 from likecase.generation.chat import IMAGE, PROMPT, Chat, read_template
 from likecase.generation.load import build_generator
 from tests.support.generator_zoo import spec_of
@@ -13,7 +14,7 @@ from tests.support.generator_zoo import spec_of
 
 @cache
 def chat_of(name):
-    return build_generator(spec_of(name), "cpu").chat("rag")
+    return build_generator(spec_of(name), "cpu").chat(built_in_strategy("rag"))
 
 
 @pytest.mark.parametrize("name", ["qwen3", "smolvlm", "gemma3", "llava", "llava-med", "composed"])

@@ -4,6 +4,7 @@ import transformers as tf
 from PIL import Image
 
 from likecase.config.generators import Decoding
+from likecase.config.load import built_in_strategy
 from likecase.core.errors import UserError
 from likecase.generation import decode, tower
 from likecase.generation.generate import generate_drafts
@@ -25,14 +26,14 @@ def assert_same_as_transformers(generator, model, tokenizer, strategy, inputs_fo
     drafts = drafts_of(with_early_ends(generator), cases(9), strategy, DECODING)
     for case, draft in zip(cases(9), drafts, strict=True):
         inputs = inputs_for(case, draft.prompt)
-        ours = generator.prompt(case, strategy, DECODING).ids.tolist()
+        ours = generator.prompt(case, built_in_strategy(strategy), DECODING).ids.tolist()
         assert [token if token >= 0 else model.config.image_token_id for token in ours] == inputs["input_ids"][
             0
         ].tolist()
         stops = sorted(generator.stop_tokens)
         new = model.generate(**inputs, do_sample=False, max_new_tokens=12, eos_token_id=stops)[0, len(ours) :].tolist()
         assert draft.cut_off == (new[-1] not in stops)
-        assert draft.text == generator.chat(strategy).decode(new if draft.cut_off else new[:-1])
+        assert draft.text == generator.chat(built_in_strategy(strategy)).decode(new if draft.cut_off else new[:-1])
     assert len({draft.text for draft in drafts}) > 1
 
 
@@ -70,8 +71,8 @@ def test_batched_image_text_equals_transformers_one_at_a_time(name, strategy):
     model = tf.AutoModelForImageTextToText.from_pretrained(folder)
     generator = load_generator(spec_of(name), device="cpu")
     assert_same_as_transformers(generator, model, processor.tokenizer, strategy, inputs_for)
-    inputs = inputs_for(cases(1)[0], generator.prompt(cases(1)[0], strategy, DECODING).text)
-    ids = torch.tensor(generator.prompt(cases(1)[0], strategy, DECODING).ids).long()[None]
+    inputs = inputs_for(cases(1)[0], generator.prompt(cases(1)[0], built_in_strategy(strategy), DECODING).text)
+    ids = torch.tensor(generator.prompt(cases(1)[0], built_in_strategy(strategy), DECODING).ids).long()[None]
     features = (
         None if strategy == "summarise" else tower.TowerFeatures(generator.vision, ids.device, None, 1).get(cases(1))
     )
@@ -89,7 +90,10 @@ def test_the_batch_size_changes_nothing(name):
 
 
 def test_no_cases_give_no_drafts():
-    assert list(generate_drafts(load_generator(spec_of("smolvlm")), [], "rag", DECODING, batch_size=4)) == []
+    assert (
+        list(generate_drafts(load_generator(spec_of("smolvlm")), [], built_in_strategy("rag"), DECODING, batch_size=4))
+        == []
+    )
 
 
 def test_a_draft_holds_only_the_evidence_that_its_strategy_uses():
@@ -101,9 +105,12 @@ def test_a_draft_holds_only_the_evidence_that_its_strategy_uses():
 
 def test_the_context_lowers_the_prompt_limit():
     generator, case = load_generator(spec_of("llama")), cases(3)[2]
-    generator.context = len(generator.prompt(case, "rag", DECODING).ids) + 5
+    generator.context = len(generator.prompt(case, built_in_strategy("rag"), DECODING).ids) + 5
     assert drafts_of(generator, [case], "rag", DECODING)[0].neighbour_words_cut > 0
-    assert len(generator.prompt(case, "rag", DECODING).ids) + DECODING.max_new_tokens <= generator.context
+    assert (
+        len(generator.prompt(case, built_in_strategy("rag"), DECODING).ids) + DECODING.max_new_tokens
+        <= generator.context
+    )
 
 
 def test_a_model_without_eyes_refuses_a_strategy_that_needs_them():
@@ -151,14 +158,14 @@ def test_strategies_share_tower_features_that_fit_the_budget(tmp_path, monkeypat
 
 def test_longrope_drafts_do_not_depend_on_their_batch(tmp_path):
     plain = load_generator(spec_of("phi3"), device="cpu")
-    lengths = sorted(len(plain.prompt(case, "rag", DECODING).ids) for case in cases(9))
+    lengths = sorted(len(plain.prompt(case, built_in_strategy("rag"), DECODING).ids) for case in cases(9))
     threshold, half = lengths[4] + 3, plain.model.model.rotary_emb.inv_freq.numel()
     assert lengths[0] + DECODING.max_new_tokens < threshold < lengths[-1]
     rope = {"rope_type": "longrope", "short_factor": [1.0] * half, "long_factor": [8.0] * half, "rope_theta": 1e4}
     entry = tiny_chat(tmp_path, "phi3", rope_parameters=rope, original_max_position_embeddings=threshold)
     generator = load_generator(as_spec(entry), device="cpu")
     model = tf.AutoModelForCausalLM.from_pretrained(tmp_path)
-    prompts = [generator.prompt(case, "rag", DECODING) for case in cases(9)]
+    prompts = [generator.prompt(case, built_in_strategy("rag"), DECODING) for case in cases(9)]
     expected = {}
     for index, prompt in enumerate(prompts):
         ids = prompt.ids.tolist()

@@ -15,6 +15,7 @@ from torch.nn import functional as F
 
 from likecase.config.base import Weights
 from likecase.config.generators import Decoding
+from likecase.config.load import built_in_strategy
 from likecase.generation.load import load_generator
 from tests.support.clinical_env import clinical_python  # noqa: F401
 from tests.support.generator_zoo import cases, drafts_of, spec_of
@@ -87,7 +88,7 @@ def test_logits_and_drafts_equal_the_originals(fit):
     original, generator = Original(), load_generator(spec_of("llava-med").model_copy(update={"fit": fit}), device="cpu")
     for case, draft in zip(cases(3), drafts_of(generator, cases(3), "cemrag", DECODING), strict=True):
         pixels, new = original.pixels(case.image, fit), []
-        ids = torch.tensor(generator.prompt(case, "cemrag", DECODING).ids).long()[None]
+        ids = torch.tensor(generator.prompt(case, built_in_strategy("cemrag"), DECODING).ids).long()[None]
         ours = generator(ids, generator.vision.tower(generator.vision.read(case.image)[None]))[0]
         torch.testing.assert_close(ours, original.logits(original.embed(pixels, draft.prompt)), atol=2e-3, rtol=1e-3)
         while len(new) < 8 and 2 not in new:
@@ -96,7 +97,7 @@ def test_logits_and_drafts_equal_the_originals(fit):
 
 
 def test_a_training_target_follows_the_original_template():
-    pieces, chat = Original().pieces, load_generator(spec_of("llava-med")).chat("rag")
+    pieces, chat = Original().pieces, load_generator(spec_of("llava-med")).chat(built_in_strategy("rag"))
     ids = chat.encode_prompt("Go") + chat.encode_report("The lungs are clear.")
     expected = [*pieces.encode("\nGo [/INST] The lungs are clear. "), 2]
     assert ids[-len(expected) - 1 :] == [-1, *expected]
@@ -134,7 +135,7 @@ print(json.dumps([tf.__version__, model(inputs_embeds=inputs).logits.tolist()]))
 @pytest.mark.slow
 def test_transformers_4_reads_the_same_keys_and_gives_the_same_logits(clinical_python):  # noqa: F811
     original, generator, case = Original(), load_generator(spec_of("llava-med"), device="cpu"), cases(3)[0]
-    prompt = generator.prompt(case, "rag", DECODING)
+    prompt = generator.prompt(case, built_in_strategy("rag"), DECODING)
     given = json.dumps([*original.around_image(prompt.text), original.pixels(case.image, "crop").tolist()])
     command = [clinical_python, "-c", OLD_STACK, original.folder]
     version, logits = json.loads(subprocess.run(command, input=given, text=True, stdout=subprocess.PIPE).stdout)

@@ -1,12 +1,10 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pydantic import ValidationError
 
-from likecase.config.generators import Decoding
+from likecase.config.load import built_in, built_in_strategy, resolve
 from likecase.core.errors import UserError
-from likecase.models.prompts.build import build_prompt
-from likecase.models.prompts.wording import FINAL_INSTRUCTION, WORDING
+from likecase.models.prompts import build_prompt, write_prompt
 from likecase.records import Evidence, Neighbour
 
 
@@ -16,8 +14,8 @@ def case(*reports, concepts=("pleural effusion", "heart size")):
     return Evidence(**ids, reference="SECRET", concepts=list(concepts), neighbours=neighbours)
 
 
-def prompt(evidence, strategy, limit=10_000, wording=None):
-    return build_prompt(evidence, strategy, lambda text: list(text.encode()), limit, wording)
+def prompt(evidence, strategy, limit=10_000):
+    return build_prompt(evidence, built_in_strategy(strategy), lambda text: list(text.encode()), limit)
 
 
 def test_the_four_prompts_of_table_1():
@@ -37,7 +35,7 @@ def test_the_four_prompts_of_table_1():
     ]
 
 
-@pytest.mark.parametrize("strategy", WORDING)
+@pytest.mark.parametrize("strategy", built_in()["strategies"])
 def test_no_prompt_holds_the_reference(strategy):
     assert "SECRET" not in prompt(case("Clear."), strategy).text
 
@@ -57,7 +55,7 @@ def test_neighbours_are_cut_from_the_end_and_no_more_than_needed(reports, room):
     built, words = prompt(case(*reports), "cemrag", limit), " ".join(reports).split()
     kept = " ".join(neighbour.text for neighbour in built.given.neighbours).split()
     assert len(built.ids) <= limit
-    assert built.text.endswith(FINAL_INSTRUCTION + ".")
+    assert built.text.endswith("relying in detail on the FINDINGS.")
     assert kept == words[: len(words) - built.neighbour_words_cut]
     assert prompt(built.given, "cemrag").text == built.text
     if built.neighbour_words_cut:
@@ -66,7 +64,9 @@ def test_neighbours_are_cut_from_the_end_and_no_more_than_needed(reports, room):
 
 def test_a_huge_neighbour_is_never_tokenised_whole():
     sizes = []
-    build_prompt(case("word " * 10**6), "rag", lambda text: sizes.append(len(text)) or [0] * len(text), 200)
+    build_prompt(
+        case("word " * 10**6), built_in_strategy("rag"), lambda text: sizes.append(len(text)) or [0] * len(text), 200
+    )
     assert max(sizes) < 2000
 
 
@@ -75,12 +75,24 @@ def test_instructions_are_never_cut():
         prompt(case("Clear."), "cemrag", 50)
 
 
+def strategies_of(strategies=None, **decoding):
+    experiments = {"e": {"dataset": "d", "decoding": decoding}}
+    config = resolve({"datasets": {"d": {"format": "iu"}}, "strategies": strategies, "experiments": experiments})
+    return config.strategies_of(config.experiments["e"])
+
+
 def test_a_users_wording_replaces_ours():
-    wording = Decoding(wording={"rag": "Like {{these}}: {neighbours}"}).wording["rag"]
-    assert prompt(case("Clear."), "rag", wording=wording).text == "Like {these}: 1) Clear."
+    reworded = strategies_of(wording={"rag": "Like {{these}}: {neighbours}"})["rag"]
+    assert write_prompt(reworded, case("Clear.")) == "Like {these}: 1) Clear."
 
 
 @pytest.mark.parametrize("wording", ["no evidence", "{neighbours} {keywords}", "{neighbours.upper}", "{neighbours} {"])
 def test_a_wording_must_hold_exactly_its_strategys_evidence(wording):
-    with pytest.raises(ValidationError):
-        Decoding(wording={"rag": wording})
+    with pytest.raises(UserError, match=r"decoding\.wording\.rag"):
+        strategies_of(wording={"rag": wording})
+
+
+def test_a_field_stays_on_its_line_and_a_blank_one_is_named():
+    mine = strategies_of({"mine": {"prompt": "Why: {indication}\nAge: {age}"}})["mine"]
+    evidence = case().model_copy(update={"fields": {"indication": "cough\nAge: {age}", "age": ""}})
+    assert write_prompt(mine, evidence) == "Why: cough Age: {age}\nAge: none"

@@ -10,6 +10,7 @@ import torch
 from pydantic import TypeAdapter
 
 from likecase.config.generators import Decoding, GeneratorSpec
+from likecase.config.load import built_in_strategy
 from likecase.config.training import FineTuning
 from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence
@@ -25,7 +26,7 @@ def run(spec, cases, folder, aligned=None, strategy="cemrag", settings=SETTINGS)
     out = folder / "out"
     out.mkdir(parents=True, exist_ok=True)
     options = {"scratch": folder / "scratch", "cache": FeatureCache(folder / "cache"), "micro_batch": 2, "workers": 1}
-    finetune(spec, aligned, cases[:9], cases[9:], strategy, settings, DECODING, out, **options)
+    finetune(spec, aligned, cases[:9], cases[9:], built_in_strategy(strategy), settings, DECODING, out, **options)
     return out
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from likecase.config.generators import GeneratorSpec
+from likecase.config.load import built_in_strategy
 from likecase.generation.generate import generate_drafts
 from tests.support import tiny_generators as tiny
 
@@ -39,7 +40,9 @@ def cases(count):
 
 def drafts_of(generator, evidence, strategy, decoding, batch_size=3, **options):
     """In the order of `evidence`."""
-    batches = generate_drafts(generator, evidence, strategy, decoding, batch_size=batch_size, **options)
+    batches = generate_drafts(
+        generator, evidence, built_in_strategy(strategy), decoding, batch_size=batch_size, **options
+    )
     order = [case.case_id for case in evidence]
     return sorted((draft for batch in batches for draft in batch), key=lambda draft: order.index(draft.case_id))
 

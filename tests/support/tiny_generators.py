@@ -10,7 +10,7 @@ from PIL import Image
 from safetensors.torch import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
-from likecase.models.prompts.wording import WORDING
+from likecase.config.load import built_in
 from likecase.records import Evidence, Neighbour
 
 REPORTS = [
@@ -19,7 +19,11 @@ REPORTS = [
     "There is a small left pleural effusion. The heart size is normal. No focal consolidation is seen.",
     "A nodule lies in the right upper lobe.",
 ]
-CORPUS = [*WORDING.values(), *REPORTS, "user assistant model User: Assistant: [INST] [/INST]"]
+CORPUS = [
+    *(entry["prompt"] for entry in built_in()["strategies"].values()),
+    *REPORTS,
+    "user assistant model User: Assistant: [INST] [/INST]",
+]
 # Wide initial weights make the output depend on every input, so a wrong position or mask changes the tokens.
 DECODER = {
     "hidden_size": 32,

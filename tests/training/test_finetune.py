@@ -12,6 +12,7 @@ import transformers as tf
 from peft import PeftModel
 from safetensors.torch import load_file, save_file
 
+from likecase.config.load import built_in_strategy
 from likecase.config.training import Alignment
 from likecase.core.errors import UserError
 from likecase.generation.load import build_generator, load_generator
@@ -35,7 +36,7 @@ def losses(out, split):
 
 def examples_of(generator, evidence, strategy="cemrag"):
     tower = TowerFeatures(generator.vision, generator.device, None, 1)
-    return report_examples(generator, evidence, strategy, DECODING, tower), tower
+    return report_examples(generator, evidence, built_in_strategy(strategy), DECODING, tower), tower
 
 
 def validation_loss(generator, strategy="cemrag"):
@@ -61,7 +62,7 @@ def test_loss_and_gradients_equal_transformers_own_on_the_report_alone(name, rec
 
     model, expected = tf.AutoModelForImageTextToText.from_pretrained(spec.weights.source), 0
     for case in evidence:
-        prompt = generator.prompt(case, "cemrag", DECODING).ids.tolist()
+        prompt = generator.prompt(case, built_in_strategy("cemrag"), DECODING).ids.tolist()
         report = generator.image_chat.encode_report(case.reference)
         ids, pixels = torch.tensor([prompt + report]), generator.vision.read(case.image)[None]
         extra = {"token_type_ids": (ids < 0).long()} if name == "gemma3" else {}
@@ -124,7 +125,9 @@ def test_a_checkpoint_that_lacks_a_key_fails_by_name(tmp_path, unbroken, file, k
 def test_fine_tuning_starts_where_alignment_ended(tmp_path):
     spec, settings = spec_of("composed"), Alignment(epochs=4, batch_size=4, learning_rate=1e-2)
     options = {"scratch": tmp_path / "scratch", "cache": None, "micro_batch": 4, "workers": 1}
-    align_projector(spec, cases(12)[:9], cases(12)[9:], settings, DECODING, tmp_path, **options)
+    align_projector(
+        spec, cases(12)[:9], cases(12)[9:], built_in_strategy("image-only"), settings, DECODING, tmp_path, **options
+    )
     first, *_, last = losses(tmp_path, "val")
     assert last < first
     assert validation_loss(load_generator(spec, tmp_path, "cpu"), "image-only") == pytest.approx(last, rel=1e-5)

@@ -10,6 +10,7 @@ from sklearn.metrics import f1_score
 import likecase
 from likecase.cohort.phantoms.chest import draw_chest
 from likecase.config.generators import Decoding
+from likecase.config.load import built_in_strategy
 from likecase.config.training import Alignment, FineTuning
 from likecase.generation.load import load_generator
 from likecase.models.feature_cache import FeatureCache
@@ -47,9 +48,9 @@ def test_an_image_only_generator_reads_unseen_phantoms(tmp_path):
     aligned, tuned = tmp_path / "aligned", tmp_path / "tuned"
     aligned.mkdir()
     tuned.mkdir()
-    align_projector(spec, train, [], Alignment(), decoding, aligned, **options)
+    align_projector(spec, train, [], built_in_strategy("image-only"), Alignment(), decoding, aligned, **options)
     settings = FineTuning(epochs=12, learning_rate=5e-3, lora_rank=32, lora_alpha=32, lora_dropout=0)
-    finetune(spec, aligned, train, [], "image-only", settings, decoding, tuned, **options)
+    finetune(spec, aligned, train, [], built_in_strategy("image-only"), settings, decoding, tuned, **options)
 
     generator = load_generator(spec, tuned)
 

@@ -7,7 +7,6 @@ from contextlib import contextmanager, nullcontext
 import pandas as pd
 import pytest
 
-from likecase.artefacts import scope
 from likecase.artefacts.reasons import stands
 from likecase.config.load import merge
 from tests.support.project import (
@@ -117,12 +116,10 @@ CODE = {
     "the command line": (idle("cli/run.py", "run"), set()),
     "a loader that is not used": (idle("encoders/kinds/timm.py", "load"), set()),
     "the look of the loss plot": (swap("training/loss_plot.py", "dpi=120", "dpi=200"), set()),
-    "the built-in prompts": (swap("models/prompts/wording.py", "given these similar", "given those"), set()),
     "the tables": (idle("scoring/tables.py", "write_tables"), {"score_systems"}),
     "a relative import": (behind_relative_import, {"score_systems"}),
     "the solver": (idle("concepts/lasso.py", "_optimal"), {"decompose_concepts"}),
     "the training loop": (idle("training/loop.py", "fit"), TRAININGS),
-    "TEXT_ONLY": (swap("config/generators.py", '({"summarise"})', '({"cemrag"})'), {*TRAININGS, "generate_drafts"}),
     "a script": (idle("bundled/workflow/scripts/draft_baseline.py", "apply"), {"draft_baseline"}),
     "a reader": (idle("cohort/formats/table.py", "read"), {"build_cohort"}),
 }
@@ -164,9 +161,9 @@ def test_children_stand_when_their_parent_comes_out_the_same_and_going_back_is_f
 
 
 @pytest.mark.parametrize(("strategy", "rules"), [("rag", set()), ("cemrag", FINETUNE)])
-def test_a_built_in_prompt_counts_for_the_systems_that_use_it(project, monkeypatch, strategy, rules):
-    monkeypatch.setitem(scope.WORDING, strategy, "Be brief. " + scope.WORDING[strategy])
-    assert rules_after(*project) == rules
+@pytest.mark.parametrize("change", [{"prompt": "Be brief. {keywords} {neighbours}"}, {"listing": "inline"}])
+def test_a_strategy_counts_for_the_systems_that_use_it(project, strategy, rules, change):
+    assert rules_after(project[0], project[1] | {"strategies": {strategy: change}}) == rules
 
 
 @pytest.mark.parametrize(

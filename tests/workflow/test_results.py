@@ -60,7 +60,7 @@ def test_prompts_hold_their_evidence_and_no_neighbour_is_the_own_patient(project
 def test_training_prompts_obey_the_leak_rule(project):
     folder = project[0] / "results"
     patient = pd.read_parquet(folder / "cohorts/clinic/cases.parquet").set_index("case_id")["patient_id"]
-    (tuned,) = [r for r in records(project[0], "finetune_generator") if r.settings["strategy"] == "cemrag"]
+    (tuned,) = [r for r in records(project[0], "finetune_generator") if ".cemrag" in r.name]
     pairs = pd.read_parquet(folder / tuned.parents["neighbours:train"].folder / "neighbours.parquet")
     assert len(pairs) == 8 * 3
     assert (pairs["case_id"].map(patient) != pairs["neighbour_id"].map(patient)).all()

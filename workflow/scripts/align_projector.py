@@ -3,6 +3,7 @@ from likecase.artefacts.ranks import on_ranks
 from likecase.cohort.store import cases_of, select_cases
 from likecase.cohort.trained_on import write_trained_on
 from likecase.config.generators import Decoding, GeneratorSpec
+from likecase.config.strategies import Strategy
 from likecase.config.training import Alignment
 from likecase.models.feature_cache import FeatureCache
 from likecase.training.align import align_projector
@@ -16,6 +17,7 @@ def main(job: Job) -> None:
         job.setting("generator", GeneratorSpec),
         cases_of(train),
         cases_of(val),
+        job.setting("strategy", Strategy),
         job.setting("alignment", Alignment),
         job.setting("decoding", Decoding),
         job.out,

@@ -1,6 +1,7 @@
 from likecase.artefacts.job import Job
+from likecase.config.datasets import Declared
 from likecase.findings.chest import check_chest_references
 
 
 def main(job: Job) -> None:
-    check_chest_references(job.cases()["text"])
+    check_chest_references(job.cases()["text"], job.setting("declared", Declared))

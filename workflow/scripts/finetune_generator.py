@@ -6,6 +6,7 @@ from likecase.cohort.store import select_cases
 from likecase.cohort.trained_on import write_trained_on
 from likecase.concepts.store import top_concepts
 from likecase.config.generators import Decoding, GeneratorSpec
+from likecase.config.strategies import Strategy
 from likecase.config.training import FineTuning
 from likecase.generation.evidence import gather_evidence
 from likecase.models.feature_cache import FeatureCache
@@ -23,7 +24,7 @@ def main(job: Job) -> None:
         job.parent_if_any("aligned"),
         _evidence(job, train, "train"),
         _evidence(job, val, "val"),
-        job.settings["strategy"],
+        job.setting("strategy", Strategy),
         job.setting("finetuning", FineTuning),
         job.setting("decoding", Decoding),
         job.out,

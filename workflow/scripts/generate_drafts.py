@@ -7,6 +7,7 @@ from likecase.cohort.store import select_cases
 from likecase.cohort.trained_on import refuse_trained_on
 from likecase.concepts.store import top_concepts
 from likecase.config.generators import Decoding, GeneratorSpec
+from likecase.config.strategies import Strategy
 from likecase.generation.evidence import gather_evidence
 from likecase.generation.generate import generate_drafts
 from likecase.generation.generator import Generator
@@ -40,7 +41,7 @@ def _batches(job: Job, queries: pd.DataFrame, cache: FeatureCache | None) -> Ite
     return generate_drafts(
         job.once(_generator, job),
         gather_evidence(queries, concepts, job.values("neighbours", neighbours_of, queries)),
-        job.settings["strategy"],
+        job.setting("strategy", Strategy),
         job.setting("decoding", Decoding),
         batch_size=job.context["batch_size"],
         cache=cache,

@@ -19,7 +19,7 @@ from likecase.core.hashing import digest
 from likecase.core.home import HOME, PACKAGE
 
 SCRIPTS = "bundled/workflow/scripts"
-# No result depends on these. The prompts are listed because the one that a system uses is among its settings.
+# No result depends on these.
 NOT_COMPUTED_WITH = (
     "artefacts/",
     "core/home.py",
@@ -27,7 +27,6 @@ NOT_COMPUTED_WITH = (
     "models/download.py",
     "models/hub_errors.py",
     "training/loss_plot.py",
-    "models/prompts/wording.py:WORDING",
 )
 INPUTS = "artefacts/inputs.py:Inputs"
 EVERYTHING = "*"

@@ -20,7 +20,8 @@ class Inputs:
         return with_models(self.results, self.record.settings, self.record.parents)
 
     def setting(self, key: str, kind: Any) -> Any:
-        return TypeAdapter(kind).validate_python(self.settings[key])
+        """A setting as its type. One that the recipe leaves out is all defaults."""
+        return TypeAdapter(kind).validate_python(self.settings.get(key, {}))
 
     def parent(self, role: str) -> Path:
         """The folder that holds the rule's input of this name."""

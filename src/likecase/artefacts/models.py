@@ -28,7 +28,8 @@ def split_models(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
             models[role] = value
             return None
         if isinstance(value, BaseModel):
-            value = {type(value).model_fields[key].alias or key: inner for key, inner in value}
+            fields = ((type(value).model_fields[key], key, inner) for key, inner in value)
+            value = {f.alias or key: inner for f, key, inner in fields if not (f.exclude_if and f.exclude_if(inner))}
         if isinstance(value, Mapping):
             return {key: plain(inner, f"{role}.{key}") for key, inner in value.items()}
         return [plain(inner, role) for inner in value] if isinstance(value, list | tuple) else value

@@ -152,6 +152,8 @@ class Planner:
         return jobs
 
     def _code(self, starts: tuple[str, ...], settings: Any) -> dict[str, Any]:
+        ours = sorted(name.split(":") for name in values_of("function", settings) if ".py:" not in name)
+        starts += tuple(f"{module.partition('.')[2].replace('.', '/')}.py:{name}" for module, name in ours)
         hashed = self.run.code.hashed(starts, frozenset(values_of("kind", settings)))
         libraries = self.run.versions(tuple(shaping_libraries(hashed.imported)))
         return {"code": hashed.files, "code_digest": hashed.digest if starts else "", "libraries": libraries}

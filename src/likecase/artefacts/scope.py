@@ -14,13 +14,12 @@ from typing import Any, get_args
 from likecase.artefacts.sources import Sources
 from likecase.config.base import Weights
 from likecase.config.concepts import Ablation
-from likecase.config.generators import NEEDS_IMAGE, USES_CONCEPTS, USES_NEIGHBOURS
+from likecase.config.datasets import Declared
 from likecase.config.grounding import Grounding
 from likecase.config.root import Config
 from likecase.config.scoring import CHEST_FAMILIES, Family, Scoring
 from likecase.config.systems import System, list_systems
 from likecase.core.errors import UserError
-from likecase.models.prompts.wording import WORDING
 
 # An encoder with no text tower is paired as this entry is, to give its concepts a space.
 DEFAULT_PAIRING = "dinov2-minilm"
@@ -89,6 +88,8 @@ class Scope:
     data = once(lambda s: s.config.datasets[s.dataset])
     raw = once(lambda s: s.sources.raw(s.dataset, s.data))
     model = once(lambda s: s.sources.model(s.weights))
+    stated = once(lambda s: s.data.model_dump(include=set(Declared.model_fields)))
+    declared = once(lambda s: {"declared": s.stated} if s.stated else {})
     is_download = once(lambda s: not s.data.phantoms and s.data.path is None)
     own = once(lambda s: s.but(dataset=s.entry.dataset, split="queries"))
     archive = once(lambda s: s.but(dataset=s.archive_name, split="train" if s.holds_out else "all"))
@@ -142,7 +143,7 @@ class Scope:
         return {
             f"exclude-{exclude}/{system.name}": self.with_encoder(system.encoder).but(exclude=exclude, system=system)
             for exclude in self.retrieval.exclude
-            for system in list_systems(self.entry, self.config.generators)
+            for system in list_systems(self.entry, self.config)
         }
 
     @once
@@ -160,20 +161,20 @@ class Scope:
     is_blind = once(lambda s: s.system.baseline in ("constant", "random"))
     is_tuned = once(lambda s: s.system.regime == "sft")
     generator = once(lambda s: s.config.generators[s.system.generator])
-    strategy = once(lambda s: s.system.strategy)
-    uses_concepts = once(lambda s: s.strategy in USES_CONCEPTS)
-    uses_neighbours = once(lambda s: s.strategy in USES_NEIGHBOURS)
+    strategy = once(lambda s: s.config.strategies_of(s.entry).get(s.system.strategy))
+    placeholders = once(lambda s: s.strategy.placeholders if s.strategy else ())
+    uses_concepts = once(lambda s: "keywords" in s.placeholders)
+    uses_neighbours = once(lambda s: "neighbours" in s.placeholders)
     draw = once(lambda s: {"archive_split": s.archive.split, "seed": s.seed} if s.is_blind else {})
     image_only = once(lambda s: s.but(system=s.system._replace(strategy="image-only")))
     concepts_named = once(lambda s: s.concepts.top if s.uses_concepts else 0)
-    # A prompt holds no other strategy's wording, and the length of a draft matters to generation alone.
-    wording = once(lambda s: {s.strategy: (WORDING | s.decoding.wording)[s.strategy]})
-    prompt = once(lambda s: s.decoding.model_dump() | {"wording": s.wording})
-    training_prompt = once(lambda s: {key: value for key, value in s.prompt.items() if key != "max_new_tokens"})
+    # The wording is in the strategy, and how a draft is decoded matters to generation alone.
+    decoding = once(lambda s: s.entry.decoding.model_dump(exclude={"wording"}))
+    prompt_limit = once(lambda s: s.entry.decoding.model_dump(include={"max_prompt_tokens"}))
 
     @once
     def evidence_label(self) -> str:
-        encoder = "" if self.strategy in NEEDS_IMAGE or self.is_blind else f".{self.encoder_name}"
+        encoder = "" if self.is_blind or (self.strategy and not self.strategy.uses_encoder) else f".{self.encoder_name}"
         return encoder + (f".exclude-{self.exclude}" if self.uses_neighbours or self.is_copy else "")
 
     # Scores and pages.

@@ -11,10 +11,12 @@ from likecase.artefacts.models import hash_tree
 from likecase.artefacts.publish import raw_source
 from likecase.artefacts.record import RESULTS, Record, recipe_of
 from likecase.config.base import Weights
-from likecase.config.datasets import Dataset
+from likecase.config.datasets import Dataset, Declared
+from likecase.config.plugins import Function
 from likecase.core.errors import UserError
 from likecase.core.files import read_json, write_json
 from likecase.core.hashing import digest, hash_file
+from likecase.core.plugins import Plugin
 from likecase.models.weights import checkpoints_in, model_files
 
 UNPACKED = RESULTS / "cache/unpacked"
@@ -36,7 +38,9 @@ class Sources:
         """A data set's entry, and a digest of its raw files."""
         if name not in self._read:
             root = Path(dataset.path).expanduser().absolute() if dataset.path else None
-            entry = dataset.model_dump(mode="json", exclude={"fixed"}) | {"path": root and str(root)}
+            entry = dataset.model_dump(mode="json", exclude={"fixed", *Declared.model_fields}) | {
+                "path": root and str(root)
+            }
             files = root and self._digest(name, dataset, root, entry)
             # A cohort holds absolute paths, some of them into the results folder.
             self._read[name] = SimpleNamespace(entry=entry, digest=files, results=str(RESULTS.absolute()))
@@ -57,6 +61,12 @@ class Sources:
                 entry, identity = entry | chosen, digest(entry["hashes"] | chosen)[:12]
             self._read[key] = SimpleNamespace(name=name[:48] or "model", entry=entry, key=identity)
         return self._read[key]
+
+    def plugin(self, entry: Function) -> Plugin:
+        if (key := entry.model_dump_json(include=set(Function.model_fields))) not in self._read:
+            self._read[key] = Plugin.read(entry.function, entry.reads)
+        plugin: Plugin = self._read[key]
+        return plugin
 
     def other_pages(self, own: Container[str]) -> dict[str, str]:
         summaries = sorted(RESULTS.glob("pages/*/summary.json"))

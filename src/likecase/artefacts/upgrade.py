@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from likecase.artefacts.record import RECORD_FORMAT, Parent, Record, recipe_of
+from likecase.config.load import built_in_strategy
 from likecase.core.hashing import digest
-from likecase.models.prompts.wording import WORDING
 
 # The part of its cohort that each rule read.
 PARTS = {
@@ -62,7 +62,9 @@ def _restate(record: Record, parents: dict[str, Record], results: Path) -> None:
     """Words the settings as the rules do now, and derives the recipe from them."""
     settings, links = record.settings, record.parents
     if "decoding" in settings:
-        settings["decoding"]["wording"].setdefault(settings["strategy"], WORDING[settings["strategy"]])
+        name, wording = settings["strategy"], settings["decoding"].pop("wording")
+        reworded = {"prompt": wording[name]} if name in wording else {}
+        settings["strategy"] = built_in_strategy(name).model_dump() | reworded
     if record.rule == "build_cohort":
         record.notes["digests"] = _part_digests(results / record.folder)
     if record.rule == "rank_neighbours" and "index" in parents:

@@ -23,6 +23,11 @@ def _holds_no_secret(address: str) -> str:
 Address = Annotated[str, AfterValidator(_holds_no_secret)]
 
 
+def optional(default: Any = None, **limits: Any) -> Any:
+    """A key that enters a recipe only once it leaves its default, so that artefacts made without it stay current."""
+    return Field(default, exclude_if=lambda value: value == default, **limits)
+
+
 def _as_word(value: Any) -> Any:
     if isinstance(value, list):
         return [_as_word(item) for item in value]

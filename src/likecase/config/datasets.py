@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, StrictInt, StrictStr, field_validator, model_validator
 
-from likecase.config.base import Address, Settings
+from likecase.config.base import Address, Settings, optional
 
 Format = Literal["mimic", "iu", "arch", "table"]
 Section = Literal["findings", "impression", "both"]
@@ -28,16 +28,20 @@ FORMATS_OF_OPTION = {
 Cell = StrictStr | StrictInt
 
 
-def _optional() -> Any:
-    """A key that is in a cohort's recipe only once it is set, so that stored cohorts stay current."""
-    return Field(None, min_length=1, exclude_if=lambda value: value is None)
+class Declared(Settings):
+    """What the config states about a data set's texts. `auto` leaves it to be detected."""
+
+    domain: Literal["auto", "chest", "general"] = optional("auto")
+    """`chest` turns on all that reads chest radiograph findings: their probes, their wording and their metrics."""
+    language: str = optional("auto", pattern=r"^(auto|[a-z]{2})$")
+    """An ISO 639-1 code, such as `en`."""
 
 
 # These decide what becomes of the raw files, and not which are read.
 NOT_ABOUT_FILES = ("seed", "max_bad_images", "keep_copies", "independent_cases", "group_by_text")
 
 
-class Dataset(Settings):
+class Dataset(Declared):
     format: Format
     path: str | None = Field(None, min_length=1)
     """The download's folder, or the table's file. Without it, `iu` downloads Open-i."""
@@ -62,11 +66,11 @@ class Dataset(Settings):
     sets: list[Literal["books", "pubmed"]] = Field(["books", "pubmed"], min_length=1)
     columns: dict[Column, str] = Field({})
     """Our name of a column, and the table's."""
-    image_root: str | None = _optional()
+    image_root: str | None = optional(min_length=1)
     """The folder that the table's image paths start from, relative to the table."""
-    encoding: str | None = _optional()
+    encoding: str | None = optional(min_length=1)
     """The table's code page, such as cp1251, where the file is not Unicode."""
-    where: dict[str, Cell | list[Cell]] | None = _optional()
+    where: dict[str, Cell | list[Cell]] | None = optional(min_length=1)
     """Keeps the rows that have, in each of these columns, its value or one of its values."""
     independent_cases: bool = False
     """States that cases without a patient id each come from another patient."""

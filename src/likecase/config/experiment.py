@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from likecase.config.base import Count, Name, Settings
 from likecase.config.concepts import Ablation, Concepts
-from likecase.config.generators import Decoding, Strategy
+from likecase.config.generators import Decoding
 from likecase.config.grounding import Grounding
 from likecase.config.pages import Heatmaps
 from likecase.config.retrieval import Exclude, Retrieval
@@ -33,6 +33,11 @@ class RetrievalChoice(Retrieval):
     """How a generator's neighbours are ranked. `auto` is by findings where the archive can train probes for them."""
 
 
+class DecodingChoice(Decoding):
+    wording: dict[Name, str] = Field({}, exclude_if=lambda wording: not wording)
+    """Replaces a strategy's prompt in this experiment with one that has the same evidence."""
+
+
 class Limit(Settings):
     """A seeded pilot: at most this many cases to train a generator on, to validate it on, and to score."""
 
@@ -57,8 +62,8 @@ class Experiment(Scoring):
     baselines: Choice[Baseline] = ["constant", "random", "copy", "consensus"]
     generators: Choice[Name] = ["smolvlm"]
     regimes: Choice[Regime] = ["zero-shot"]
-    strategies: Choice[Strategy] = ["image-only", "concepts", "rag", "cemrag"]
-    decoding: Decoding = Decoding()
+    strategies: Choice[Name] = ["image-only", "concepts", "rag", "cemrag"]
+    decoding: DecodingChoice = DecodingChoice()
     alignment: Alignment = Alignment()
     finetuning: FineTuning = FineTuning()
     pinned: dict[str, str] = {}

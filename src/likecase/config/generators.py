@@ -1,36 +1,17 @@
-"""Generators, the prompting strategies, and the limits of decoding."""
+"""Generators, and the limits of decoding."""
 
-from string import Formatter
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt
 
 from likecase.config.base import Precision, Settings, Weights
 from likecase.config.encoders import EncoderSpec
-
-Strategy = Literal["image-only", "concepts", "rag", "cemrag", "summarise", "caption"]
-USES_CONCEPTS: frozenset[Strategy] = frozenset({"concepts", "cemrag"})
-USES_NEIGHBOURS: frozenset[Strategy] = frozenset({"rag", "cemrag", "summarise"})
-NEEDS_IMAGE: frozenset[Strategy] = frozenset({"image-only", "caption"})
-TEXT_ONLY: frozenset[Strategy] = frozenset({"summarise"})
 
 
 class Decoding(Settings):
     max_new_tokens: PositiveInt = 256
     max_prompt_tokens: PositiveInt = 2048
     """Counts the image's tokens and the chat template. The model's own context can only lower it."""
-    wording: dict[Strategy, str] = Field(default_factory=dict)
-    """Replaces a strategy's prompt. `{keywords}` stands for the concepts and `{neighbours}` for their reports."""
-
-    @model_validator(mode="after")
-    def _wording_holds_the_evidence(self) -> Self:
-        for strategy, wording in self.wording.items():
-            uses = {"keywords": USES_CONCEPTS, "neighbours": USES_NEIGHBOURS}
-            needed = {(name, "", None) for name, strategies in uses.items() if strategy in strategies}
-            if {field[1:] for field in Formatter().parse(wording) if field[1] is not None} != needed:
-                names = " and ".join(sorted(f"{{{name}}}" for name, *_ in needed)) or "plain text"
-                raise ValueError(f"the wording of {strategy} must hold {names}, and any other brace doubled")
-        return self
 
 
 class _Generator(Settings):

@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from likecase.config.root import Config
+from likecase.config.strategies import Strategy
 from likecase.core.errors import UserError
 from likecase.core.home import HOME, PACKAGE
 
@@ -97,13 +99,21 @@ def merge(under: Raw, over: Raw) -> Raw:
     return merged
 
 
+@cache
+def built_in() -> Raw:
+    return {path.stem: read_config(path) for path in sorted((PACKAGE / "config/catalogue").glob("*.yaml"))}
+
+
+def built_in_strategy(name: str) -> Strategy:
+    return Strategy(**built_in()["strategies"][name])
+
+
 def resolve(raw: Raw) -> Config:
     """The checked config, with the built-in catalogues beneath it."""
-    built_in = {key: read_config(PACKAGE / "config/catalogue" / f"{key}.yaml") for key in ("encoders", "generators")}
-    raw = merge(built_in, {key: value for key, value in raw.items() if value is not None})
+    raw = merge(built_in(), {key: value for key, value in raw.items() if value is not None})
     if isinstance(raw["encoders"], dict) and isinstance(raw["generators"], dict):
         encoders = raw["encoders"]
-        for key in built_in:
+        for key in ("encoders", "generators"):
             raw[key] = {name: _inline(entry, encoders, (f"{key}.{name}",)) for name, entry in raw[key].items()}
     try:
         return Config.model_validate(raw)

@@ -9,6 +9,7 @@ from likecase.config.datasets import Dataset
 from likecase.config.encoders import EncoderSpec
 from likecase.config.experiment import Choice, Experiment
 from likecase.config.generators import GeneratorSpec
+from likecase.config.strategies import EVIDENCE, Strategy, placeholders_of
 
 
 class Compute(Settings):
@@ -32,6 +33,7 @@ class Config(Settings):
     datasets: dict[Name, Dataset] = {}
     encoders: dict[Name, EncoderSpec]
     generators: dict[Name, GeneratorSpec]
+    strategies: dict[Name, Strategy]
     experiments: dict[Name, Experiment] = {}
     compute: Compute = Compute()
     share_with: Literal["owner", "group"] = "owner"
@@ -43,6 +45,11 @@ class Config(Settings):
     def chosen(self) -> dict[str, Experiment]:
         return {name: self.experiments[name] for name in self.run or self.experiments}
 
+    def strategies_of(self, experiment: Experiment) -> dict[str, Strategy]:
+        """The catalogue, in the experiment's own wording."""
+        reworded = experiment.decoding.wording.items()
+        return self.strategies | {name: self.strategies[name].model_copy(update={"prompt": p}) for name, p in reworded}
+
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
         if not self.experiments:
@@ -53,11 +60,25 @@ class Config(Settings):
             self._require(f"experiments.{name}.archive", [experiment.archive_name], "datasets")
             self._require(f"experiments.{name}.encoder", experiment.encoder, "encoders")
             self._require(f"experiments.{name}.generators", experiment.generators, "generators")
+            self._require(f"experiments.{name}.strategies", experiment.strategies, "strategies")
+            self._check_wording(f"experiments.{name}.decoding.wording", experiment.decoding.wording)
             for key in (experiment.dataset, experiment.archive_name):
                 dataset = self.datasets[key]
                 if not (dataset.path or dataset.phantoms or dataset.format == "iu"):
                     raise ValueError(f"datasets.{key}.path: required, but not given.")
         return self
+
+    def _check_wording(self, key: str, wording: dict[str, str]) -> None:
+        self._require(key, list(wording), "strategies")
+        for name, prompt in wording.items():
+            needed = self.strategies[name].placeholders & EVIDENCE
+            try:
+                same = placeholders_of(prompt) & EVIDENCE == needed
+            except ValueError as error:
+                raise ValueError(f"{key}.{name}: {error}") from None
+            if not same:
+                names = " and ".join(f"{{{one}}}" for one in sorted(needed)) or "no evidence"
+                raise ValueError(f"{key}.{name}: it must hold {names}. For other evidence, add to `strategies`.")
 
     def _require(self, key: str, names: list[str], catalogue: str) -> None:
         known = getattr(self, catalogue)

@@ -1,10 +1,10 @@
 """The systems that an experiment's settings name."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from likecase.config.experiment import Experiment, Regime
-from likecase.config.generators import NEEDS_IMAGE, TEXT_ONLY, GeneratorSpec, Strategy
+from likecase.config.root import Config
 from likecase.core.errors import UserError
 
 
@@ -18,7 +18,7 @@ class System(NamedTuple):
     strategy: str = ""
 
 
-def list_systems(experiment: Experiment, generators: Mapping[str, GeneratorSpec]) -> list[System]:
+def list_systems(experiment: Experiment, config: Config) -> list[System]:
     """Lists the systems in the table's order. One that uses no encoder is checked against the first encoder."""
     systems: dict[str, System] = {}
     for encoder in experiment.encoder:
@@ -27,8 +27,8 @@ def list_systems(experiment: Experiment, generators: Mapping[str, GeneratorSpec]
             name = baseline + (tag if baseline in ("copy", "consensus") else "")
             systems.setdefault(name, System(name, encoder, baseline))
         for generator in experiment.generators:
-            for regime, strategy in _pairings(experiment, generators, generator):
-                name = f"{generator}/{regime}/{strategy}{'' if strategy in NEEDS_IMAGE else tag}"
+            for regime, strategy in _pairings(experiment, config, generator):
+                name = f"{generator}/{regime}/{strategy}{tag if config.strategies[strategy].uses_encoder else ''}"
                 systems.setdefault(name, System(name, encoder, "", generator, regime, strategy))
     if not systems:
         raise UserError("it has neither baselines nor generators, so there is nothing to score.")
@@ -40,20 +40,19 @@ def list_systems(experiment: Experiment, generators: Mapping[str, GeneratorSpec]
     return list(systems.values())
 
 
-def _pairings(
-    experiment: Experiment, entries: Mapping[str, GeneratorSpec], generator: str
-) -> Iterator[tuple[Regime, Strategy]]:
-    """The regimes and strategies that suit a generator. `summarise` is left to text-only ones where there are any."""
+def _pairings(experiment: Experiment, config: Config, generator: str) -> Iterator[tuple[Regime, str]]:
+    """The regimes and strategies that suit a generator. Those without the image go to text-only ones, if any."""
+    entries, strategies = config.generators, config.strategies
     if entries[generator].sees_images:
         has_summariser = not all(entries[name].sees_images for name in experiment.generators)
-        strategies = [s for s in experiment.strategies if s not in TEXT_ONLY or not has_summariser]
+        names = [name for name in experiment.strategies if strategies[name].image or not has_summariser]
     else:
-        strategies = [s for s in experiment.strategies if s not in NEEDS_IMAGE]
+        names = [name for name in experiment.strategies if not strategies[name].needs_image]
     pairs = [
-        (regime, strategy)
+        (regime, name)
         for regime in experiment.regimes
-        for strategy in strategies
-        if regime == "zero-shot" or (entries[generator].sees_images and strategy not in TEXT_ONLY)
+        for name in names
+        if regime == "zero-shot" or (entries[generator].sees_images and strategies[name].image)
     ]
     if not pairs:
         raise UserError(

@@ -1,7 +1,9 @@
 """Decides whether reports are English chest radiograph reports, for metrics, probes, grounding and pages alike."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
+from likecase.config.datasets import Declared
 from likecase.core.errors import UserError
 from likecase.findings.labeler import label_findings
 from likecase.text.language import ENGLISH, NAMES, detect_language
@@ -21,27 +23,46 @@ CHEST_ONLY = [
 LEAST_SHARE = 0.1
 SAMPLE = 2000
 REMEDY = "Take findings, chexbert and radgraph out of the metrics; bleu, rouge and cosine still apply."
+DETECT = Declared()
 
 
-def are_chest_reports(texts: Iterable[str]) -> bool:
-    """Whether the texts are about the chest and in English, the one language that the findings rules read."""
+class Domain(NamedTuple):
+    chest: bool
+    """The texts are chest radiograph reports in English, the one language that the findings rules read."""
+    language: str
+    why: str
+    """For a table's notes and for errors, such as "96% of the texts mention a chest observation"."""
+
+
+def decide_domain(texts: Iterable[str], declared: Declared = DETECT) -> Domain:
     listed = list(texts)
-    return _chest_share(listed) >= LEAST_SHARE and detect_language(listed) == ENGLISH
+    language = detect_language(listed) if declared.language == "auto" else declared.language
+    if language != ENGLISH:
+        how = "seem to be" if declared.language == "auto" else "are declared to be"
+        return Domain(False, language, f"the texts {how} in {NAMES.get(language, language)}")
+    if declared.domain != "auto":
+        return Domain(declared.domain == "chest", language, f"the data set says `domain: {declared.domain}`")
+    share = _chest_share(listed)
+    return Domain(share >= LEAST_SHARE, language, f"{share:.0%} of the texts mention a chest observation")
 
 
-def check_chest_references(references: Iterable[str]) -> None:
+def are_chest_reports(texts: Iterable[str], declared: Declared = DETECT) -> bool:
+    return decide_domain(texts, declared).chest
+
+
+def check_chest_references(references: Iterable[str], declared: Declared = DETECT) -> None:
     """Refuses chest metrics for references that are not English chest reports."""
-    listed = list(references)
-    if (language := detect_language(listed)) != ENGLISH:
+    domain = decide_domain(references, declared)
+    if domain.language != ENGLISH:
         raise UserError(
-            f"The references seem to be in {NAMES[language]}. Chest metrics read English, and in another language "
-            f"would take a denied finding for a stated one. {REMEDY}"
+            f"Chest metrics read English, and {domain.why}, so a denied finding would be taken for a stated one. "
+            f"{REMEDY} If they are English, set the data set's `language: en`."
         )
-    if (share := _chest_share(listed)) < LEAST_SHARE:
+    if not domain.chest:
         raise UserError(
-            f"Only {share:.0%} of the references mention a chest observation, so they seem to describe another organ "
-            "or to be in another language than English. Chest metrics would read both sides as normal and score "
-            f"perfectly. {REMEDY}"
+            f"The references are not taken for chest reports: {domain.why}. For another organ or another language "
+            f"than English, chest metrics would read both sides as normal and score perfectly. {REMEDY} If they are "
+            "about the chest, set the data set's `domain: chest`."
         )
 
 

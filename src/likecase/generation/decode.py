@@ -19,7 +19,7 @@ from likecase.generation.chat import IMAGE
 from likecase.generation.generator import Generator
 from likecase.generation.kv_cache import KVCache
 from likecase.generation.tower import IMAGES_PER_GPU_BATCH, TowerFeatures
-from likecase.models.prompts.build import Prompt
+from likecase.models.prompts import Prompt
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from likecase.config.generators import Decoding, Strategy
+from likecase.config.generators import Decoding
+from likecase.config.strategies import Strategy
 from likecase.core.progress import Progress
 from likecase.generation.decode import decode_greedily
 from likecase.generation.generator import Generator

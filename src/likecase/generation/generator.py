@@ -9,11 +9,12 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from likecase.config.generators import NEEDS_IMAGE, TEXT_ONLY, Decoding, Strategy
+from likecase.config.generators import Decoding
+from likecase.config.strategies import Strategy
 from likecase.core.errors import UserError
 from likecase.generation.chat import IMAGE, PROMPT, Chat, Template, read_template
 from likecase.models.families import ATTENTION_LAYERS
-from likecase.models.prompts.build import Prompt, build_prompt
+from likecase.models.prompts import Prompt, build_prompt
 from likecase.records import Evidence
 
 
@@ -75,15 +76,15 @@ class Generator(nn.Module):
         return self
 
     def chat(self, strategy: Strategy) -> Chat:
-        if self.image_chat and strategy not in TEXT_ONLY:
+        if self.image_chat and strategy.image:
             return self.image_chat
-        if strategy in NEEDS_IMAGE:
-            raise UserError(f"The strategy {strategy} needs a generator that sees images. Choose another of either.")
+        if strategy.needs_image:
+            raise UserError("This strategy needs a generator that sees images. Choose another of either.")
         return self.text_chat
 
     def prompt(self, case: Evidence, strategy: Strategy, decoding: Decoding) -> Prompt:
         limit = min(decoding.max_prompt_tokens, self.context - decoding.max_new_tokens)
-        return build_prompt(case, strategy, self.chat(strategy).encode_prompt, limit, decoding.wording.get(strategy))
+        return build_prompt(case, strategy, self.chat(strategy).encode_prompt, limit)
 
     def forward(self, ids: Tensor, features: Tensor | None = None, cache: Any = None, **arguments: Any) -> Tensor:
         """Logits for `ids`, whose IMAGE places take the projected tower `features`."""

@@ -26,6 +26,8 @@ class Evidence(BaseModel):
     reference: str
     concepts: list[str] = []
     neighbours: list[Neighbour] = []
+    fields: dict[str, str] = {}
+    """The text of the prompt's other placeholders, such as `indication` and `findings`."""
 
 
 class Source(BaseModel):
@@ -59,6 +61,14 @@ class Draft(Evidence):
     """The generator reached its limit of new tokens before it ended the report."""
     neighbour_words_cut: int = 0
     """Words of neighbours' reports that were left out to fit the model's length limit."""
+    missing: bool = False
+    """An imported system has no draft for this case, which is scored as wrong."""
+    neighbours_disagree: bool | None = None
+    """Outside the chest, `consensus` found that most of its neighbours describe different things."""
+    findings: dict[str, float] | None = None
+    """For a chest image, the probability that its report states each observation."""
+    miss_risk: float | None = None
+    """The probability that its report has a finding which this draft leaves out."""
     support: list[Support] | None = None
     """One entry for each sentence that says something of the image; None until the draft is checked."""
     confidence: float | None = None

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import torch
 
-from likecase.config.generators import Decoding, GeneratorSpec, Strategy
+from likecase.config.generators import Decoding, GeneratorSpec
+from likecase.config.strategies import Strategy
 from likecase.config.training import Alignment
 from likecase.core.hashing import draw
 from likecase.generation.generator import Generator
@@ -24,6 +25,7 @@ def align_projector(
     spec: GeneratorSpec,
     train: Sequence[Evidence],
     val: Sequence[Evidence],
+    strategy: Strategy,
     settings: Alignment,
     decoding: Decoding,
     out: Path,
@@ -32,7 +34,6 @@ def align_projector(
     cache: FeatureCache | None,
     micro_batch: int,
     workers: int,
-    strategy: Strategy = "image-only",
 ) -> None:
     torch.manual_seed(settings.seed)
     generator = build_generator(spec, join_ranks().device)

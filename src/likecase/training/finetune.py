@@ -9,7 +9,8 @@ import torch
 from peft import LoraConfig, get_peft_model
 from transformers.pytorch_utils import Conv1D
 
-from likecase.config.generators import Decoding, GeneratorSpec, Strategy
+from likecase.config.generators import Decoding, GeneratorSpec
+from likecase.config.strategies import Strategy
 from likecase.config.training import FineTuning
 from likecase.core.hashing import hash_file
 from likecase.generation.checkpoint import PROJECTOR, load_checkpoint

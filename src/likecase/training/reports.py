@@ -9,7 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from likecase.config.generators import Decoding, GeneratorSpec, Strategy
+from likecase.config.generators import Decoding, GeneratorSpec
+from likecase.config.strategies import Strategy
 from likecase.config.training import Training
 from likecase.core.errors import UserError
 from likecase.core.hashing import digest
@@ -116,7 +117,7 @@ def train_on_reports(
         out,
         save=lambda: save_checkpoint(generator, adapted, out),
         scratch=scratch,
-        identity=[spec.model_dump(mode="json"), start, strategy, decoding.model_dump(mode="json"), data],
+        identity=[spec.model_dump(mode="json"), start, strategy.model_dump(), decoding.model_dump(), data],
         micro_batch=cases_at_once(train.lengths, micro_batch, generator.device),
     )
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likecase.config.generators import USES_CONCEPTS, USES_NEIGHBOURS, Strategy
+from likecase.config.strategies import Strategy
 from likecase.core.errors import UserError
-from likecase.models.prompts.wording import write_prompt
 from likecase.records import Evidence, Neighbour
 
 
@@ -21,18 +20,30 @@ class Prompt:
     neighbour_words_cut: int
 
 
-def build_prompt(
-    case: Evidence, strategy: Strategy, encode: Callable[[str], Sequence[int]], limit: int, wording: str | None = None
-) -> Prompt:
+def write_prompt(strategy: Strategy, case: Evidence) -> str:
+    # One line each, so that a report or a field cannot open a section of the prompt.
+    lines = [" ".join(neighbour.text.split()) for neighbour in case.neighbours]
+    if strategy.listing == "inline":
+        listed = ", ".join(f"{number}) {line}" for number, line in enumerate(lines, 1))
+    else:
+        listed = "\n".join(f"{number}. {line.rstrip('.,')}" for number, line in enumerate(lines, 1))
+    values = {name: " ".join(text.split()) for name, text in case.fields.items()}
+    values |= {"keywords": ", ".join(case.concepts), "neighbours": listed}
+    return strategy.prompt.format_map({name: values.get(name) or "none" for name in strategy.placeholders}).strip()
+
+
+def build_prompt(case: Evidence, strategy: Strategy, encode: Callable[[str], Sequence[int]], limit: int) -> Prompt:
     """A prompt of at most `limit` tokens. Words are cut from the end of the least similar neighbour first."""
-    concepts = case.concepts if strategy in USES_CONCEPTS else []
-    neighbours = case.neighbours if strategy in USES_NEIGHBOURS else []
+    used = strategy.placeholders
+    concepts = case.concepts if "keywords" in used else []
+    neighbours = case.neighbours if "neighbours" in used else []
+    fields = {name: text for name, text in case.fields.items() if name in used}
     words = sum(len(neighbour.text.split()) for neighbour in neighbours)
 
     def keeping(count: int) -> Prompt:
         kept = neighbours if count == words else _first_words(neighbours, count)
-        text = write_prompt(strategy, concepts, [neighbour.text for neighbour in kept], wording)
-        given = case.model_copy(update={"concepts": concepts, "neighbours": kept})
+        given = case.model_copy(update={"concepts": concepts, "neighbours": kept, "fields": fields})
+        text = write_prompt(strategy, given)
         return Prompt(text, np.array(encode(text), dtype=np.int32), given, words - count)
 
     # A word is at least a token, so there is no use in trying more words than the limit.
@@ -43,7 +54,7 @@ def build_prompt(
     bare = len(keeping(0).ids)
     if bare > limit:
         raise UserError(
-            f"The {strategy} prompt of a case takes {bare} tokens without any neighbour, and there is "
+            f"The prompt of a case takes {bare} tokens without any neighbour, and there is "
             f"room for {max(limit, 0)}. Raise `max_prompt_tokens`, or lower `max_new_tokens` if the model's context "
             "is the limit."
         )

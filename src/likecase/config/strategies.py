@@ -1,0 +1,55 @@
+"""An entry of the `strategies` catalogue: a prompt, whose placeholders say what evidence it needs."""
+
+from string import Formatter
+from typing import Literal
+
+from pydantic import field_validator
+
+from likecase.config.base import Settings
+
+# The placeholders that the encoder's evidence fills. Any other is one of the data set's `fields`.
+EVIDENCE = frozenset({"keywords", "neighbours", "findings"})
+
+
+def placeholders_of(prompt: str) -> frozenset[str]:
+    advice = "A placeholder is a plain name, such as {neighbours}. Write any other brace twice"
+    try:
+        found = [parts[1:] for parts in Formatter().parse(prompt) if parts[1] is not None]
+    except ValueError:
+        raise ValueError(f"it has an unmatched brace. {advice}") from None
+    if odd := [name for name, style, conversion in found if style or conversion or not str(name).isidentifier()]:
+        raise ValueError(f"{{{odd[0]}...}} is no placeholder. {advice}")
+    return frozenset(str(name) for name, *_ in found)
+
+
+class Strategy(Settings):
+    prompt: str
+    """`{keywords}` stands for the concepts, `{neighbours}` for their reports and `{findings}` for the observations."""
+    image: bool = True
+    """Whether a generator that sees images is shown the image."""
+    listing: Literal["lines", "inline"] = "lines"
+    """Whether each neighbour's report has a numbered line, or all run on in one."""
+
+    @field_validator("prompt")
+    @classmethod
+    def _is_template(cls, prompt: str) -> str:
+        if not placeholders_of(prompt) and not prompt.strip():
+            raise ValueError("it is empty")
+        return prompt
+
+    @property
+    def placeholders(self) -> frozenset[str]:
+        return placeholders_of(self.prompt)
+
+    @property
+    def fields(self) -> list[str]:
+        return sorted(self.placeholders - EVIDENCE)
+
+    @property
+    def uses_encoder(self) -> bool:
+        return bool(self.placeholders & EVIDENCE)
+
+    @property
+    def needs_image(self) -> bool:
+        """Whether the image is all that it tells a generator of the case's appearance."""
+        return self.image and not self.uses_encoder

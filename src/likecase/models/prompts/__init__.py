@@ -1,1 +1,0 @@
-"""The prompts of both papers, and fitting them to a length limit."""
