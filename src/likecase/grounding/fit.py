@@ -56,13 +56,13 @@ def fit_grounding(
     consensus = Consensus()
     if chest and validation.any():
         pools, probabilities = zip(*likenesses, strict=True)
-        consensus = tune_consensus(held_out["text"].tolist(), pools, probabilities)
+        consensus = tune_consensus(held_out["text"].tolist(), pools, probabilities, [{}] * len(pools))
 
     # The consensus, the nearest report and another case's nearest report span the drafts that systems write.
     agreements, scores = np.empty((2, len(rows), 3))
     for row, (case, likeness) in enumerate(zip(cases_of(held_out), likenesses, strict=True)):
         texts = [neighbour.text for neighbour in likeness.pool]
-        drafts = [draft_consensus(case, *likeness, consensus).text, texts[0], likenesses[row - 1].pool[0].text]
+        drafts = [draft_consensus(case, *likeness, {}, consensus).text, texts[0], likenesses[row - 1].pool[0].text]
         agreements[row] = [agreement(text, texts, chest, len(archive)) for text in drafts]
         scores[row] = [case_score(text, case.reference, chest) for text in drafts]
     folds = Folds(archive).of(held_out)

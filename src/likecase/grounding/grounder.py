@@ -49,7 +49,7 @@ class Grounder:
         for case, likeness in zip(
             cases_of(queries), self._archive.likenesses(queries, embeddings, exclude), strict=True
         ):
-            draft = draft_consensus(case, *likeness, self.fitted.consensus, self.fitted.english)
+            draft = draft_consensus(case, *likeness, {}, self.fitted.consensus, self.fitted.english)
             drafts.append(check_support(draft, draft.neighbours, self.fitted.chest) if self.fitted.english else draft)
             progress.advance()
         return drafts

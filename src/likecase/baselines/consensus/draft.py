@@ -22,6 +22,8 @@ LENGTH_STEPS = 2
 ELASTICITY = 0.35
 
 Probabilities = Mapping[str, float]
+Sides = Mapping[str, Mapping[str, float]]
+"""For each target, the probabilities of left, right and both, given that it is present."""
 
 
 class Consensus(BaseModel):
@@ -32,7 +34,10 @@ class Consensus(BaseModel):
 
 
 def tune_consensus(
-    references: Sequence[str], pools: Sequence[Sequence[Neighbour]], probabilities: Sequence[Probabilities]
+    references: Sequence[str],
+    pools: Sequence[Sequence[Neighbour]],
+    probabilities: Sequence[Probabilities],
+    sides: Sequence[Sides],
 ) -> Consensus:
     """Tunes on validation cases: the threshold with the best sum of F1 scores, then drafts as long as the reports."""
     truth = present(references)
@@ -73,6 +78,7 @@ def draft_consensus(
     case: Evidence,
     pool: Sequence[Neighbour],
     probabilities: Probabilities | None,
+    sides: Sides,
     settings: Consensus,
     english: bool = True,
 ) -> Draft:
