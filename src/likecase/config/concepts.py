@@ -1,8 +1,8 @@
-"""Settings of the SpLiCE concepts, and of their ablation."""
+"""Settings of the concepts, and of SpLiCE's ablation."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from likecase.config.base import Count, Settings
 
@@ -13,6 +13,8 @@ Lambda = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Concepts(Settings):
+    method: Literal["predicted", "splice"] = "splice"
+    """`predicted` names what a probe finds likely in the image; `splice` is the paper's decomposition."""
     vocabulary_size: VocabularySize = 200
     lambda_: Lambda = Field(default=0.05, alias="lambda")
     """The penalty in CEMRAG's Eq. 1. The SpLiCE package's `l1_penalty` is twice this."""
@@ -20,6 +22,16 @@ class Concepts(Settings):
     """The most concepts that a prompt names: the paper's tau."""
     mentions: Literal["affirmed", "all"] = "affirmed"
     """Which mentions make the vocabulary. The paper counts all, denied ones too."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _lambda_means_splice(cls, given: Any) -> Any:
+        """Only SpLiCE has a penalty, so a config that sets one and names no method asks for SpLiCE."""
+        return {"method": "splice"} | given if isinstance(given, dict) and {"lambda", "lambda_"} & set(given) else given
+
+    @property
+    def is_predicted(self) -> bool:
+        return self.method == "predicted"
 
 
 class Ablation(Settings):
