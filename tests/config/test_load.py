@@ -20,7 +20,7 @@ BASE = {"datasets": {"d": {"format": "table", "path": "cases.csv"}}, "experiment
             "experiments.e.finetuning.epochs: Input should be a valid integer",
         ),
         ("experiments: {e: {retrieval: 3}}", "experiments.e.retrieval: should hold keys and values, not 3."),
-        ("experiments: {e: {strategies: [rag, cemrga]}}", "experiments.e.strategies: Input should be 'image-only'"),
+        ("experiments: {e: {strategies: [rag, cemrga]}}", "experiments.e.strategies: `cemrga` is not among"),
         ("experiments: {e: {encoder: dino}}", "experiments.e.encoder: `dino` is not among the encoders"),
         ("experiments: {f: {archive: d}}", "experiments.f.dataset: required, but not given."),
         ("experiments: {a/b: {dataset: d}}", "experiments.a/b: 'a/b' is not a usable name"),
