@@ -71,8 +71,12 @@ class Draft(Evidence):
     """The probability that its report has a finding which this draft leaves out."""
     support: list[Support] | None = None
     """One entry for each sentence that says something of the image; None until the draft is checked."""
+    faults: list[str] = []
+    """What is wrong with the text as a text, such as `cut off` or `contradicts itself`."""
+    soundness: float = 1.0
+    """The share of its score that the draft keeps after those faults."""
     confidence: float | None = None
-    """The score that a draft in this much agreement with its neighbours earned on validation cases."""
+    """The score to expect of this draft: its F1 against the true report, times its soundness."""
     unlike_archive: bool | None = None
     """The image lies further from the archive than nearly all validation images do. Its confidence is 0."""
     format_version: int = FORMAT_VERSION
