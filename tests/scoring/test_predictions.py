@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from likecase.cli.score import score
 from likecase.core.errors import UserError
-from likecase.scoring.predictions import read_predictions
+from likecase.scoring.predictions import read_predictions, read_texts
 
 TEXTS = {"7": '"Bat wing" edema, left.', "3": "", "5": "Clear lungs."}
 REFERENCES = {"7": "Edema.", "3": "No effusion.", "5": "The lungs are clear."}
@@ -154,3 +154,39 @@ def test_the_coarsest_patient_column_groups_the_cases(tmp_path, column):
     assert [draft.group_id for draft in drafts] == ["p", "p"]
     with pytest.raises(UserError, match="is blank"):
         read_predictions([table_of(tmp_path, "p.csv", **columns, **{column: ["NA", "NA"]})])
+
+
+def test_studies_group_the_cases_only_where_no_patient_is_named(tmp_path):
+    columns = {"id": [1, 2, 3, 4], "text": ["a"] * 4, "reference": ["a"] * 4, "Study ID": ["3", "03", "", ""]}
+    remarks = []
+    (drafts,) = read_predictions([table_of(tmp_path, "p.csv", **columns)], remark=remarks.append)
+    assert list(pd.factorize(pd.Series([draft.group_id for draft in drafts]))[0]) == [0, 0, 1, 2]
+    (drafts,) = read_predictions([table_of(tmp_path, "p.csv", **columns, patient=list("abcd"))], remark=remarks.append)
+    assert [draft.group_id for draft in drafts] == list("abcd")
+    assert ["grouped by study" in remark for remark in remarks] == [True]
+
+
+@pytest.mark.parametrize("layout", [name for name in LAYOUTS if name not in ("strings.json", "lines.txt")])
+def test_texts_are_read_by_id_without_references(layout):
+    assert read_texts(write(layout, LAYOUTS[layout](TEXTS))) == TEXTS
+
+
+def test_texts_are_read_under_other_names_whatever_the_other_columns_hold():
+    Path("a.csv").write_bytes("uid,id,patient_id,pred\n007,1,,é\n".encode("cp1252"))
+    assert read_texts(Path("a.csv"), {"case_id": "uid", "text": "pred"}, "cp1252") == {"007": "é"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "columns", "cause"),
+    [
+        ("a.csv", "id,text\n7,a\n7,b\n7,c\n", None, "several texts for 7\\."),
+        ("a.json", '{"7": "a", "7": "b"}', None, "one key twice"),
+        ("a.txt", "Clear.\nEdema.\n", None, "no column `case_id`"),
+        ("a.csv", "id,text\n7,a\n", {"text": "pred"}, "no column `pred`"),
+        ("a.csv", "id,text,prediction\n7,a,b\n", None, "both `text` and `prediction`"),
+        ("a.csv", "id,text\n7,a\n", {"reference": "text"}, "cannot map `reference`"),
+    ],
+)
+def test_texts_that_cannot_be_matched_to_cases_are_refused(name, text, columns, cause):
+    with pytest.raises(UserError, match=cause):
+        read_texts(write(name, text), columns)

@@ -1,46 +1,64 @@
 """Reads other tools' predictions and references as systems' drafts."""
 
-import io
-import json
+import logging
 import os
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from likecase.cohort.candidates import some
-from likecase.cohort.formats.table import BLANKS
 from likecase.cohort.ids import id_key
 from likecase.core.errors import UserError
-from likecase.readers.table_header import NoHeader, cell_text, column_key
-from likecase.readers.tables import format_suffix, read_table, read_text
+from likecase.readers.table_header import column_key
 from likecase.records import Draft
+from likecase.scoring.prediction_files import NAMES, our_columns, read_columns
 
-# The names that each of our columns goes by. The first that a file has is used.
-NAMES = {
-    "case_id": ["case_id", "question_id", "image_id", "id"],
-    "text": ["text", "prediction", "caption"],
-    "reference": ["reference", "ground_truth"],
-    "patient_id": [
-        *("group_id", "patient_id", "subject_id", "patient", "subject", "mrn", "patient_mrn", "medical_record_number"),
-        *("pat_id", "pt_id", "pid", "subj_id", "patient_number", "patient_no", "participant_id", "participant"),
-        "person_id",
-    ],
-    "system": ["system"],
-    "protocol": ["protocol"],
-}
-PATIENT = re.compile(r"\w*(patient|subject)(id|uid|name)")
+log = logging.getLogger(__name__)
+
+
+def read_texts(path: Path, columns: Mapping[str, str] | None = None, encoding: str | None = None) -> dict[str, str]:
+    """One system's texts by case id. `columns` maps `case_id` and `text` to the file's own names."""
+    columns, usual = columns or {}, {role: NAMES[role] for role in ("case_id", "text")}
+    if unknown := columns.keys() - usual.keys():
+        raise UserError(f"`columns` cannot map `{min(unknown)}` for {path}. It maps case_id and text.")
+    names = usual | {ours: [theirs] for ours, theirs in columns.items()}
+    found = read_columns(path, names, encoding)
+    if _has_two_texts(found, columns):
+        raise UserError(
+            f"{path} has both `text` and `prediction`. Keep one, or name it with `columns: {{text: NAME}}`."
+        )
+    table = our_columns(path, found, names, columns)
+    for role, candidates in names.items():
+        if role not in table:
+            raise UserError(
+                f"{path} has no column `{'` or `'.join(candidates)}`, and each draft needs its case's id and its text. "
+                f"Add it, or name yours with `columns: {{{role}: NAME}}`."
+            )
+    if (repeated := table["case_id"][table["case_id"].duplicated()]).size:
+        raise UserError(
+            f"{path} has several texts for {(ids := some(repeated.drop_duplicates()))}. Keep one for each case, and "
+            "give each system a file of its own.",
+            private=[ids],
+        )
+    return dict(zip(table["case_id"], table["text"], strict=True))
 
 
 def read_predictions(
-    paths: Sequence[Path], references: Path | None = None, columns: Mapping[str, str] = {}, encoding: str | None = None
+    paths: Sequence[Path],
+    references: Path | None = None,
+    columns: Mapping[str, str] = {},
+    encoding: str | None = None,
+    remark: Callable[[str], None] = log.warning,
 ) -> list[list[Draft]]:
-    """Reads each file as a system, or as the several that it names. `columns` maps our names to the files' own."""
+    """Reads each file as a system, or as the several that it names. `columns` maps our names to the files' own.
+
+    `remark` is told what had to be assumed, for the table's notes.
+    """
     if unknown := columns.keys() - NAMES.keys():
         raise UserError(f"--columns cannot map `{min(unknown)}`. It maps {', '.join(NAMES)}.")
     names = {ours: [columns[ours], *usual] if ours in columns else usual for ours, usual in NAMES.items()}
-    files = {path: _read(path, names, encoding) for path in [*paths, *([references] if references else [])]}
+    files = {path: read_columns(path, names, encoding) for path in [*paths, *([references] if references else [])]}
     for theirs in columns.values():
         if not any(column_key(theirs) in table for table in files.values()):
             raise UserError(f"--columns names `{theirs}`, but no file has such a column.")
@@ -50,72 +68,36 @@ def read_predictions(
     truth = _references(references, files[references], names, columns) if references else None
     systems: list[list[Draft]] = []
     for path, name in zip(paths, _system_names(paths), strict=True):
-        if "text" not in columns and {"text", "prediction"} <= set(files[path]) and columns.get("reference") != "text":
+        if _has_two_texts(files[path], columns):
             raise UserError(f"{path} has both `text` and `prediction`. Say which to score with --columns text=NAME.")
-        table = _our_columns(path, files[path], names, columns)
+        table = our_columns(path, files[path], names, columns)
         _require(path, table, "text")
         if truth is not None:
+            if "case_id" not in table or "case_id" not in truth:
+                remark(f"The texts of {name} were paired with the references in order, since a file has no ids.")
             table = _with_references(path, table, truth)
+        if "study_id" in table and "patient_id" not in table:
+            remark("The cases are grouped by study, since no column names their patients.")
         _require(path, table, "reference", " Give the references' own file with --references.")
         systems += _drafts(table, name)
     return systems
 
 
-def _read(path: Path, names: Mapping[str, list[str]], encoding: str | None) -> pd.DataFrame:
-    """A file's columns under their `column_key`. A file of bare texts has `text` alone."""
-    keys = [column_key(name) for some_names in names.values() for name in some_names]
-    try:
-        table = read_table(path, [], optional=keys, any_of=names["case_id"], encoding=encoding)
-        return table.rename(columns=lambda name: column_key(name) if PATIENT.fullmatch(column_key(name)) else name)
-    except NoHeader:
-        if (texts := _bare_texts(path, encoding)) is None:
-            raise
-        return pd.DataFrame({"text": pd.Series([cell_text(text) for text in texts], dtype=str)})
-
-
-def _bare_texts(path: Path, encoding: str | None) -> list[str] | None:
-    """The lines of a text file, or the strings of a JSON list. None if the file is a table."""
-    if format_suffix(path) == ".json":
-        try:
-            texts = json.loads(read_text(path, encoding))
-        except ValueError:
-            return None
-        return texts if isinstance(texts, list) and all(isinstance(text, str) for text in texts) else None
-    if format_suffix(path) in ("", ".txt", ".hyp", ".ref"):
-        lines = io.StringIO(read_text(path, encoding), newline=None).readlines()
-        return None if all("\t" in line for line in lines if line.strip()) else lines
-    return None
-
-
-def _our_columns(
-    path: Path, table: pd.DataFrame, names: Mapping[str, list[str]], columns: Mapping[str, str]
-) -> pd.DataFrame:
-    """Picks our columns. One that `columns` gives a role has no other, unless it is an id."""
-    taken = {column_key(columns[ours]): ours for ours in ("text", "reference") if ours in columns}
-    ours = pd.DataFrame(index=table.index)
-    for role, candidates in names.items():
-        found = [name for name in candidates if column_key(name) in table and taken.get(column_key(name), role) == role]
-        if role == "patient_id" and role not in columns:
-            # Of several such columns the coarsest is the safe one, since it gives the widest intervals.
-            found = sorted([*found, *filter(PATIENT.fullmatch, table)], key=lambda n: table[column_key(n)].nunique())
-        if found:
-            ours[role] = table[column_key(found[0])].replace(BLANKS if role == "patient_id" else [], "")
-            if role in ("case_id", "system", "patient_id") and (blanks := int((ours[role] == "").sum())):
-                raise UserError(f"{path}: `{found[0]}` is blank in {blanks:,} of {len(table):,} rows. Fill it in.")
-    return ours
+def _has_two_texts(table: pd.DataFrame, columns: Mapping[str, str]) -> bool:
+    return "text" not in columns and {"text", "prediction"} <= set(table) and columns.get("reference") != "text"
 
 
 def _references(
     path: Path, table: pd.DataFrame, names: Mapping[str, list[str]], columns: Mapping[str, str]
 ) -> pd.DataFrame:
-    truth = _our_columns(path, table, names, columns)
+    truth = our_columns(path, table, names, columns)
     # Beside columns of unknown meaning, `text` may be anything: in LLaVA's files it is the question.
     if "reference" not in truth and set(table) <= {column_key(name) for own in names.values() for name in own}:
         truth = truth.rename(columns={"text": "reference"})
     _require(path, truth, "reference")
     if "case_id" in truth and (repeated := truth["case_id"][truth["case_id"].duplicated()]).size:
         raise UserError(f"{path} has several references for {(ids := some(repeated))}. Keep one each.", private=[ids])
-    return truth.filter(["case_id", "reference", "patient_id"])
+    return truth.filter(["case_id", "reference", "patient_id", "study_id"])
 
 
 def _require(path: Path, table: pd.DataFrame, column: str, advice: str = "") -> None:
@@ -156,9 +138,10 @@ def _drafts(table: pd.DataFrame, name: str) -> Iterable[list[Draft]]:
     systems: dict[tuple[str, str], list[Draft]] = {}
     for number, row in enumerate(table.to_dict("records"), 1):
         case_id = row.get("case_id", f"line {number}")
+        study = f"study {id_key(row['study_id'])}" if row.get("study_id") else case_id
         draft = Draft(
             case_id=case_id,
-            group_id=id_key(row["patient_id"]) if "patient_id" in row else case_id,
+            group_id=id_key(row["patient_id"]) if "patient_id" in row else study,
             image="",
             image_hash="",
             reference=row["reference"],
