@@ -1,5 +1,5 @@
 rule fit_grounding:
-    """Tunes `consensus`, calibrates confidence, and learns what the archive's images look like."""
+    """Calibrates findings and confidence, tunes `consensus`, and learns what the archive's images look like."""
     input:
         cohort=made_by("build_cohort", "cases", part="{fitted_part}"),
         embeddings=made_by("project_embeddings or gather_embeddings", "embeddings"),

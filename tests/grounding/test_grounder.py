@@ -1,19 +1,22 @@
+import json
+import shutil
+
 import numpy as np
-import pandas as pd
 import pytest
 
 from likecase.baselines.consensus.notices import DISAGREE, NOTICES
 from likecase.baselines.random import draft_random
 from likecase.cohort.folds import UNSEEN
+from likecase.cohort.store import cases_of
+from likecase.config.datasets import Declared
 from likecase.config.grounding import Grounding
 from likecase.core.errors import UserError
 from likecase.drafting.queries import image_queries
 from likecase.findings.labeler import label_findings
-from likecase.grounding.confidence import agreement, calibrated, fit_calibration
+from likecase.findings.observations import OBSERVATIONS
 from likecase.grounding.fit import fit_grounding
-from likecase.grounding.grounder import Grounder
+from likecase.grounding.grounder import FILE, Grounder
 from likecase.grounding.novelty import Novelty, fit_novelty
-from likecase.grounding.risk import risk_coverage, write_risk_coverage
 from likecase.records import Draft, read_drafts, write_drafts
 from likecase.retrieval.index import build_index
 from likecase.retrieval.ranking import index_by_findings
@@ -21,11 +24,14 @@ from likecase.retrieval.search import find_neighbours
 from likecase.text.sentences import split_sentences
 from tests.support.archives import caption_archive, chest_archive, frame
 
+NORMAL = "Heart size is normal. The lungs are clear. There is no pleural effusion."
+ENLARGED = "The heart is enlarged. The lungs are clear. There is no pleural effusion."
 
-def fit(cases, embeddings, out, settings, whole=False):
+
+def fit(cases, embeddings, out, settings, whole=False, **options):
     (out / "index").mkdir()
     (build_index if whole else index_by_findings)(cases, embeddings, out / "index")
-    fit_grounding(cases, embeddings, out / "index", out, settings, whole=whole)
+    fit_grounding(cases, embeddings, out / "index", out, settings, whole=whole, **options)
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +45,11 @@ def chest(tmp_path_factory):
 
 def drafted(grounder, queries, embeddings):
     return grounder.check(grounder.consensus(queries, embeddings), queries, embeddings, [[]] * len(queries))
+
+
+def judged(grounder, query, embedding, *texts):
+    (case,) = cases_of(query)
+    return [grounder.check([Draft(**dict(case), text=text)], query, embedding, [[]])[0] for text in texts]
 
 
 def test_consensus_states_the_findings_with_a_source_for_every_sentence(chest, tmp_path):
@@ -119,29 +130,61 @@ def test_the_share_of_alike_images_that_is_flagged_is_about_as_asked(tmp_path):
     assert 0.03 < Novelty(tmp_path).unlike(embeddings[1000:], np.full(2000, UNSEEN)).mean() < 0.07
 
 
-def test_calibration_recovers_the_mean_score_and_never_falls():
-    agreements = np.repeat([0.2, 0.8], 500)
-    calibration = fit_calibration(agreements, np.repeat([0.1, 0.6], 500))
-    assert [calibrated(value, calibration) for value in (0.2, 0.8)] == pytest.approx([0.1, 0.6], abs=0.01)
-    assert fit_calibration(agreements, np.repeat([0.6, 0.1], 500))[0] == 0
+def test_in_a_small_archive_only_the_nearest_cases_speak_for_an_image(tmp_path):
+    cases = frame(["Large left pleural effusion."] * 6 + ["The lungs are clear. No effusion."] * 90)
+    embeddings = np.random.default_rng(0).normal(0, 0.05, (96, 2)) + np.repeat(np.eye(2), [6, 90], axis=0)
+    fit(cases, embeddings, tmp_path, Grounding(), whole=True)
+    ill, well = judged(Grounder(tmp_path), cases[:1], embeddings[:1], cases["text"][0], cases["text"][9])
+    assert well.miss_risk > 0.7 > 0.3 > ill.miss_risk
+    assert ill.findings["Pleural Effusion"] > 0.7
 
 
-def test_risk_by_coverage(tmp_path):
-    blank = dict.fromkeys(("case_id", "group_id", "image", "image_hash"), "")
-    drafts = [
-        Draft(**blank, system="$a_{$", reference="Edema.", text=text, confidence=confidence)
-        for text, confidence in [("Fracture.", 0.1), ("Edema.", 0.9), ("Edema.", 0.5), ("Fracture.", 0.5)]
-    ]
-    assert risk_coverage(drafts, chest=True)["risk"].tolist() == pytest.approx([0, 1 / 4, 1 / 3, 1 / 2], abs=1e-6)
-    write_risk_coverage([drafts], True, tmp_path)
-    assert pd.read_csv(tmp_path / "risk_coverage.csv")["coverage"].tolist() == [0.25, 0.5, 0.75, 1]
-    assert (tmp_path / "risk_coverage.png").stat().st_size > 0
+def test_every_chest_draft_gets_the_images_findings_and_its_own_miss_risk(chest):
+    grounder, queries, embeddings, truth, _ = chest
+    row = np.flatnonzero((truth == [True, False]).all(axis=1))[0]
+    right, silent = judged(grounder, queries[row : row + 1], embeddings[row : row + 1], ENLARGED, NORMAL)
+    assert right.findings == silent.findings
+    assert list(right.findings) == list(OBSERVATIONS)
+    assert right.findings["Cardiomegaly"] > 0.5 > 0.1 > right.findings["Pneumothorax"] > 0
+    assert right.miss_risk < silent.miss_risk - 0.3
+    assert right.confidence > silent.confidence + 0.2
 
 
-def test_in_a_small_archive_only_the_nearest_cases_vouch_for_a_draft():
-    neighbours = ["Large left pleural effusion."] * 6 + ["The lungs are clear."] * 90
-    assert agreement("The lungs are clear.", neighbours, chest=True, archive_size=96) == 0
-    assert agreement("Left pleural effusion.", neighbours, chest=True, archive_size=96) == 1
+def test_faults_and_an_unlikely_side_pull_the_confidence_down(chest):
+    grounder, queries, embeddings, truth, _ = chest
+    row = np.flatnonzero((truth == [False, True]).all(axis=1))[0]
+    text = "Heart size is normal. The lungs are clear. There is a small left pleural effusion."
+    worse = [text.replace("left", "right"), f"{text} The", text * 5, f"{text} There is no pleural effusion."]
+    sound, *others = judged(grounder, queries[row : row + 1], embeddings[row : row + 1], text, *worse)
+    assert [bool(draft.faults) for draft in (sound, *others)] == [False, False, True, True, True]
+    assert all(draft.confidence < 0.8 * sound.confidence for draft in others)
+
+
+def test_a_missing_draft_has_no_confidence_and_misses_whatever_there_is(chest):
+    grounder, queries, embeddings, _, _ = chest
+    missing, normal = judged(grounder, queries[:1], embeddings[:1], "", NORMAL)
+    assert (missing.confidence, missing.support, missing.miss_risk) == (0, [], normal.miss_risk)
+
+
+def test_a_declared_domain_overrules_the_texts_and_is_logged(tmp_path, caplog):
+    cases, embeddings, _ = chest_archive(60)
+    with caplog.at_level("INFO"):
+        fit(cases, embeddings, tmp_path, Grounding(), declared=Declared(domain="general"))
+    assert "domain is general, since the data set says" in caplog.text
+    (draft,) = judged(Grounder(tmp_path), cases[9:10], embeddings[9:10], NORMAL)
+    assert (draft.findings, draft.miss_risk) == (None, None)
+    assert 0 < draft.confidence < 1
+
+
+@pytest.mark.parametrize("is_chest", [True, False])
+def test_the_fitted_file_of_the_first_release_still_gives_a_confidence(chest, tmp_path, is_chest):
+    _, queries, embeddings, _, folder = chest
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    old = {"chest": is_chest, "pool": 3, "consensus": {"threshold": 0.15, "word_cost": 0.236}, "format_version": 1}
+    (tmp_path / FILE).write_text(json.dumps(old | {"calibrations": [[0.0, 1.0]] * 6}))
+    (draft,) = judged(Grounder(tmp_path), queries[:1], embeddings[:1], queries["text"].iloc[0])
+    assert draft.support
+    assert draft.confidence > 0.5 if is_chest else draft.confidence == pytest.approx(1 / (1 + np.exp(-1)), abs=1e-4)
 
 
 def test_a_german_archive_gets_shared_sentences_and_no_confidence(tmp_path):

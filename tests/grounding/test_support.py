@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from likecase.grounding.support import check_sentences, check_support
@@ -64,3 +66,16 @@ def test_captions_are_compared_by_their_words():
 def test_without_evidence_nothing_is_supported():
     assert [support.status for support in check_sentences("Mild edema.", [])] == ["unsupported"]
     assert check_sentences("", neighbours(CHEST)) == []
+
+
+@pytest.mark.parametrize("joint", [". ", "; "])
+def test_a_very_long_text_is_checked_against_itself_in_linear_time(joint):
+    def seconds(count):
+        text = joint.join(
+            f"Left effusion {count + row}{joint}Marker w{count + row} overlies it" for row in range(count)
+        )
+        start = time.process_time()
+        assert not any(support.flagged for support in check_sentences(text, neighbours([text]), chest=True))
+        return time.process_time() - start
+
+    assert seconds(1600) < 10 * seconds(400)

@@ -1,4 +1,5 @@
 from likecase.artefacts.job import Job
+from likecase.config.datasets import Declared
 from likecase.config.grounding import Grounding
 from likecase.embeddings.store import read_embeddings
 from likecase.grounding.fit import fit_grounding
@@ -14,4 +15,5 @@ def main(job: Job) -> None:
         job.out,
         job.setting("grounding", Grounding),
         whole=job.settings["whole"],
+        declared=job.setting("declared", Declared),
     )

@@ -3,6 +3,7 @@ from pathlib import Path
 from likecase.artefacts.job import Job
 from likecase.artefacts.record import ancestry, read_record, require_record
 from likecase.cohort.store import read_cases, select_cases
+from likecase.config.datasets import Declared
 from likecase.findings.chest import are_chest_reports
 from likecase.heatmaps.store import read_heatmaps
 from likecase.pages.experiment import Results, write_experiment_page
@@ -27,7 +28,7 @@ def main(job: Job) -> None:
         flows={name: folder / "flow.csv" for name, folder in cohorts.items()},
         archive=Archive(images, _retrieved(job), _rankings(job)),
         synthetic=job.settings["synthetic"],
-        chest=are_chest_reports(draft.reference for draft in systems[0]),
+        chest=are_chest_reports((draft.reference for draft in systems[0]), job.setting("declared", Declared)),
         heatmaps=[read_heatmaps(folder) for folder in job.parents("heatmaps").values()],
         plots=_trainings(job) | job.parents("plots"),
         split=split,

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from likecase.records import Draft
 
 UNLIKE = "This image is unlike anything in the archive. Do not rely on this draft."
+DISAGREE = "The similar cases disagree with each other."
 
 
 def draft(
@@ -47,9 +48,20 @@ def draft(
 
 
 def _shown(one: "Draft") -> str:
+    from likecase.pages.text import notable_findings
+
     lines = [f"{one.case_id} ({one.system})", *([UNLIKE] if one.unlike_archive else []), f"Draft: {one.text}"]
+    if one.neighbours_disagree:
+        lines.append(DISAGREE)
+    if faults := one.faults or ["cut off"] * one.cut_off:
+        lines.append(f"Faults: {', '.join(faults)}")
     if one.confidence is not None:
         lines.append(f"Confidence: {one.confidence:.2f}")
+    if one.miss_risk is not None:
+        lines.append(f"Risk of a missed finding: {one.miss_risk:.2f}")
+    for label, in_draft in (("Stated", True), ("Not stated", False)):
+        if found := [f"{name} {p:.2f}" for name, p, stated in notable_findings(one) if stated == in_draft]:
+            lines.append(f"{label}, with probability: {', '.join(found)}")
     if one.concepts:
         lines.append(f"Concepts: {', '.join(one.concepts)}")
     lines += [f"{checked.status.capitalize()}: {checked.sentence}" for checked in one.support or [] if checked.flagged]

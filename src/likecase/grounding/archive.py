@@ -7,15 +7,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from likecase.baselines.consensus.draft import Sides
 from likecase.cohort.leaks import LeakRule
 from likecase.config.retrieval import Exclude
+from likecase.findings.observations import OBSERVATIONS
 from likecase.findings.targets import read_targets
+from likecase.grounding.calibration import Calibration
 from likecase.records import Neighbour
 from likecase.retrieval import probes
 from likecase.retrieval.search import Searcher
 
 QUERIES_AT_ONCE = 64
-VOTERS = 32
+FEWEST_SEARCHED = 32
+FEWEST_VOTERS, MOST_VOTERS, VOTING_SHARE = 3, 64, 1 / 16
 
 
 class Likeness(NamedTuple):
@@ -23,33 +27,45 @@ class Likeness(NamedTuple):
 
     pool: list[Neighbour]
     probabilities: dict[str, float] | None
-    """None where the reports are not of the chest."""
+    """Of every observation, and of other findings. None where the reports are not of the chest."""
+    sides: Sides
+    """Only of the findings whose side the image tells."""
+
+    def calibrated(self, calibration: Calibration) -> "Likeness":
+        return self._replace(probabilities=self.probabilities and calibration.of_findings(self.probabilities))
 
 
 class GroundedArchive:
     def __init__(self, folder: Path, chest: bool, pool: int) -> None:
         self._chest, self._pool = chest, pool
-        self._probes = probes.Probes(folder) if (folder / probes.FILE).exists() else None
-        self._searcher = self._probes or Searcher(folder, use_gpu=False)
+        self.probes = probes.Probes(folder) if (folder / probes.FILE).exists() else None
+        self._searcher = self.probes or Searcher(folder, use_gpu=False)
         self.cases: pd.DataFrame = self._searcher.archive
         self._rule = LeakRule(self.cases)
         self._group_of = dict(zip(self.cases["case_id"], self.cases["group_id"], strict=True))
+        self.voters = min(MOST_VOTERS, max(FEWEST_VOTERS, int(len(self.cases) * VOTING_SHARE)))
+        """How many neighbours speak for an image. In a small archive, many would speak for the archive instead."""
+        # Laplace's rule of succession, for an observation too rare to be predicted.
+        self._rare = dict.fromkeys(OBSERVATIONS, 1 / (len(self.cases) + 2))
 
     def likenesses(self, queries: pd.DataFrame, embeddings: np.ndarray, exclude: Exclude) -> Iterator[Likeness]:
         for start in range(0, len(queries), QUERIES_AT_ONCE):
             batch, vectors = queries.iloc[start : start + QUERIES_AT_ONCE], embeddings[start : start + QUERIES_AT_ONCE]
             pools = self._pools(batch, vectors, exclude)
-            if self._probes:
-                predicted = self._probes.predict(batch, vectors)
-                yield from (Likeness(pool, dict(predicted.iloc[row])) for row, pool in enumerate(pools))
+            if not self._chest:
+                yield from (Likeness(pool, None, {}) for pool in pools)
+            elif self.probes:
+                predicted, sides = self.probes.predict(batch, vectors), [{}] * len(batch)
+                for row, pool in enumerate(pools):
+                    yield Likeness(pool, self._rare | dict(predicted.iloc[row]), sides[row])
             else:
-                yield from (Likeness(pool, self._votes(pool) if self._chest else None) for pool in pools)
+                yield from (Likeness(pool, self._rare | self._votes(pool), {}) for pool in pools)
 
     def _pools(self, queries: pd.DataFrame, embeddings: np.ndarray, exclude: Exclude) -> list[list[Neighbour]]:
         """One neighbour from each group, since two panels of one figure are not two opinions."""
         everyone = np.arange(len(self.cases))[None, :]
         allowed = (~self._rule.excludes(queries, everyone, exclude)).sum(axis=1)
-        widths = np.clip(allowed, 1, max(VOTERS, self._pool))
+        widths = np.clip(allowed, 1, max(FEWEST_SEARCHED, self._pool))
         pools: list[list[Neighbour]] = [[] for _ in widths]
         for width in np.unique(widths):
             rows = np.flatnonzero(widths == width)
@@ -61,6 +77,6 @@ class GroundedArchive:
                 pools[row] = list(nearest.values())[: self._pool]
         return pools
 
-    @staticmethod
-    def _votes(pool: list[Neighbour]) -> dict[str, float]:
-        return dict(read_targets([neighbour.text for neighbour in pool[:VOTERS]]).mean())
+    def _votes(self, pool: list[Neighbour]) -> dict[str, float]:
+        votes = read_targets([neighbour.text for neighbour in pool[: self.voters]])
+        return dict((votes.sum() + 0.5) / (len(votes) + 1))

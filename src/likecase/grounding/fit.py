@@ -1,5 +1,6 @@
 """Everything that grounding learns from one archive."""
 
+import logging
 import shutil
 from pathlib import Path
 
@@ -9,26 +10,41 @@ import pandas as pd
 from likecase.baselines.consensus.draft import Consensus, draft_consensus, tune_consensus
 from likecase.cohort.folds import FOLDS, Folds
 from likecase.cohort.store import cases_of
+from likecase.config.datasets import Declared
 from likecase.config.grounding import Grounding
 from likecase.core.errors import UserError
 from likecase.core.files import write_json
 from likecase.core.hashing import draw
-from likecase.findings.chest import are_chest_reports
-from likecase.grounding.archive import GroundedArchive
-from likecase.grounding.confidence import agreement, case_score, fit_calibration
+from likecase.findings.chest import DETECT, decide_domain
+from likecase.findings.labeler import present
+from likecase.findings.observations import OBSERVATIONS
+from likecase.grounding.archive import GroundedArchive, Likeness
+from likecase.grounding.calibration import Calibration, fit_platt
+from likecase.grounding.forecast import forecast
 from likecase.grounding.grounder import FILE, Fitted
 from likecase.grounding.novelty import fit_novelty
+from likecase.grounding.outcome import case_f1, misses_finding
 from likecase.retrieval import probes
 from likecase.retrieval.index import ARCHIVE, INDEX
-from likecase.text.language import ENGLISH, detect_language
+from likecase.text.language import ENGLISH
 
+log = logging.getLogger(__name__)
 MOST_HELD_OUT = 500
+# Probes come calibrated on the train cases, which counts for this many held-out cases. Neighbours' votes do not.
+PRIOR_CASES = 200
 
 
 def fit_grounding(
-    cases: pd.DataFrame, embeddings: np.ndarray, index: Path, out: Path, settings: Grounding, *, whole: bool = False
+    cases: pd.DataFrame,
+    embeddings: np.ndarray,
+    index: Path,
+    out: Path,
+    settings: Grounding,
+    *,
+    whole: bool = False,
+    declared: Declared = DETECT,
 ) -> None:
-    """Tunes `consensus` and calibrates the confidence on the val cases, which search the train cases in `index`.
+    """Calibrates the forecasts and tunes `consensus` on the val cases, which search the train cases in `index`.
 
     With `whole`, every case is searched and will be a query too. Nothing is then tuned, and each fold of whole groups
     is calibrated on the others. An archive without val cases is calibrated in the same way on its train cases.
@@ -40,7 +56,10 @@ def fit_grounding(
             f"`consensus` and the checks of drafts need an archive of at least {FOLDS} patients, and this one has "
             f"{groups}. Add cases, or set `grounding: null` and leave `consensus` out of `baselines`."
         )
-    chest = are_chest_reports(archive["text"])
+    domain = decide_domain(archive["text"], declared)
+    chest, english = domain.chest, domain.language == ENGLISH
+    judged = "are judged by their " + ("findings" if chest else "words") if english else "get no confidence"
+    log.info("The archive's domain is %s, since %s. Drafts %s.", "chest" if chest else "general", domain.why, judged)
     for name in (INDEX, ARCHIVE, probes.FILE):
         if (index / name).exists():
             shutil.copyfile(index / name, out / name)
@@ -51,23 +70,46 @@ def fit_grounding(
     rows = np.array(sorted(rows, key=lambda row: draw(0, "grounding", cases["case_id"].iloc[row]))[:MOST_HELD_OUT])
     held_out = cases.iloc[rows]
     pool = settings.pool if chest else settings.caption_pool
-    likenesses = list(GroundedArchive(out, chest, pool).likenesses(held_out, embeddings[rows], "patient"))
-
-    consensus = Consensus()
-    if chest and validation.any():
-        pools, probabilities = zip(*likenesses, strict=True)
-        consensus = tune_consensus(held_out["text"].tolist(), pools, probabilities, [{}] * len(pools))
-
-    # The consensus, the nearest report and another case's nearest report span the drafts that systems write.
-    agreements, scores = np.empty((2, len(rows), 3))
-    for row, (case, likeness) in enumerate(zip(cases_of(held_out), likenesses, strict=True)):
-        texts = [neighbour.text for neighbour in likeness.pool]
-        drafts = [draft_consensus(case, *likeness, {}, consensus).text, texts[0], likenesses[row - 1].pool[0].text]
-        agreements[row] = [agreement(text, texts, chest, len(archive)) for text in drafts]
-        scores[row] = [case_score(text, case.reference, chest) for text in drafts]
+    grounded = GroundedArchive(out, chest, pool)
+    likenesses = list(grounded.likenesses(held_out, embeddings[rows], "patient"))
+    references, prior = held_out["text"].tolist(), PRIOR_CASES if chest and grounded.probes else 0
     folds = Folds(archive).of(held_out)
     others = [*(folds != fold for fold in range(FOLDS)), np.full(len(rows), True)]
-    calibrations = [fit_calibration(agreements[kept].ravel(), scores[kept].ravel()) for kept in others]
-    english = detect_language(archive["text"]) == ENGLISH
+
+    calibrations, consensus = [Calibration() for _ in others], Consensus()
+    if chest:
+        calibrations = _calibrate_findings(likenesses, references, others, prior)
+        likenesses = [likeness.calibrated(calibrations[fold]) for likeness, fold in zip(likenesses, folds, strict=True)]
+    if chest and validation.any():
+        consensus = tune_consensus(references, *zip(*likenesses, strict=True))
+
+    # The consensus, the nearest report and another case's nearest report span the drafts that systems write.
+    expected, earned, risks, missed = np.zeros((4, len(rows), 3))
+    for row, (case, likeness) in enumerate(zip(cases_of(held_out), likenesses, strict=True)):
+        composed = draft_consensus(case, *likeness, consensus, english).text
+        for place, text in enumerate([composed, likeness.pool[0].text, likenesses[row - 1].pool[0].text]):
+            expected[row, place], risk = forecast(text, likeness, grounded.voters)
+            earned[row, place] = case_f1(text, case.reference, chest)
+            if risk is not None:
+                risks[row, place], missed[row, place] = risk, misses_finding(text, case.reference)
+    for calibration, kept in zip(calibrations, others, strict=True):
+        calibration.f1 = fit_platt(expected[kept], earned[kept], prior)
+        if chest:
+            calibration.miss_risk = fit_platt(risks[kept], missed[kept], prior)
     fitted = Fitted(chest=chest, pool=pool, consensus=consensus, calibrations=calibrations, english=english)
     write_json(out / FILE, fitted.model_dump())
+
+
+def _calibrate_findings(
+    likenesses: list[Likeness], references: list[str], subsets: list[np.ndarray], prior: int
+) -> list[Calibration]:
+    """One calibration on each subset of the cases."""
+    predicted = pd.DataFrame([likeness.probabilities for likeness in likenesses])[list(OBSERVATIONS)].to_numpy()
+    true = present(references)
+    return [
+        Calibration(
+            finding=fit_platt(predicted[kept, :-1], true[kept, :-1], prior),
+            no_finding=fit_platt(predicted[kept, -1], true[kept, -1], prior),
+        )
+        for kept in subsets
+    ]

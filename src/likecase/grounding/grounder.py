@@ -1,11 +1,13 @@
 """A fitted archive, loaded once: it drafts `consensus` and checks any system's drafts, in the workflow or outside."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from likecase.baselines.consensus.draft import Consensus, draft_consensus
 from likecase.cohort.folds import Folds
@@ -13,24 +15,40 @@ from likecase.cohort.store import cases_of
 from likecase.config.retrieval import Exclude
 from likecase.core.files import FORMAT_VERSION
 from likecase.core.progress import Progress
-from likecase.grounding.archive import GroundedArchive
-from likecase.grounding.confidence import agreement, calibrated
+from likecase.findings.observations import OBSERVATIONS
+from likecase.grounding.archive import GroundedArchive, Likeness
+from likecase.grounding.calibration import Calibration
+from likecase.grounding.faults import Proofreader
+from likecase.grounding.forecast import forecast
 from likecase.grounding.novelty import Novelty
 from likecase.grounding.support import check_support
 from likecase.records import Draft, Neighbour
 
 FILE = "grounding.json"
+DIGITS = 4
 
 
 class Fitted(BaseModel):
     chest: bool
     pool: int
     consensus: Consensus
-    calibrations: list[list[float]]
+    calibrations: list[Calibration]
     """One for each fold of the archive's own cases, and the last for all other images."""
     english: bool = True
     """Support and confidence rest on English negations, so drafts in other languages get neither."""
     format_version: int = FORMAT_VERSION
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_lines(cls, stored: Any) -> Any:
+        """Reads the files that hold only a slope and an intercept for each fold, on agreement with the neighbours.
+
+        The chest's forecasts no longer use agreement, so there they stay uncalibrated until the next fit.
+        """
+        if not isinstance(stored["calibrations"][0], list):
+            return stored
+        lines = [{"f1": {"slope": slope, "intercept": intercept}} for slope, intercept in stored["calibrations"]]
+        return stored | {"calibrations": [{}] * len(lines) if stored["chest"] else lines}
 
 
 class Grounder:
@@ -46,10 +64,8 @@ class Grounder:
         """Drafts with their sources, but no confidence yet."""
         progress = Progress("composing drafts", len(queries))
         drafts = []
-        for case, likeness in zip(
-            cases_of(queries), self._archive.likenesses(queries, embeddings, exclude), strict=True
-        ):
-            draft = draft_consensus(case, *likeness, {}, self.fitted.consensus, self.fitted.english)
+        for case, likeness in zip(cases_of(queries), self._likenesses(queries, embeddings, exclude), strict=True):
+            draft = draft_consensus(case, *likeness, self.fitted.consensus, self.fitted.english)
             drafts.append(check_support(draft, draft.neighbours, self.fitted.chest) if self.fitted.english else draft)
             progress.advance()
         return drafts
@@ -62,7 +78,7 @@ class Grounder:
         neighbours: Sequence[Sequence[Neighbour]],
         exclude: Exclude = "patient",
     ) -> list[Draft]:
-        """Adds support, confidence and novelty.
+        """Adds support, faults, confidence and novelty, and for the chest `findings` and `miss_risk`.
 
         Sentences are checked against the case's retrieved `neighbours` and any others that the system itself
         retrieved. The report that `constant` or `random` copies was not retrieved, and is no evidence.
@@ -73,17 +89,33 @@ class Grounder:
         unlike = self._novelty.unlike(embeddings, folds)
         if not self.fitted.english:
             return [d.model_copy(update={"unlike_archive": bool(odd)}) for d, odd in zip(drafts, unlike, strict=True)]
-        likenesses = self._archive.likenesses(queries, embeddings, exclude)
+        likenesses = self._likenesses(queries, embeddings, exclude)
         checked = []
-        for draft, retrieved, (pool, _), fold, strange in zip(
-            drafts, neighbours, likenesses, folds, unlike, strict=True
-        ):
+        for draft, retrieved, likeness, fold, odd in zip(drafts, neighbours, likenesses, folds, unlike, strict=True):
             own = [neighbour for neighbour in draft.neighbours if neighbour.score != 0]
             evidence = list({neighbour.case_id: neighbour for neighbour in (*own, *retrieved)}.values())
-            agrees = agreement(
-                draft.text, [neighbour.text for neighbour in pool], self.fitted.chest, len(self._archive.cases)
-            )
-            confidence = 0.0 if strange else round(calibrated(agrees, self.fitted.calibrations[fold]), 6)
-            supported = check_support(draft, evidence, self.fitted.chest)
-            checked.append(supported.model_copy(update={"confidence": confidence, "unlike_archive": bool(strange)}))
+            judged = self._judge(draft, likeness, self.fitted.calibrations[fold], bool(odd))
+            checked.append(check_support(draft, evidence, self.fitted.chest).model_copy(update=judged))
         return checked
+
+    def _likenesses(self, queries: pd.DataFrame, embeddings: np.ndarray, exclude: Exclude) -> Iterator[Likeness]:
+        """`consensus` words its findings by the same probabilities that are shown beside it."""
+        found = zip(self._archive.likenesses(queries, embeddings, exclude), self._folds.of(queries), strict=True)
+        return (likeness.calibrated(self.fitted.calibrations[fold]) for likeness, fold in found)
+
+    def _judge(self, draft: Draft, likeness: Likeness, calibration: Calibration, unlike: bool) -> dict[str, Any]:
+        faults, soundness = self._proofreader(draft.text, draft.cut_off)
+        f1, miss_risk = forecast(draft.text, likeness, self._archive.voters)
+        probabilities = likeness.probabilities
+        return {
+            "faults": faults,
+            "soundness": soundness,
+            "unlike_archive": unlike,
+            "confidence": 0.0 if unlike else round(soundness * calibration.f1(f1), DIGITS),
+            "findings": probabilities and {name: round(probabilities[name], DIGITS) for name in OBSERVATIONS},
+            "miss_risk": None if miss_risk is None else round(calibration.miss_risk(miss_risk), DIGITS),
+        }
+
+    @cached_property
+    def _proofreader(self) -> Proofreader:
+        return Proofreader(self._archive.cases["text"], self.fitted.chest)

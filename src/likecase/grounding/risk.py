@@ -5,39 +5,24 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from likecase.grounding.confidence import case_score
+from likecase.grounding.outcome import draft_score
 from likecase.records import Draft
 
 STEPS = 20
 
 
-def write_risk_coverage(systems: Sequence[Sequence[Draft]], chest: bool, out: Path) -> None:
-    """Writes `risk_coverage.csv` and `risk_coverage.png`. Each list is one checked system under one protocol."""
-    table = pd.concat([risk_coverage(drafts, chest) for drafts in systems])
-    table.to_csv(out / "risk_coverage.csv", index=False)
-    figure = Figure(figsize=(8, 4.5), layout="constrained")
-    axes = figure.subplots()
-    several = table["protocol"].nunique() > 1
-    curves = list(table.groupby(["system", "protocol"], sort=False))
-    lines = [
-        axes.plot(curve["coverage"], curve["risk"], linestyle=["-", "--", ":"][number // 10 % 3])[0]
-        for number, (_, curve) in enumerate(curves)
-    ]
-    names = [f"{system} ({protocol})" if several else str(system) for (system, protocol), _ in curves]
-    for text in figure.legend(lines, names, loc="outside right upper", fontsize="small").get_texts():
-        text.set_parse_math(False)
-    measure = "findings" if chest else "content words"
-    axes.set(xlabel="Share of drafts kept, surest first", ylabel=f"1 - mean F1 of {measure}", xlim=(0, 1), ylim=(0, 1))
-    figure.savefig(out / "risk_coverage.png", dpi=150)
+def write_risk_coverage(systems: Sequence[Sequence[Draft]], _: bool, out: Path) -> None:
+    from likecase.grounding.plots import write_confidence_plots
+
+    write_confidence_plots(systems, out)
 
 
-def risk_coverage(drafts: Sequence[Draft], chest: bool) -> pd.DataFrame:
+def risk_coverage(drafts: Sequence[Draft]) -> pd.DataFrame:
     """Drafts of equal confidence share their mean score, so that their order does not matter."""
     if any(draft.confidence is None for draft in drafts):
         raise ValueError("the drafts have no confidence yet")
-    scores = [case_score(draft.text, draft.reference, chest) for draft in drafts]
+    scores = [draft_score(draft) for draft in drafts]
     cases = pd.DataFrame({"confidence": [draft.confidence for draft in drafts], "score": scores})
     cases["score"] = cases.groupby("confidence")["score"].transform("mean")
     cases = cases.sort_values("confidence", ascending=False)
@@ -53,4 +38,4 @@ def risk_coverage(drafts: Sequence[Draft], chest: bool) -> pd.DataFrame:
             "mean_confidence": means["confidence"].to_numpy(),
             "risk": 1 - means["score"].to_numpy(),
         }
-    ).round(6)
+    )

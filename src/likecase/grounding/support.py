@@ -1,6 +1,9 @@
 """The support check: each sentence of a draft against the neighbours' sentences and the concepts."""
 
+from bisect import bisect
+from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from likecase.baselines.consensus.notices import NOTICES
@@ -16,9 +19,29 @@ from likecase.text.sentences import split_sentences
 KNOWN_SHARE = 0.8
 SOURCE_SHARE = 0.5
 MOST_LINKS = 5
+# A report's later uses of one word are not looked at.
+MOST_USES = 50
 _WORST_FIRST = ("contradicted", "unsupported", "disputed", "supported")
 
-Report = list[Source]
+
+class Report:
+    """A neighbour's sentences, indexed so that checking a claim takes no longer in a long report."""
+
+    def __init__(self, neighbour: Neighbour, chest: bool) -> None:
+        self.sources = [Source(case_id=neighbour.case_id, sentence=one) for one in split_sentences(neighbour.text)]
+        self.said: dict[Mention, Source] = {}
+        """The first sentence with each kind of mention."""
+        self._places: dict[str, list[int]] = {}
+        for place, source in enumerate(self.sources):
+            for mention in sentence_mentions(source.sentence) if chest else ():
+                self.said.setdefault(mention._replace(start=0, end=0), source)
+            for term in terms(source.sentence):
+                self._places.setdefault(term.lemma, []).append(place)
+
+    def sharing(self, lemmas: set[str]) -> list[Source]:
+        """The sentences that have enough of these words to be their source."""
+        counts = Counter(place for lemma in lemmas for place in set(self._places.get(lemma, [])[:MOST_USES]))
+        return [self.sources[place] for place in sorted(counts) if counts[place] >= SOURCE_SHARE * len(lemmas)]
 
 
 class Verdict(NamedTuple):
@@ -46,20 +69,20 @@ def check_sentences(
 ) -> list[Support]:
     if chest is None:
         chest = are_chest_reports(neighbour.text for neighbour in neighbours)
-    reports = [
-        [Source(case_id=neighbour.case_id, sentence=sentence) for sentence in split_sentences(neighbour.text)]
-        for neighbour in neighbours
-    ]
+    reports = [Report(neighbour, chest) for neighbour in neighbours]
+    known = frozenset().union(*(terms(source.sentence) for report in reports for source in report.sources))
     sentences = (sentence for sentence in split_sentences(text) if sentence not in NOTICES)
-    checked = (_check(sentence, reports, concepts, chest) for sentence in sentences)
+    checked = (_check(sentence, reports, known, concepts, chest) for sentence in sentences)
     return [support for support in checked if support]
 
 
-def _check(sentence: str, reports: list[Report], concepts: Sequence[str], chest: bool) -> Support | None:
+def _check(
+    sentence: str, reports: list[Report], known: frozenset[Term], concepts: Sequence[str], chest: bool
+) -> Support | None:
     mentions = sentence_mentions(sentence) if chest else ()
     verdicts = [_by_finding(mention, reports, concepts) for mention in mentions]
     if rest := _unexplained_terms(sentence, mentions):
-        verdicts.append(_by_words(rest, reports, concepts))
+        verdicts.append(_by_words(rest, reports, known, concepts))
     if not verdicts:
         return None
     sources = [source for verdict in verdicts for source in verdict.sources]
@@ -79,8 +102,9 @@ def _check(sentence: str, reports: list[Report], concepts: Sequence[str], chest:
     )
 
 
-def _sides(sentence: str) -> set[str]:
-    return {side for side, _, _ in SIDES.find(sentence.lower())}
+@lru_cache(maxsize=2**12)
+def _sides(sentence: str) -> frozenset[str]:
+    return frozenset(side for side, _, _ in SIDES.find(sentence.lower()))
 
 
 def _first_distinct(sources: list[Source]) -> list[Source]:
@@ -90,10 +114,9 @@ def _first_distinct(sources: list[Source]) -> list[Source]:
 def _by_finding(claim: Mention, reports: list[Report], concepts: Sequence[str]) -> Verdict:
     verdict = Verdict([], [], [c for c in concepts if any(_states(other, claim) for other in sentence_mentions(c))])
     for report in reports:
-        said = [(source, other) for source in report for other in sentence_mentions(source.sentence)]
         # In this order, "left nodule, lungs otherwise clear" backs both of its statements but not "no nodule".
         for relation, links in ((_states, verdict.sources), (_opposes, verdict.against), (_implies, verdict.sources)):
-            if source := next((source for source, other in said if relation(other, claim)), None):
+            if source := next((source for other, source in report.said.items() if relation(other, claim)), None):
                 links.append(source)
                 break
     return verdict
@@ -124,26 +147,24 @@ def _implies(other: Mention, claim: Mention) -> bool:
 
 def _unexplained_terms(sentence: str, mentions: Sequence[Mention]) -> frozenset[Term]:
     """The content words of the clauses that name no finding."""
-    spans = [(clause.start, clause.start + len(clause.text)) for clause in clauses(sentence)]
-    bare = [(start, end) for start, end in spans if not any(start <= mention.start < end for mention in mentions)]
-    return frozenset(term for term, at, _ in placed_terms(sentence) if any(start <= at < end for start, end in bare))
+    starts = [clause.start for clause in clauses(sentence)]
+    explained = {bisect(starts, mention.start) for mention in mentions}
+    return frozenset(term for term, at, _ in placed_terms(sentence) if bisect(starts, at) not in explained)
 
 
-def _by_words(claim: frozenset[Term], reports: list[Report], concepts: Sequence[str]) -> Verdict:
+def _by_words(
+    claim: frozenset[Term], reports: list[Report], known: frozenset[Term], concepts: Sequence[str]
+) -> Verdict:
     behind = [concept for concept in concepts if terms(concept) and terms(concept) <= claim]
     in_concepts = frozenset().union(*map(terms, behind))
-    known = in_concepts.union(*(terms(source.sentence) for report in reports for source in report))
-    lemmas = {term.lemma for term in claim}
     sources, against = [], []
     for report in reports:
-        close = [(source, terms(source.sentence)) for source in report]
-        close = [pair for pair in close if len(lemmas & {term.lemma for term in pair[1]}) >= SOURCE_SHARE * len(lemmas)]
-        close.sort(key=lambda pair: -len(claim & pair[1]))
-        if not close:
+        if not (close := report.sharing({term.lemma for term in claim})):
             continue
-        source, said = close[0]
+        source = max(close, key=lambda source: len(claim & terms(source.sentence)))
+        said = terms(source.sentence)
         if any(Term(term.lemma, not term.affirmed) in said for term in claim - said):
             against.append(source)
-        elif len(claim & known) >= KNOWN_SHARE * len(claim):
+        elif len(claim & known | in_concepts) >= KNOWN_SHARE * len(claim):
             sources.append(source)
     return Verdict(sources, against, behind if sources or len(in_concepts) >= KNOWN_SHARE * len(claim) else [])

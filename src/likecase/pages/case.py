@@ -7,9 +7,14 @@ from typing import Any
 from likecase.heatmaps.store import HeatMap
 from likecase.pages.markup import write_page
 from likecase.pages.neighbours import Archive, describe_evidence, list_neighbours
-from likecase.pages.text import passages
+from likecase.pages.text import notable_findings, passages
 from likecase.pages.thumbnails import CASE_SIDE, PER_PACK, Thumbnails
 from likecase.records import Draft
+
+SHOWN = {
+    *("system", "protocol", "concepts", "confidence", "miss_risk", "faults"),
+    *("cut_off", "missing", "unlike_archive", "neighbours_disagree", "neighbour_words_cut"),
+}
 
 
 def write_case_page(
@@ -51,9 +56,9 @@ def describe_case(
     places = {neighbour["case_id"]: place for place, neighbour in enumerate(neighbours)}
     described = []
     for draft in drafts:
-        shown = {"system", "protocol", "concepts", "cut_off", "confidence", "unlike_archive", "neighbour_words_cut"}
         evidence = describe_evidence(draft, places, archive.ranked_by.get(draft.system, ""))
-        described.append(draft.model_dump(include=shown) | evidence | {"passages": passages(draft)})
+        text = {"passages": passages(draft), "findings": notable_findings(draft)}
+        described.append(draft.model_dump(include=SHOWN) | evidence | text)
     return {
         "id": drafts[0].case_id,
         "image": image,

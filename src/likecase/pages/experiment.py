@@ -22,6 +22,7 @@ from likecase.records import Draft
 CASES_PER_PART = 50
 PLOT_TITLES = {
     "risk_coverage": "Risk against coverage",
+    "reliability": "Reliability",
     "figure2": "Concept ablation, as CEMRAG's Figure 2",
     "figure3": "Concept ablation, as CEMRAG's Figure 3",
     "loss": "Loss",

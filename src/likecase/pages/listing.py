@@ -32,6 +32,9 @@ def list_cases(cases: Mapping[str, Sequence[Draft]], mapped: Collection[str], *,
                 "findings": _findings([draft.text for draft in drafts]) if chest else None,
                 "flagged": _if_any([_flagged(draft) for draft in drafts]),
                 "confidence": _if_any([draft.confidence and round(draft.confidence, 3) for draft in drafts]),
+                "missRisk": _if_any([draft.miss_risk and round(draft.miss_risk, 3) for draft in drafts]),
+                "faulty": _if_any([len(draft.faults) or None for draft in drafts]),
+                "disagree": _if_any([draft.neighbours_disagree for draft in drafts]),
                 "unlike": _if_any([draft.unlike_archive for draft in drafts]),
             }
             for drafts in systems

@@ -7,10 +7,12 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
+from likecase.findings.labeler import stated_observations
 from likecase.records import Draft
 from likecase.text.bigrams import sentence_bigrams
 from likecase.text.sentences import sentence_spans
 
+NOTABLE = 0.1
 _WORD = re.compile(r"\w+(?:-\w+)*")
 
 Run = tuple[str, str | None]
@@ -31,6 +33,13 @@ def passages(draft: Draft) -> list[dict[str, Any]]:
             done = end
     found.append({"runs": mark_concepts(draft.text[done:], draft.concepts)})
     return [passage for passage in found if passage["runs"]]
+
+
+def notable_findings(draft: Draft) -> list[tuple[str, float, bool]]:
+    """The observations worth showing, likeliest first: each with its probability, and whether the draft states it."""
+    stated = stated_observations(draft.text) if draft.findings else ()
+    notable = [(name, p, name in stated) for name, p in (draft.findings or {}).items()]
+    return sorted((found for found in notable if found[1] >= NOTABLE or found[2]), key=lambda found: -found[1])
 
 
 def mark_concepts(text: str, concepts: Collection[str]) -> list[Run]:

@@ -16,10 +16,13 @@ const ORDERS = {
   wrong: ["Most findings wrong", "findings", (system, row) => -wrong(system, row).length],
   unsupported: ["Most unsupported", "flagged", (system, row) => -system.flagged[row]],
   unsure: ["Least confident", "confidence", (system, row) => system.confidence[row] ?? Infinity],
+  risky: ["Likeliest to miss a finding", "missRisk", (system, row) => -system.missRisk[row]],
 };
 const SUBSETS = {
   all: ["All cases", "overlap", () => true],
   unsupported: ["With unsupported sentences", "flagged", (system, row) => system.flagged[row]],
+  faulty: ["With faults in the text", "faulty", (system, row) => system.faulty[row]],
+  disagree: ["Similar cases disagree", "disagree", (system, row) => system.disagree[row]],
   unlike: ["Unlike the archive", "unlike", (system, row) => system.unlike[row]],
   ...(listing.mapped.includes(1) && { mapped: ["With heat maps", "overlap", (_, row) => listing.mapped[row]] }),
 };

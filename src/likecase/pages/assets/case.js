@@ -10,6 +10,10 @@ const VERDICTS = {
 };
 // Scores of different kinds cannot be compared, so each has its own name.
 const SCORES = { image: "image cosine", findings: "similarity of predicted findings" };
+const FORECASTS = {
+  confidence: ["confidence", "The score to expect of this draft against the true report, from 0 to 1"],
+  miss_risk: ["miss risk", "The probability that the true report has a finding which this draft leaves out"],
+};
 // From cold to hot, with steadily rising lightness.
 const COLOURS = [[60, 15, 110], [150, 40, 130], [225, 80, 80], [250, 160, 30], [252, 250, 150]];
 
@@ -175,11 +179,21 @@ function draftCard(draft, { item, panel, explain }) {
   return make("article.card.draft", {},
     make("div.heading", {},
       make("h4", {}, draft.system || "Draft"),
-      draft.confidence !== null && make("span.tag", {}, `confidence ${draft.confidence.toFixed(2)}`),
+      Object.entries(FORECASTS).map(([field, [label, title]]) =>
+        draft[field] !== null && make("span.tag", { title }, `${label} ${draft[field].toFixed(2)}`)),
       draft.unlike_archive && make("span.tag.bad", {}, "unlike the archive"),
-      draft.cut_off && make("span.tag.warn", {}, "cut off"),
+      draft.neighbours_disagree && make("span.tag.warn", {}, "similar cases disagree"),
+      written && [...new Set([draft.cut_off && "cut off", ...draft.faults])].map((fault) => fault && make("span.tag.warn", {}, fault)),
       draft.neighbour_words_cut && make("span.tag.warn", {}, "given shortened reports")),
-    written ? make("p.report", {}, draft.passages.map(passage)) : make("p.quiet", {}, "The draft is empty."));
+    written ? make("p.report", {}, draft.passages.map(passage))
+      : make("p.quiet", {}, draft.missing ? "The system gave no draft for this case." : "The draft is empty."),
+    draft.findings.length && make("ul.findings", { ariaLabel: "Probabilities of findings" }, draft.findings.map(finding)));
+}
+
+function finding([name, probability, stated]) {
+  const title = `The probability that the true report says this. The draft ${stated ? "does" : "does not"}.`;
+  return make(stated ? "li.stated" : "li", { title },
+    make("meter", { value: probability, ariaHidden: true }), `${name} ${probability.toFixed(2)}${stated ? ", stated" : ""}`);
 }
 
 function legend(drafts) {
