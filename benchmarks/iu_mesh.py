@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from likecase.findings.observations import OBSERVATIONS
 
@@ -24,6 +26,12 @@ CODES = {
     "Support Devices": r"Catheters, Indwelling|Tube, Inserted|Implanted Medical Device|Medical Device|Stents",
 }
 NOT_INDEXED = "No Indexing"
+
+
+def read_codes(iu: Path, case_ids: Iterable[str]) -> dict[str, str]:
+    """Each case's codes, from the Kaggle copy of IU X-ray. A case id starts with its study's number, as in CXR12_."""
+    codes = pd.read_csv(iu / "indiana_reports.csv", dtype=str).set_index("uid")["MeSH"]
+    return {case_id: codes[case_id.removeprefix("CXR").partition("_")[0]] for case_id in case_ids}
 
 
 def mesh_labels(studies: Iterable[str]) -> np.ndarray:

@@ -1,14 +1,30 @@
-"""Sentences with a known fault, and sound ones, made by string rules and MeSH codes without the labeler's help."""
+"""How often the support check flags sentences with a known fault, and sound ones, on IU X-ray's validation cases.
+
+Usage: python benchmarks/planted_errors.py IU_KAGGLE_FOLDER results/cohorts/iu results/embeddings/towers/NAME
+
+The sentences are made by string rules and MeSH codes, without the labeler's help.
+"""
 
 import random
 import re
+import sys
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
+import pandas as pd
+from iu_mesh import read_codes
+
+from likecase.cohort.store import read_cases
+from likecase.config.retrieval import Retrieval
+from likecase.embeddings.store import read_embeddings
+from likecase.grounding.support import check_sentences
 from likecase.records import Neighbour
+from likecase.retrieval.index import build_index
+from likecase.retrieval.search import find_neighbours
 from likecase.text.sentences import split_sentences
 
 FAULTS = ("added finding", "flipped negation", "flipped side")
-SOUND = ("same abnormal code", "normal like the neighbours")
 # The first rule that fits is applied.
 NEGATION_FLIPS = [
     (r"^There (is|are) no ", r"There \1 "),
@@ -92,3 +108,24 @@ def _flip_side(sentence: str) -> str | None:
         return None
     side = sides.pop()
     return re.sub(rf"\b{side}\b", "right" if side == "left" else "left", sentence, flags=re.IGNORECASE)
+
+
+def main(iu: Path, cohort: Path, embeddings: Path) -> None:
+    cases = read_cases(cohort)
+    train, val = (cases[cases["split"] == split] for split in ("train", "val"))
+    with tempfile.TemporaryDirectory() as index:
+        build_index(train, read_embeddings(embeddings, train["case_id"]), Path(index))
+        found = find_neighbours(Path(index), val, read_embeddings(embeddings, val["case_id"]), Retrieval().k, "patient")
+    planter = Planter(dict(zip(val["case_id"], val["text"], strict=True)), read_codes(iu, cases["case_id"]), 0)
+    rows = [
+        (kind in FAULTS, kind, any(one.flagged for one in check_sentences(sentence, neighbours, chest=True)))
+        for neighbours in found
+        for kind, sentence in planter.sentences(neighbours)
+    ]
+    table = pd.DataFrame(rows, columns=["faulty", "kind", "flagged"])
+    for keys in (["faulty"], ["faulty", "kind"]):
+        print(table.groupby(keys)["flagged"].agg(["mean", "size"]).round(3))
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:])) if len(sys.argv) == 4 else sys.exit(__doc__)
