@@ -30,6 +30,9 @@ rule build_cohort:
         "../envs/main.yaml"
     threads: 16
     params:
-        artefact("{dataset}", settings=["dataset=raw.entry", "raw_files=raw.digest", "results_folder=raw.results"]),
+        artefact(
+            "{dataset}",
+            settings=["dataset=raw.entry", "raw_files=raw.digest", "results_folder=raw.results", "**other_split"],
+        ),
     shell:
         launch("workflow/scripts/build_cohort.py")

@@ -3,7 +3,11 @@ rule generate_drafts:
     input:
         cohort=made_by("build_cohort", "cases", part="no-text"),
         concepts=made_by("decompose_concepts", "concepts", of="with_text", when="uses_concepts"),
-        neighbours=made_by("rank_neighbours or find_neighbours", "neighbours", when="uses_neighbours"),
+        neighbours=made_by(
+            "rerank_neighbours or rank_neighbours or find_neighbours", "neighbours", when="uses_neighbours"
+        ),
+        findings=made_by("predict_findings", "findings", when="uses_findings"),
+        field=made_by("build_cohort", "cases", of="prompt_fields", part="all {field}"),
         checkpoint=made_by("pinned or finetune_generator or align_projector", "projector"),
         models=made_by("fetch_model", "model", of=EACH_MODEL),
     output:
@@ -51,7 +55,7 @@ rule draft_baseline:
     """Drafts by copying the nearest, the most typical or a random report."""
     input:
         cohort=made_by("build_cohort", "cases", part="no-text"),
-        neighbours=made_by("find_neighbours", "neighbours", when="is_copy"),
+        neighbours=made_by("rerank_neighbours or find_neighbours", "neighbours", when="is_copy"),
         archive=made_by("build_cohort", "cases", of="archive", when="is_blind", part="{split}"),
     output:
         drafts="results/drafts/baselines/{name}-{fingerprint}/drafts.jsonl",
@@ -67,16 +71,39 @@ rule draft_baseline:
         launch("workflow/scripts/draft_baseline.py")
 
 
+rule import_drafts:
+    """Reads another tool's drafts as one more system."""
+    input:
+        cohort=made_by("build_cohort", "cases", part="no-text"),
+    output:
+        drafts="results/drafts/imported/{name}-{fingerprint}/drafts.jsonl",
+    log:
+        "results/logs/import_drafts/{name}-{fingerprint}.log",
+    localrule: True
+    conda:
+        "../envs/main.yaml"
+    params:
+        artefact(
+            "{dataset}.{system.name}",
+            settings=["cases", "file=system.imported", "content=imported_hash"],
+            only_if="system.imported",
+        ),
+    shell:
+        launch("workflow/scripts/import_drafts.py")
+
+
 rule collect_systems:
     """Names an experiment's drafts, adds their references, and checks each against the evidence."""
     input:
         cohort=made_by("build_cohort", "cases"),
         archive=made_by("build_cohort", "cases", of="archive"),
-        system=made_by("gather_drafts or draft_consensus or draft_baseline", "drafts", of="systems"),
+        system=made_by("import_drafts or gather_drafts or draft_consensus or draft_baseline", "drafts", of="systems"),
         pin=made_by("pinned", of="pinned_systems"),
         grounding=made_by("fit_grounding", "fitted", of="archive.towers", when="grounding"),
         embeddings=made_by("project_embeddings or gather_embeddings", "embeddings", of="towers", when="grounding"),
-        neighbours=made_by("rank_neighbours or find_neighbours", "neighbours", of="searches", when="grounding"),
+        neighbours=made_by(
+            "rerank_neighbours or rank_neighbours or find_neighbours", "neighbours", of="searches", when="grounding"
+        ),
     output:
         order="results/systems/{name}-{fingerprint}/systems.json",
     log:

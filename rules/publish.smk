@@ -26,7 +26,7 @@ rule publish_cohort:
 rule publish_generations:
     """Copies an experiment's drafts to their fixed paths."""
     input:
-        source=made_by("collect_systems", "order"),
+        source=made_by("gather_points or collect_systems", "order"),
     output:
         order="results/generations/{experiment}/systems.json",
     log:
@@ -43,7 +43,7 @@ rule publish_generations:
 rule publish_metrics:
     """Copies an experiment's tables and plots to their fixed paths."""
     input:
-        source=made_by("score_systems", "table"),
+        source=made_by("gather_sweep or score_systems", "table"),
     output:
         table="results/metrics/{experiment}.csv",
         markdown="results/metrics/{experiment}.md",
@@ -82,7 +82,7 @@ rule publish_ablation:
 rule publish_page:
     """Copies an experiment's page to its fixed path."""
     input:
-        source=made_by("render_page", "page"),
+        source=made_by("render_sweep or render_page", "page"),
     output:
         page="results/pages/{experiment}/index.html",
     log:
@@ -123,7 +123,7 @@ rule offer_file:
         "results/logs/offer_file/{kind}/{experiment}/{file}.log",
     wildcard_constraints:
         kind="|".join(COPIED_WITH),
-        file=r".+\.jsonl|labels\.csv|risk_coverage\.\w+|summary\.json|data/.+",
+        file=r".+\.jsonl|labels\.csv|risk_coverage\.\w+|reliability\.\w+|summary\.\w+|sweep\.png|data/.+",
     localrule: True
     conda:
         "../envs/main.yaml"

@@ -72,9 +72,59 @@ rule rank_neighbours:
     params:
         artefact(
             "{dataset}.{tower.encoder_label}.{split_name}.exclude-{exclude}",
-            settings=["cases", "retrieval=search", "rank=retrieval.rank"],
+            settings=["cases", "retrieval=search", "rank=retriever.search"],
             only_if="by_findings",
             fits="the probes of `retrieval.rank: findings`",
         ),
     shell:
         launch("workflow/scripts/rank_neighbours.py")
+
+
+rule rerank_neighbours:
+    """Searches the archive under the leak rule, and lets a retriever's function rank the best candidates."""
+    input:
+        cohort=made_by("build_cohort", "cases", part="no-text"),
+        field=made_by("build_cohort", "cases", of="fields", part="{fields_part} {field}"),
+        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings", of="searcher"),
+        archive=made_by("project_embeddings or gather_embeddings", "embeddings", of="archive.searcher"),
+        index=made_by("build_index", "faiss", of="archive", when="by_image"),
+        probes=made_by("fit_probes", "faiss", of="archive.tower", when="by_findings"),
+    output:
+        neighbours="results/neighbours/reranked/{name}-{fingerprint}/neighbours.parquet",
+    log:
+        "results/logs/rerank_neighbours/{name}-{fingerprint}.log",
+    conda:
+        "../envs/main.yaml"
+    threads: 4
+    params:
+        artefact(
+            "{dataset}.{encoder_label}.{retrieval.rank}.{split_name}.exclude-{exclude}",
+            settings=[
+                "cases",
+                "retrieval=search",
+                "retriever=ranking",
+                "pool=retriever.pool",
+                "search=retriever.search",
+            ],
+            only_if="retriever.function",
+        ),
+    shell:
+        launch("workflow/scripts/rerank_neighbours.py")
+
+
+rule predict_findings:
+    """Names the observations that the probes find likely in each query's image."""
+    input:
+        cohort=made_by("build_cohort", "cases", part="no-text"),
+        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings", of="tower"),
+        probes=made_by("fit_probes", "faiss", of="archive.tower"),
+    output:
+        findings="results/findings/{name}-{fingerprint}/findings.json",
+    log:
+        "results/logs/predict_findings/{name}-{fingerprint}.log",
+    conda:
+        "../envs/main.yaml"
+    params:
+        artefact("{dataset}.{tower.encoder_label}", settings=["cases"], fits="the probes behind `findings`"),
+    shell:
+        launch("workflow/scripts/predict_findings.py")

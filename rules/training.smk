@@ -77,7 +77,7 @@ rule align_projector:
                 "strategy=image_only.strategy",
                 "decoding=image_only.prompt_limit",
                 "concepts.top=image_only.concepts_named",
-                "cases=training_cases",
+                "cases=alignment_cases",
             ],
             only_if="generator.needs_alignment",
             context=TRAINING_CONTEXT,
@@ -94,8 +94,12 @@ rule finetune_generator:
         cohort=made_by("build_cohort", "cases", of="own", part="train+val"),
         concepts=made_by("decompose_concepts", "concepts", of="with_text", when="uses_concepts"),
         neighbours=made_by(
-            "rank_neighbours or find_neighbours", "neighbours", of="training_splits", when="uses_neighbours"
+            "rerank_neighbours or rank_neighbours or find_neighbours",
+            "neighbours",
+            of="training_splits",
+            when="uses_neighbours",
         ),
+        field=made_by("build_cohort", "cases", of="prompt_fields", part="train+val {field}"),
         aligned=made_by("align_projector", "projector"),
         models=made_by("fetch_model", "model", of=EACH_MODEL),
     output:

@@ -8,6 +8,7 @@ from likecase.concepts.store import top_concepts
 from likecase.config.generators import Decoding, GeneratorSpec
 from likecase.config.strategies import Strategy
 from likecase.config.training import FineTuning
+from likecase.findings.labeler import stated_observations
 from likecase.generation.evidence import gather_evidence
 from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence
@@ -38,4 +39,7 @@ def main(job: Job) -> None:
 
 def _evidence(job: Job, cases: pd.DataFrame, split: str) -> list[Evidence]:
     concepts = job.values("concepts", top_concepts, cases, job.settings["concepts"]["top"])
-    return gather_evidence(cases, concepts, job.values(f"neighbours:{split}", neighbours_of, cases))
+    neighbours = job.values(f"neighbours:{split}", neighbours_of, cases)
+    is_told = "findings" in job.setting("strategy", Strategy).placeholders
+    findings = list(map(stated_observations, cases["text"])) if is_told else None
+    return gather_evidence(cases, concepts, neighbours, job.fields(cases), findings)

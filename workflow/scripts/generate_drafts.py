@@ -15,7 +15,7 @@ from likecase.generation.load import load_generator
 from likecase.models.feature_cache import FeatureCache
 from likecase.records import Draft, read_drafts, write_drafts
 from likecase.records.store import DRAFTS
-from likecase.retrieval.store import neighbours_of
+from likecase.retrieval.store import findings_of, neighbours_of
 
 
 def main(job: Job) -> None:
@@ -38,9 +38,13 @@ def apply(job: Job, queries: pd.DataFrame) -> list[Draft]:
 
 def _batches(job: Job, queries: pd.DataFrame, cache: FeatureCache | None) -> Iterator[list[Draft]]:
     concepts = job.values("concepts", top_concepts, queries, job.settings["concepts"]["top"])
+    neighbours, findings = (
+        job.values("neighbours", neighbours_of, queries),
+        job.values("findings", findings_of, queries),
+    )
     return generate_drafts(
         job.once(_generator, job),
-        gather_evidence(queries, concepts, job.values("neighbours", neighbours_of, queries)),
+        gather_evidence(queries, concepts, neighbours, job.fields(queries), findings),
         job.setting("strategy", Strategy),
         job.setting("decoding", Decoding),
         batch_size=job.context["batch_size"],

@@ -43,6 +43,17 @@ class Inputs:
         folder = self.parent(role)
         return with_signatures(select_part(read_cases(folder), self.record.parents[role].part or "all"), folder)
 
+    def fields(self, queries: Any) -> list[dict[str, str]]:
+        """What the input `field` holds for these cases, under any that a user gave with a new image."""
+        from likecase.cohort.fields import read_field
+
+        stored = {name: read_field(folder, name) for name, folder in self.parents("field").items()}
+        given = queries.get("fields", [{}] * len(queries))
+        return [
+            {name: own.get(name, values.get(case_id, "")) for name, values in stored.items()}
+            for case_id, own in zip(queries["case_id"], given, strict=True)
+        ]
+
     def values(self, role: str, read: Callable[..., Any], queries: Any, *arguments: Any) -> Any:
         """What an input holds for these cases, or None without that input. `likecase draft` computes it instead."""
         folder = self.parent_if_any(role)

@@ -108,9 +108,10 @@ class Planner:
         # A cohort that is still to be built is taken to come out as it did before. Its children wait for it anyway.
         built = job if content else next(iter(self._by_recipe[job.recipe]), None)
         part = scope.fill(part)
-        return Parent(
-            folder=job.folder, key=built.notes["digests"][part] if built else job.recipe, part=part, content=content
-        )
+        digests = built.notes["digests"] if built else {}
+        if content and part not in digests:
+            raise UserError(f"the cohort of `{scope.dataset}` was kept from before it had fields. Add `--stale redo`.")
+        return Parent(folder=job.folder, key=digests.get(part, job.recipe), part=part, content=content)
 
     def _jobs(self, stage: Stage, scope: Scope) -> list[Record]:
         """A stage's one job for a scope, or its shards."""
@@ -208,7 +209,11 @@ class Planner:
 
         Other cases are a new recipe for all that follows, which would be made without asking.
         """
-        same = {twin.folder for twin in twins if twin.notes.get("digests") == new.notes.get("digests")}
+        same = {
+            twin.folder
+            for twin in twins
+            if twin.notes.get("digests", {}).items() <= new.notes.get("digests", {}).items()
+        }
         old = next((twin for twin in twins if twin.folder not in same), None)
         made = [record for record in self.run.records.values() if old and not record.published]
         if not old or any(parent.folder in same for record in made for parent in record.parents.values()):

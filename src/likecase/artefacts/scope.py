@@ -15,6 +15,7 @@ from likecase.artefacts.sources import Sources
 from likecase.config.base import Weights
 from likecase.config.concepts import Ablation
 from likecase.config.datasets import Declared
+from likecase.config.experiment import Experiment
 from likecase.config.grounding import Grounding
 from likecase.config.root import Config
 from likecase.config.scoring import CHEST_FAMILIES, Family, Scoring
@@ -33,17 +34,20 @@ class Scope:
     config: Config
     sources: Sources
     experiment: str = ""
+    entry: Any = None
+    """The experiment's settings, which in a sweep are those of one point."""
     dataset: str = ""
     encoder_name: str = ""
     encoder: Any = None
     exclude: str = ""
     split: str = "queries"
     system: System = NO_SYSTEM
+    field: str = ""
     vocabulary_size: int = 0
     weights: Weights | None = None
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.config.experiments[self.experiment], name)
+        return getattr(self.entry, name)
 
     def get(self, path: str) -> Any:
         """The value at a dotted path, in which `lambda` stands for `lambda_`."""
@@ -67,29 +71,37 @@ class Scope:
     def but(self, **changes: Any) -> "Scope":
         return self if all(getattr(self, key) is new for key, new in changes.items()) else replace(self, **changes)
 
+    def with_entry(self, name: str, entry: Experiment) -> "Scope":
+        return self.but(experiment=name, entry=entry, dataset=entry.dataset).with_encoder(entry.encoder[0])
+
     def with_encoder(self, name: str) -> "Scope":
         return self.but(encoder_name=name, encoder=self.config.encoders[name])
 
     # The whole config.
-    @once
-    def experiments(self) -> dict[str, "Scope"]:
-        chosen = self.config.chosen.items()
-        return {name: self.but(experiment=name, dataset=e.dataset).with_encoder(e.encoder[0]) for name, e in chosen}
-
-    datasets = once(lambda s: {name: s.but(dataset=name) for e in s.experiments.values() for name in e.cohorts})
+    experiments = once(lambda s: {name: s.with_entry(name, e.variants[0]) for name, e in s.config.chosen.items()})
+    variants = once(lambda s: [scope for e in s.experiments.values() for scope in e.points.values() or [e]])
+    datasets = once(lambda s: {name: s.but(dataset=name) for scope in s.variants for name in scope.cohorts})
     all_encoders = once(lambda s: {f"{n}/{k}": v for n, e in s.experiments.items() for k, v in e.encoders.items()})
     all_archives = once(lambda s: {key: scope.archive for key, scope in s.all_encoders.items()})
     all_concept_encoders = once(lambda s: {key: scope.with_text for key, scope in s.all_encoders.items()})
     compute = once(lambda s: s.config.compute)
     other_pages = once(lambda s: s.sources.other_pages(s.config.chosen))
 
+    # Sweeps. A swept experiment's own scope is that of its first point.
+    swept = once(lambda s: s.config.experiments[s.experiment].points)
+    points = once(lambda s: {point.name: s.with_entry(s.experiment, entry) for point, entry in s.swept})
+    point_cells = once(lambda s: {point.name: point.cells for point, _ in s.swept})
+    point_names = once(lambda s: list(s.points))
+    point_datasets = once(lambda s: list(dict.fromkeys(name for p in s.points.values() for name in p.cohorts)))
+
     # Data and models.
-    entry = once(lambda s: s.config.experiments[s.experiment])
     data = once(lambda s: s.config.datasets[s.dataset])
     raw = once(lambda s: s.sources.raw(s.dataset, s.data))
     model = once(lambda s: s.sources.model(s.weights))
     stated = once(lambda s: s.data.model_dump(include=set(Declared.model_fields)))
     declared = once(lambda s: {"declared": s.stated} if s.stated else {})
+    is_split_anew = once(lambda s: s.entry and s.split_seed not in (None, s.data.seed))
+    other_split = once(lambda s: {"split_seed": s.split_seed} if s.is_split_anew else {})
     is_download = once(lambda s: not s.data.phantoms and s.data.path is None)
     own = once(lambda s: s.but(dataset=s.entry.dataset, split="queries"))
     archive = once(lambda s: s.but(dataset=s.archive_name, split="train" if s.holds_out else "all"))
@@ -100,13 +112,16 @@ class Scope:
     fitted_part = once(lambda s: "train+val" if s.holds_out else "all")
     training_splits = once(lambda s: {split: s.but(split=split) for split in ("train", "val")})
     training_cases = once(lambda s: {split: scope.cases for split, scope in s.training_splits.items()})
+    alignment_cases = once(
+        lambda s: s.training_cases | {"train": s.sample_of("train", s.limit.alignment or s.limit.train)}
+    )
     split_name = once(lambda s: s.queries if s.split == "queries" else s.split)
 
-    @once
-    def cases(self) -> dict[str, Any]:
+    cases = once(lambda s: s.sample_of(s.split_name, getattr(s.limit, "test" if s.split == "queries" else s.split)))
+
+    def sample_of(self, split: str, limit: int | None) -> dict[str, Any]:
         """The arguments of `select_cases`."""
-        limit = getattr(self.limit, "test" if self.split == "queries" else self.split)
-        return {"split": self.split_name, "limit": limit, "seed": self.seed if limit else 0}
+        return {"split": split, "limit": limit, "seed": self.seed if limit else 0}
 
     # Encoders, neighbours and concepts.
     encoders = once(lambda s: {str(number): s.with_encoder(name) for number, name in enumerate(s.entry.encoder)})
@@ -116,7 +131,13 @@ class Scope:
     # Probes read the tower, since paired heads have seen the training reports and would flatter a probe's own folds.
     tower = once(lambda s: s.but(encoder=s.encoder.vision) if s.is_paired else s)
     search = once(lambda s: {"k": s.retrieval.k, "exclude": s.exclude})
-    by_findings = once(lambda s: s.retrieval.rank == "findings" or (s.retrieval.rank == "auto" and s.holds_out))
+    by_findings = once(lambda s: s.retriever.search == "findings" or (s.retriever.search == "auto" and s.holds_out))
+    by_image = once(lambda s: not s.by_findings)
+    searcher = once(lambda s: s.tower if s.by_findings else s)
+    retriever = once(lambda s: s.config.retrievers[s.retrieval.rank])
+    ranking = once(lambda s: s.sources.plugin(s.retriever))
+    fields = once(lambda s: {name: s.but(field=name) for name in s.data.field_names})
+    fields_part = once(lambda s: "all" if s.split == "queries" else "train+val")
     checks = once(lambda s: s.grounding or Grounding())
     grid = once(lambda s: s.ablation or Ablation())
     can_ablate = once(lambda s: s.holds_out or bool(s.ablation))
@@ -156,6 +177,7 @@ class Scope:
     system_encoders = once(lambda s: [s.entry.encoder.index(scope.encoder_name) for scope in s.systems.values()])
     pinned_systems = once(lambda s: {scope.system.name: scope for scope in s.systems.values() if scope.pin})
     pin = once(lambda s: s.pinned.get(s.system.name))
+    imported_hash = once(lambda s: s.sources.content(s.system.imported))
     is_copy = once(lambda s: s.system.baseline == "copy")
     is_consensus = once(lambda s: s.system.baseline == "consensus")
     is_blind = once(lambda s: s.system.baseline in ("constant", "random"))
@@ -165,6 +187,8 @@ class Scope:
     placeholders = once(lambda s: s.strategy.placeholders if s.strategy else ())
     uses_concepts = once(lambda s: "keywords" in s.placeholders)
     uses_neighbours = once(lambda s: "neighbours" in s.placeholders)
+    uses_findings = once(lambda s: "findings" in s.placeholders)
+    prompt_fields = once(lambda s: {name: s.but(field=name) for name in s.strategy.fields})
     draw = once(lambda s: {"archive_split": s.archive.split, "seed": s.seed} if s.is_blind else {})
     image_only = once(lambda s: s.but(system=s.system._replace(strategy="image-only")))
     concepts_named = once(lambda s: s.concepts.top if s.uses_concepts else 0)

@@ -32,7 +32,7 @@ class Sources:
     write: bool
 
     def __post_init__(self) -> None:
-        self._read: dict[str, Any] = {}
+        self._read: dict[str | Path, Any] = {}
 
     def raw(self, name: str, dataset: Dataset) -> Any:
         """A data set's entry, and a digest of its raw files."""
@@ -67,6 +67,14 @@ class Sources:
             self._read[key] = Plugin.read(entry.function, entry.reads)
         plugin: Plugin = self._read[key]
         return plugin
+
+    def content(self, file: str) -> str:
+        """The hash of a file that the config names."""
+        if (path := Path(file).expanduser()) not in self._read:
+            if not path.is_file():
+                raise UserError(f"there is no file {file}. A relative path starts where likecase runs.")
+            self._read[path] = hash_file(path)
+        return str(self._read[path])
 
     def other_pages(self, own: Container[str]) -> dict[str, str]:
         summaries = sorted(RESULTS.glob("pages/*/summary.json"))

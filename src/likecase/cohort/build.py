@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from likecase.cohort.candidates import Candidates, some
+from likecase.cohort.fields import write_fields
 from likecase.cohort.flow import write_flow
 from likecase.cohort.formats.table import SEVERAL_PATIENTS
 from likecase.cohort.ids import DICOM_UID, MOST_ALIASES, id_key
@@ -29,8 +30,13 @@ COLUMNS = ["case_id", "patient_id", "study_id", "group_id", "image", "image_hash
 LONGEST_TEXT = 20_000
 
 
-def build_cohort(dataset: Dataset, root: Path, out: Path, *, memo: Path, cache: Path, workers: int) -> None:
-    """Writes `cases.parquet`, `signatures.parquet`, `flow.csv`, `left_out.csv` and `leaks.json`."""
+def build_cohort(
+    dataset: Dataset, root: Path, out: Path, *, memo: Path, cache: Path, workers: int, split_seed: int | None = None
+) -> None:
+    """Writes the cases, their signatures and their fields, `flow.csv`, `left_out.csv` and `leaks.json`.
+
+    `split_seed` draws another split, unless the data set comes with one. Phantoms' is not binding.
+    """
     candidates = read_candidates(dataset, root, cache, workers)
     _leave_out_repeats(candidates, root)
     candidates.leave_out(candidates.kept["text"].str.len() > LONGEST_TEXT, f"text over {LONGEST_TEXT:,} characters")
@@ -39,7 +45,7 @@ def build_cohort(dataset: Dataset, root: Path, out: Path, *, memo: Path, cache: 
     if candidates.kept.empty:
         reasons = ", ".join(f"{why}: {count:,}" for why, count in candidates.frame["reason"].value_counts().items())
         raise UserError(f"No case is left of {root} ({reasons or 'it has no rows'}). Check the data set's options.")
-    _group_and_split(candidates, dataset)
+    _group_and_split(candidates, dataset, split_seed)
     copies, others = (in_later_split(candidates.kept, column) for column in ("picture", "person"))
     if not dataset.keep_copies:
         candidates.leave_out(copies != "", "copy of an image in another split", copies)
@@ -48,6 +54,7 @@ def build_cohort(dataset: Dataset, root: Path, out: Path, *, memo: Path, cache: 
     cases = candidates.kept
     write_cases(out, cases[COLUMNS + (["view", "view_inferred"] if (cases["view"] != "").any() else [])])
     write_signatures(out, cases)
+    write_fields(out, candidates)
     write_flow(candidates, out)
     left_out = 0 if dataset.keep_copies else len(copies)
     write_json(
@@ -66,7 +73,7 @@ def _leave_out_repeats(candidates: Candidates, root: Path) -> None:
         )
 
 
-def _group_and_split(candidates: Candidates, dataset: Dataset) -> None:
+def _group_and_split(candidates: Candidates, dataset: Dataset, split_seed: int | None) -> None:
     cases, frame = candidates.kept, candidates.frame
     # One person may stand under several ids: spelt in two ways, or seen in one study, picture or header.
     patients = cases["patient_id"]
@@ -79,8 +86,9 @@ def _group_and_split(candidates: Candidates, dataset: Dataset) -> None:
     texts = [text_keys(cases["text"])] if dataset.group_by_text or dataset.format == "arch" else []
     frame["group_id"] = groups = join_groups(people, texts)
     frame["view_inferred"] = frame["view_inferred"].replace("", "no")
-    if (cases["split"] == "").all():
-        frame["split"] = groups.map({group: draw_split(dataset.seed, group) for group in groups.unique()})
+    if (cases["split"] == "").all() or (dataset.phantoms and split_seed is not None):
+        seed = dataset.seed if split_seed is None else split_seed
+        frame["split"] = groups.map({group: draw_split(seed, group) for group in groups.unique()})
 
 
 def _confused_patients(frame: pd.DataFrame) -> list[tuple[str, str]]:

@@ -24,6 +24,8 @@ COLUMNS = (
     "reason",
     "detail",
 )
+FIELD = "field "
+"""Starts the name of each column that holds one of the data set's `fields`."""
 SPLITS = ("train", "val", "test")
 SPLIT_NAMES = {
     "train": "train",
@@ -41,14 +43,15 @@ SPLIT_NAMES = {
 @dataclass
 class Candidates:
     frame: pd.DataFrame
-    """Some of `COLUMNS`; the others start blank. A case is still in while its `reason` is blank."""
+    """Any fields, and some of `COLUMNS`; the others start blank. A case is still in while its `reason` is blank."""
     source: str
     """Which layout was found, in words."""
     published: dict[str, int] = field(default_factory=dict)
     """The papers' counts, to show beside ours."""
 
     def __post_init__(self) -> None:
-        self.frame = self.frame.reindex(columns=list(COLUMNS), fill_value="").reset_index(drop=True)
+        fields = [column for column in self.frame.columns if column.startswith(FIELD)]
+        self.frame = self.frame.reindex(columns=[*COLUMNS, *fields], fill_value="").reset_index(drop=True)
         self.frame = as_text(self.frame)
         self.frame["text"] = pd.Series([tidy(text) for text in self.frame["text"]], dtype=str)
 

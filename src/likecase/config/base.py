@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+Raw = dict[str, Any]
 Precision = Literal["float32", "bfloat16", "float16"]
 Count = Annotated[int, Field(ge=1)]
 # Names become parts of paths and of shell commands.
@@ -26,6 +27,17 @@ Address = Annotated[str, AfterValidator(_holds_no_secret)]
 def optional(default: Any = None, **limits: Any) -> Any:
     """A key that enters a recipe only once it leaves its default, so that artefacts made without it stay current."""
     return Field(default, exclude_if=lambda value: value == default, **limits)
+
+
+def merge(under: Raw, over: Raw) -> Raw:
+    """Mappings merge key by key. Anything else is replaced, as is a model entry that names another `kind`."""
+    if over.get("kind", under.get("kind")) != under.get("kind"):
+        return over
+    merged = dict(under)
+    for key, value in over.items():
+        both = isinstance(value, dict) and isinstance(under.get(key), dict)
+        merged[key] = merge(under[key], value) if both else value
+    return merged
 
 
 def _as_word(value: Any) -> Any:

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, StrictInt, StrictStr, field_validator, model_validator
 
 from likecase.config.base import Address, Settings, optional
+from likecase.config.strategies import EVIDENCE
 
 Format = Literal["mimic", "iu", "arch", "table"]
 Section = Literal["findings", "impression", "both"]
@@ -21,6 +22,7 @@ FORMATS_OF_OPTION = {
     "image_root": ("table",),
     "encoding": ("table",),
     "where": ("table",),
+    "fields": ("table",),
     "independent_cases": ("table",),
     "group_by_text": ("table",),
 }
@@ -38,7 +40,7 @@ class Declared(Settings):
 
 
 # These decide what becomes of the raw files, and not which are read.
-NOT_ABOUT_FILES = ("seed", "max_bad_images", "keep_copies", "independent_cases", "group_by_text")
+NOT_ABOUT_FILES = ("seed", "fields", "max_bad_images", "keep_copies", "independent_cases", "group_by_text")
 
 
 class Dataset(Declared):
@@ -72,10 +74,26 @@ class Dataset(Declared):
     """The table's code page, such as cp1251, where the file is not Unicode."""
     where: dict[str, Cell | list[Cell]] | None = optional(min_length=1)
     """Keeps the rows that have, in each of these columns, its value or one of its values."""
+    fields: dict[str, str] | None = optional(min_length=1)
+    """More columns for prompts and retrievers: a placeholder's name, and the table's column."""
     independent_cases: bool = False
     """States that cases without a patient id each come from another patient."""
     group_by_text: bool = False
     """Cases with the same text form one group: they share a split and never retrieve each other."""
+
+    @property
+    def field_names(self) -> list[str]:
+        return ["indication"] if self.format in ("mimic", "iu") else sorted(self.fields or {})
+
+    @field_validator("fields")
+    @classmethod
+    def _usable_names(cls, fields: dict[str, str] | None) -> dict[str, str] | None:
+        for name in fields or {}:
+            if name in EVIDENCE or not (name.isascii() and name.isidentifier()):
+                raise ValueError(
+                    f"`{name}` cannot be a placeholder. Use a plain word but {', '.join(sorted(EVIDENCE))}"
+                )
+        return fields
 
     @field_validator("where", mode="before")
     @classmethod

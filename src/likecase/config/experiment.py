@@ -1,16 +1,18 @@
 """An experiment: one data set, the systems that draft its reports, and how they are scored."""
 
+from functools import cached_property
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, ValidationError
 
-from likecase.config.base import Count, Name, Settings
+from likecase.config.base import Count, Name, Settings, merge
 from likecase.config.concepts import Ablation, Concepts
 from likecase.config.generators import Decoding
 from likecase.config.grounding import Grounding
 from likecase.config.pages import Heatmaps
 from likecase.config.retrieval import Exclude, Retrieval
 from likecase.config.scoring import Scoring
+from likecase.config.sweep import Point, list_points
 from likecase.config.training import Alignment, FineTuning
 
 Item = TypeVar("Item")
@@ -29,8 +31,8 @@ Regime = Literal["zero-shot", "sft"]
 class RetrievalChoice(Retrieval):
     exclude: Annotated[Choice[Exclude], Field(min_length=1)] = ["patient"]  # type: ignore[assignment]
     """With both rules, every system is scored under each."""
-    rank: Literal["auto", "image", "findings"] = "auto"
-    """How a generator's neighbours are ranked. `auto` is by findings where the archive can train probes for them."""
+    rank: Name = "auto"
+    """The entry of `retrievers` that ranks a generator's neighbours."""
 
 
 class DecodingChoice(Decoding):
@@ -42,6 +44,8 @@ class Limit(Settings):
     """A seeded pilot: at most this many cases to train a generator on, to validate it on, and to score."""
 
     train: Count | None = None
+    alignment: Count | None = None
+    """For a projector's alignment, which needs fewer than fine-tuning does. By default `train`."""
     val: Count | None = 256
     test: Count | None = None
 
@@ -70,6 +74,30 @@ class Experiment(Scoring):
     """System -> a finished checkpoint's folder, used as it is whatever has changed upstream."""
     limit: Limit = Limit()
     heatmaps: Heatmaps = Heatmaps()
+    imported: dict[Name, str] = {}
+    """Other tools' drafts as more systems: a name, and a file with `case_id` and `text`."""
+    split_seed: int | None = None
+    """Draws the split with this seed instead of the data set's own. A split that comes with the data stays."""
+    sweep: dict[str, list[JsonValue]] = {}
+    """Runs every combination of these keys' values. A key's parts are joined by dots, as in `retrieval.k`."""
+
+    @cached_property
+    def points(self) -> list[tuple[Point, "Experiment"]]:
+        """The experiment at each point of its sweep."""
+        given, points = self.model_dump(exclude_unset=True, exclude={"sweep"}), []
+        for point in list_points(self.sweep) if self.sweep else ():
+            try:
+                points.append((point, Experiment(**merge(given, point.changes))))
+            except ValidationError as error:
+                problem = error.errors()[0]
+                cause = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"]
+                raise ValueError(f"at {point.name}, {'.'.join(map(str, problem['loc']))}: {cause}") from None
+        return points
+
+    @property
+    def variants(self) -> list["Experiment"]:
+        """All that it runs: itself, or its points."""
+        return [experiment for _, experiment in self.points] or [self]
 
     @property
     def archive_name(self) -> str:

@@ -11,12 +11,12 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from likecase.config.base import Raw, merge
 from likecase.config.root import Config
 from likecase.config.strategies import Strategy
 from likecase.core.errors import UserError
 from likecase.core.home import HOME, PACKAGE
 
-Raw = dict[str, Any]
 # For each kind of entry that is built from an encoder, the key whose value may be that encoder's name.
 ENCODER_REFERENCES = {"paired": "vision", "adapted": "base", "composed": "tower"}
 MOST_PROBLEMS_SHOWN = 8
@@ -86,17 +86,6 @@ def layered(preset: str | None, files: Iterable[Path]) -> Raw:
     for path in paths:
         raw = merge(raw, read_config(path))
     return raw
-
-
-def merge(under: Raw, over: Raw) -> Raw:
-    """Mappings merge key by key. Anything else is replaced, as is a model entry that names another `kind`."""
-    if over.get("kind", under.get("kind")) != under.get("kind"):
-        return over
-    merged = dict(under)
-    for key, value in over.items():
-        both = isinstance(value, dict) and isinstance(under.get(key), dict)
-        merged[key] = merge(under[key], value) if both else value
-    return merged
 
 
 @cache

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from likecase.config.base import Count, Settings
+from likecase.config.plugins import Function
 
 Exclude = Literal["patient", "image"]
 
@@ -14,3 +15,13 @@ class Retrieval(Settings):
     """Neighbours per case."""
     exclude: Exclude = "patient"
     """`patient` keeps out a query's patient, study, figure and image copies. `image` keeps out the query alone."""
+
+
+class Retriever(Function):
+    """An entry of the `retrievers` catalogue: a search, and a function that ranks its best cases anew."""
+
+    search: Literal["image", "findings", "auto"] = "image"
+    """What finds the candidates. `auto` is `findings` where the archive can train probes for them."""
+    function: str = ""
+    pool: Annotated[Count, Field(le=1000)] = 50
+    """How many candidates the function is given."""

@@ -9,6 +9,7 @@ from likecase.config.datasets import Dataset
 from likecase.config.encoders import EncoderSpec
 from likecase.config.experiment import Choice, Experiment
 from likecase.config.generators import GeneratorSpec
+from likecase.config.retrieval import Retriever
 from likecase.config.strategies import EVIDENCE, Strategy, placeholders_of
 
 
@@ -34,6 +35,7 @@ class Config(Settings):
     encoders: dict[Name, EncoderSpec]
     generators: dict[Name, GeneratorSpec]
     strategies: dict[Name, Strategy]
+    retrievers: dict[Name, Retriever]
     experiments: dict[Name, Experiment] = {}
     compute: Compute = Compute()
     share_with: Literal["owner", "group"] = "owner"
@@ -56,17 +58,27 @@ class Config(Settings):
             raise ValueError("experiments: none is defined. One needs only `dataset`.")
         self._require("run", self.run, "experiments")
         for name, experiment in self.chosen.items():
-            self._require(f"experiments.{name}.dataset", [experiment.dataset], "datasets")
-            self._require(f"experiments.{name}.archive", [experiment.archive_name], "datasets")
-            self._require(f"experiments.{name}.encoder", experiment.encoder, "encoders")
-            self._require(f"experiments.{name}.generators", experiment.generators, "generators")
-            self._require(f"experiments.{name}.strategies", experiment.strategies, "strategies")
-            self._check_wording(f"experiments.{name}.decoding.wording", experiment.decoding.wording)
-            for key in (experiment.dataset, experiment.archive_name):
-                dataset = self.datasets[key]
-                if not (dataset.path or dataset.phantoms or dataset.format == "iu"):
-                    raise ValueError(f"datasets.{key}.path: required, but not given.")
+            try:
+                variants = experiment.variants
+            except ValueError as error:
+                raise ValueError(f"experiments.{name}.sweep: {error}") from None
+            for variant in variants:
+                self._check(f"experiments.{name}", variant)
         return self
+
+    def _check(self, key: str, experiment: Experiment) -> None:
+        self._require(f"{key}.dataset", [experiment.dataset], "datasets")
+        self._require(f"{key}.archive", [experiment.archive_name], "datasets")
+        self._require(f"{key}.encoder", experiment.encoder, "encoders")
+        self._require(f"{key}.generators", experiment.generators, "generators")
+        self._require(f"{key}.strategies", experiment.strategies, "strategies")
+        self._require(f"{key}.retrieval.rank", [experiment.retrieval.rank], "retrievers")
+        self._check_wording(f"{key}.decoding.wording", experiment.decoding.wording)
+        self._check_fields(f"{key}.strategies", experiment)
+        for name in (experiment.dataset, experiment.archive_name):
+            dataset = self.datasets[name]
+            if not (dataset.path or dataset.phantoms or dataset.format == "iu"):
+                raise ValueError(f"datasets.{name}.path: required, but not given.")
 
     def _check_wording(self, key: str, wording: dict[str, str]) -> None:
         self._require(key, list(wording), "strategies")
@@ -79,6 +91,15 @@ class Config(Settings):
             if not same:
                 names = " and ".join(f"{{{one}}}" for one in sorted(needed)) or "no evidence"
                 raise ValueError(f"{key}.{name}: it must hold {names}. For other evidence, add to `strategies`.")
+
+    def _check_fields(self, key: str, experiment: Experiment) -> None:
+        known, strategies = self.datasets[experiment.dataset].field_names, self.strategies_of(experiment)
+        for name in experiment.strategies:
+            if unknown := [field for field in strategies[name].fields if field not in known]:
+                raise ValueError(
+                    f"{key}: `{name}` has the placeholder {{{unknown[0]}}}, which is not among the `fields` of "
+                    f"`{experiment.dataset}`. There are {', '.join([*sorted(EVIDENCE), *known])}."
+                )
 
     def _require(self, key: str, names: list[str], catalogue: str) -> None:
         known = getattr(self, catalogue)

@@ -1,21 +1,23 @@
 """The systems that an experiment's settings name."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
-from likecase.config.experiment import Experiment, Regime
+from likecase.config.experiment import Baseline, Experiment, Regime
 from likecase.config.root import Config
 from likecase.core.errors import UserError
 
 
 class System(NamedTuple):
     name: str
-    """BASELINE or GENERATOR/REGIME/STRATEGY. Among several encoders, a system that uses one ends in @ENCODER."""
+    """BASELINE, IMPORTED or GENERATOR/REGIME/STRATEGY. Among several encoders, one that uses one ends in @ENCODER."""
     encoder: str
     baseline: str = ""
     generator: str = ""
     regime: str = ""
     strategy: str = ""
+    imported: str = ""
+    """The file that its drafts are read from."""
 
 
 def list_systems(experiment: Experiment, config: Config) -> list[System]:
@@ -26,6 +28,10 @@ def list_systems(experiment: Experiment, config: Config) -> list[System]:
         for baseline in experiment.baselines:
             name = baseline + (tag if baseline in ("copy", "consensus") else "")
             systems.setdefault(name, System(name, encoder, baseline))
+        for name, file in experiment.imported.items():
+            if name in get_args(Baseline):
+                raise UserError(f"imported: `{name}` is a baseline's name. Choose another.")
+            systems.setdefault(name, System(name, encoder, imported=file))
         for generator in experiment.generators:
             for regime, strategy in _pairings(experiment, config, generator):
                 name = f"{generator}/{regime}/{strategy}{tag if config.strategies[strategy].uses_encoder else ''}"

@@ -2,7 +2,7 @@
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from likecase.config.base import Settings
+from likecase.config.base import Settings, optional
 
 
 class Training(Settings):
@@ -28,3 +28,5 @@ class FineTuning(Training):
     lora_rank: PositiveInt = 64
     lora_alpha: PositiveInt = 16
     lora_dropout: float = Field(default=0.05, ge=0, lt=1)
+    abnormal_weight: int = optional(1, ge=1, le=100)
+    """How often an epoch shows each chest report that has a finding."""

@@ -18,6 +18,7 @@ ASSETS = (
     "assets/experiment.html",
     "assets/index.html",
     "assets/parts.html",
+    "assets/sweep.html",
     "assets/page.css",
     "assets/case.js",
     "assets/browser.js",

@@ -1,14 +1,14 @@
-"""`neighbours.parquet`: one row for each neighbour of each case, nearest first."""
+"""`neighbours.parquet`, with a row for each neighbour of each case, nearest first; and `findings.json`."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from likecase.core.files import FORMAT_VERSION
+from likecase.core.files import FORMAT_VERSION, read_json
 from likecase.records import Neighbour
 
-FILE = "neighbours.parquet"
+FILE, FINDINGS = "neighbours.parquet", "findings.json"
 COLUMNS = ["case_id", "rank", "neighbour_id", "score", "text", "leaked"]
 
 
@@ -38,4 +38,9 @@ def read_neighbours(folder: Path) -> dict[str, list[Neighbour]]:
 
 def neighbours_of(folder: Path, case_ids: Iterable[str]) -> list[list[Neighbour]]:
     found = read_neighbours(folder)
+    return [found[case_id] for case_id in case_ids]
+
+
+def findings_of(folder: Path, case_ids: Iterable[str]) -> list[list[str]]:
+    found = read_json(folder / FINDINGS)
     return [found[case_id] for case_id in case_ids]

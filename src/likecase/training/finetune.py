@@ -13,6 +13,8 @@ from likecase.config.generators import Decoding, GeneratorSpec
 from likecase.config.strategies import Strategy
 from likecase.config.training import FineTuning
 from likecase.core.hashing import hash_file
+from likecase.findings.labeler import stated_observations
+from likecase.findings.observations import NO_FINDING
 from likecase.generation.checkpoint import PROJECTOR, load_checkpoint
 from likecase.generation.load import build_generator
 from likecase.models.feature_cache import FeatureCache
@@ -52,7 +54,7 @@ def finetune(
         generator,
         adapted,
         tower,
-        (train, val),
+        (weigh_abnormal(train, settings.abnormal_weight), val),
         strategy,
         settings,
         decoding,
@@ -61,6 +63,12 @@ def finetune(
         micro_batch=micro_batch,
         start=hash_file(aligned / PROJECTOR) if aligned else None,
     )
+
+
+def weigh_abnormal(cases: Sequence[Evidence], weight: int) -> list[Evidence]:
+    """Repeats the cases that have a finding, since a model that sees mostly normal reports learns to write those."""
+    abnormal = [case for case in cases if weight > 1 and NO_FINDING not in stated_observations(case.reference)]
+    return [*cases, *abnormal * (weight - 1)]
 
 
 def add_lora(model: Any, settings: FineTuning) -> Any:

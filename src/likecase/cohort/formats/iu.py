@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pandas as pd
 
 from likecase.cohort.archives import unpack
-from likecase.cohort.candidates import Candidates, choose_section, name_splits
+from likecase.cohort.candidates import FIELD, Candidates, choose_section, name_splits
 from likecase.cohort.folders import find, find_all
 from likecase.cohort.views import infer_views
 from likecase.config.datasets import Dataset, Section
@@ -18,7 +18,7 @@ from likecase.readers.tables import read_table, read_text
 
 PUBLISHED = {"CEMRAG, frontal views with findings": 3_307}
 IMAGE = r"(CXR)?\d+_(\d+_)?IM-[\d-]+(\.dcm)?\.(png|jpe?g)"
-COLUMNS = ["case_id", "study_id", "image", "text", "split"]
+COLUMNS = ["case_id", "study_id", "image", "text", "split", f"{FIELD}indication"]
 
 
 @dataclass(frozen=True)
@@ -97,11 +97,19 @@ def _projections(path: Path) -> pd.DataFrame:
 
 
 def _kaggle(reports: Path, projections: Path, images: dict[str, Path], section: Section) -> _Download:
-    table = read_table(reports, ["uid", "findings", "impression"])
+    table = read_table(reports, ["uid", "findings", "impression"], optional=["indication"])
+    indications = dict(zip(table["uid"], table.get("indication", []), strict=False))
     texts = {row.uid: choose_section(row.findings, row.impression, section) for row in table.itertuples()}
     views, folder = _projections(projections), next(iter(images.values())).parent
     rows = [
-        (row.case_id, row.uid, str(images.get(row.case_id, folder / row.filename)), texts.get(row.uid), "")
+        (
+            row.case_id,
+            row.uid,
+            str(images.get(row.case_id, folder / row.filename)),
+            texts.get(row.uid),
+            "",
+            indications.get(row.uid, ""),
+        )
         for row in views.itertuples()
     ]
     frame = pd.DataFrame(rows, columns=COLUMNS).assign(view=views["projection"])
@@ -118,9 +126,10 @@ def _openi(reports: list[Path], projections: Path | None, images: dict[str, Path
         parts = {part.get("Label"): "".join(part.itertext()) for part in report.iter("AbstractText")}
         text = choose_section(parts.get("FINDINGS", ""), parts.get("IMPRESSION", ""), section)
         names = [image.get("id", "") for image in report.iter("parentImage")]
-        rows += [(name, path.stem, str(images.get(name, folder / f"{name}.png")), text, "") for name in names]
+        rest = text, "", parts.get("INDICATION", "")
+        rows += [(name, path.stem, str(images.get(name, folder / f"{name}.png")), *rest) for name in names]
         if not names:
-            rows.append((f"CXR{path.stem}", path.stem, "", text, ""))
+            rows.append((f"CXR{path.stem}", path.stem, "", *rest))
     frame = pd.DataFrame(sorted(rows), columns=COLUMNS)
     if projections is None:
         return _Download("Open-i layout", reports, frame)
@@ -139,7 +148,7 @@ def _r2gen(annotation: Path, section: Section) -> _Download:
     folder = annotation.parent / "images" if (annotation.parent / "images").is_dir() else annotation.parent
     try:
         rows = [
-            (f"{entry['id']}_{Path(name).stem}", _uid(entry["id"]), str(folder / name), entry["report"], split)
+            (f"{entry['id']}_{Path(name).stem}", _uid(entry["id"]), str(folder / name), entry["report"], split, "")
             for split, entries in json.loads(read_text(annotation)).items()
             for entry in entries
             for name in entry["image_path"]

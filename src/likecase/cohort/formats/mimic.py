@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from likecase.cohort.candidates import Candidates, as_text, name_splits, tidy
+from likecase.cohort.candidates import FIELD, Candidates, as_text, name_splits, tidy
 from likecase.cohort.folders import find
 from likecase.cohort.formats.mimic_reports import find_reports, read_sections, report_files
 from likecase.config.datasets import Dataset
@@ -44,10 +44,12 @@ def read(dataset: Dataset, root: Path, cache: Path, workers: int) -> Candidates:
     candidates.leave_out(rows["study_id"].isin(absent), "study not downloaded")
 
     extracts = read_sections(reports, sorted(set(rows.loc[candidates.kept.index, "report"])), section)
-    found = rows["report"].map({name: tidy(extract.text) for name, extract in extracts.items()})
+    found = rows["report"].map({name: tidy(extract.text) for name, (extract, _) in extracts.items()})
     candidates.leave_out(found.isna(), "no report")
     candidates.frame["text"] = as_text(found)
-    fallbacks = {name for name, extract in extracts.items() if extract.fallback}
+    indications = {name: indication for name, (_, indication) in extracts.items()}
+    candidates.frame[f"{FIELD}indication"] = as_text(rows["report"].map(indications))
+    fallbacks = {name for name, (extract, _) in extracts.items() if extract.fallback}
     candidates.frame.loc[rows["report"].isin(fallbacks), "fallback"] = "yes"
     candidates.keep_texts(section)
     return candidates

@@ -7,7 +7,7 @@ from typing import get_args
 
 import pandas as pd
 
-from likecase.cohort.candidates import Candidates, as_text, name_splits, some
+from likecase.cohort.candidates import FIELD, Candidates, as_text, name_splits, some
 from likecase.cohort.ids import DICOM_UID, MOST_ALIASES, id_key
 from likecase.cohort.sections import read_section
 from likecase.config.datasets import Column, Dataset
@@ -66,16 +66,21 @@ def scan_rows(dataset: Dataset, root: Path) -> tuple[pd.DataFrame, list[str]]:
         raise UserError(f"{root} is a folder. Set the `path` of a `table` data set to the table's file.")
     columns = list(get_args(Column))
     rename = {str(ours): theirs for ours, theirs in dataset.columns.items()}
-    # `where` may name a column that has a role, by either of its names.
+    # `where` and `fields` may name a column that has a role, by either of its names.
     roles = {column_key(name): ours for ours in columns for name in (ours, rename.get(ours, ours))}
-    tested = {name: roles.get(column_key(name), f"where {name}") for name in dataset.where or {}}
-    rename = {ours: name for name, ours in tested.items()} | rename
+    fields = dataset.fields or {}
+    named = (*(dataset.where or {}), *fields.values())
+    read_as = {name: roles.get(column_key(name), f"column {column_key(name)}") for name in named}
+    if answers := [field for field, name in fields.items() if read_as[name] == "text"]:
+        raise UserError(f"The field `{answers[0]}` is the text that is to be drafted. Take it out of `fields`.")
+    rename = {ours: name for name, ours in read_as.items()} | rename
     table, problems = scan_table(root, ["image", "text"], rename, columns, encoding=dataset.encoding)
     rows = table.reindex(columns=columns, fill_value="")
+    rows = rows.assign(**{FIELD + field: table[read_as[name]] for field, name in fields.items()})
     rows = rows.mask(rows.isin(BLANKS), "").assign(reason="")
     for name, values in (dataset.where or {}).items():
         allowed = [id_key(str(value)) for value in (values if isinstance(values, list) else [values])]
-        rows.loc[~table[tested[name]].map(id_key).isin(allowed), "reason"] = "does not match `where`"
+        rows.loc[~table[read_as[name]].map(id_key).isin(allowed), "reason"] = "does not match `where`"
     for column in "case_id", "patient_id", "study_id":
         rounded = rows[column].str.fullmatch(r"\d([.,]\d+)?[Ee]\+\d+") & (rows["reason"] == "")
         if rounded.any():

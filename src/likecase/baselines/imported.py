@@ -1,0 +1,38 @@
+"""Another tool's drafts as a system."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping
+
+import pandas as pd
+
+from likecase.cohort.candidates import some
+from likecase.cohort.ids import id_key
+from likecase.cohort.store import cases_of
+from likecase.core.errors import UserError
+from likecase.records import Draft
+
+log = logging.getLogger(__name__)
+
+
+def import_drafts(queries: pd.DataFrame, texts: Mapping[str, str], known: pd.Series, file: str) -> list[Draft]:
+    """A draft for every query, marked as missing where `texts` has none. `known` holds all the cohort's case ids."""
+    # A spreadsheet turns 0012 into 12, so another spelling counts where it can mean one case only.
+    spellings = Counter(map(id_key, known))
+    meant = {id_key(case_id): case_id for case_id in known if spellings[id_key(case_id)] == 1}
+    own = set(known)
+    texts = {meant.get(id_key(given), given): text for given, text in texts.items() if given not in own} | dict(texts)
+    drafts = [
+        Draft(**dict(case), text=texts.get(case.case_id, ""), missing=case.case_id not in texts)
+        for case in cases_of(queries)
+    ]
+    if (missing := sum(draft.missing for draft in drafts)) == len(drafts):
+        theirs, ours = some(texts), some(queries["case_id"])
+        raise UserError(
+            f"{file} has no draft for any case that is scored. Its ids look like {theirs}, and ours like {ours}. "
+            "Use the `case_id` of the cohort's cases.parquet.",
+            private=[theirs, ours],
+        )
+    if missing:
+        log.warning("%s lacks %d of the %d cases, which are scored as wrong.", file, missing, len(drafts))
+    return drafts

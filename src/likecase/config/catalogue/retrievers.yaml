@@ -1,0 +1,8 @@
+# The built-in retrievers. docs/evidence.md explains the searches, and docs/ideas.md how to add a function of your own.
+auto: {search: auto}
+image: {search: image}
+findings: {search: findings}
+central:
+  search: auto
+  function: likecase.baselines.central:rank
+  pool: 20

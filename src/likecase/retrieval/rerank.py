@@ -1,0 +1,90 @@
+"""Ranks a search's best cases anew with a retriever's function."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from likecase.cohort.leaks import LeakRule
+from likecase.config.retrieval import Exclude
+from likecase.core.errors import UserError
+from likecase.core.progress import Progress
+from likecase.records import Neighbour
+
+QUERIES_AT_ONCE = 512
+
+
+class Index(Protocol):
+    archive: pd.DataFrame
+
+    def search(
+        self, queries: pd.DataFrame, embeddings: np.ndarray, k: int, exclude: Exclude
+    ) -> list[list[Neighbour]]: ...
+
+
+class Reranker:
+    """The function sees only candidates that passed the leak rule, and of a query never its report."""
+
+    def __init__(self, index: Index, embeddings: np.ndarray, function: Callable[..., Any], pool: int) -> None:
+        """`embeddings` follow the rows of the index's archive."""
+        self._index, self._embeddings, self._function, self._pool = index, embeddings, function, pool
+        self._archive = index.archive[["case_id", "patient_id", "image", "text"]]
+        self._row_of = {case_id: row for row, case_id in enumerate(self._archive["case_id"])}
+        self._rule = LeakRule(index.archive)
+
+    def search(
+        self,
+        queries: pd.DataFrame,
+        embeddings: np.ndarray,
+        fields: Sequence[Mapping[str, str]],
+        k: int,
+        exclude: Exclude,
+    ) -> list[list[Neighbour]]:
+        """Each query's k best. Equal scores keep the search's order, and a neighbour keeps the search's score."""
+        progress, best = Progress("ranking", len(queries)), []
+        cases = zip(queries["case_id"], queries["image"], embeddings, fields, strict=True)
+        for (case_id, image, embedding, own), pool in zip(
+            cases, self._pools(queries, embeddings, k, exclude), strict=True
+        ):
+            rows = [self._row_of[neighbour.case_id] for neighbour in pool]
+            candidates = self._archive.iloc[rows].reset_index(drop=True)
+            candidates = candidates.assign(score=[n.score for n in pool], embedding=list(self._embeddings[rows]))
+            query = {**own, "case_id": case_id, "image": image, "embedding": embedding.copy()}
+            scores = _as_scores(self._function(query, candidates), len(pool))
+            best.append([pool[place] for place in np.argsort(-scores, kind="stable")[:k]])
+            progress.advance()
+        return best
+
+    def _pools(
+        self, queries: pd.DataFrame, embeddings: np.ndarray, k: int, exclude: Exclude
+    ) -> Iterator[list[Neighbour]]:
+        """A pool is as large as asked, or as the archive without the query's own patient."""
+        for start in range(0, len(queries), QUERIES_AT_ONCE):
+            batch, vectors = queries.iloc[start : start + QUERIES_AT_ONCE], embeddings[start : start + QUERIES_AT_ONCE]
+            widths = np.array(
+                [max(k, min(self._pool, len(self._archive) - len(own))) for own in self._rule.linked(batch)]
+            )
+            pools: dict[int, list[Neighbour]] = {}
+            for width in set(widths.tolist()):
+                rows = np.flatnonzero(widths == width)
+                pools |= zip(
+                    rows.tolist(), self._index.search(batch.iloc[rows], vectors[rows], width, exclude), strict=True
+                )
+            yield from (pools[row] for row in range(len(batch)))
+
+
+def _as_scores(returned: Any, count: int) -> np.ndarray:
+    wanted = f"The retriever must return one number for each of its {count} candidates"
+    if isinstance(returned, pd.Series) and set(returned.index) == set(range(count)):
+        # A column of a frame that was sorted or joined still says by its index which candidate each score is for.
+        returned = returned.sort_index()
+    try:
+        scores = np.asarray(returned, dtype=float)
+    except (TypeError, ValueError):
+        raise UserError(f"{wanted}, not a {type(returned).__name__} of other things.") from None
+    if scores.shape != (count,):
+        raise UserError(f"{wanted}, but returned {'None' if returned is None else f'the shape {scores.shape}'}.")
+    if np.isnan(scores).any():
+        raise UserError(f"{wanted}, but one is NaN. To put a candidate last, give it -inf.")
+    return scores

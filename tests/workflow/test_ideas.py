@@ -1,0 +1,141 @@
+"""A user's own prompt, retriever and drafts, swept."""
+
+import json
+
+import pandas as pd
+import pytest
+
+from likecase.core.errors import UserError
+from likecase.records import read_drafts
+from likecase.records.store import read_systems
+from tests.support.project import changed, dry, records, run_here, write_project
+from tests.support.trees import table_rows, write_table
+
+IDEAS = """
+import json
+
+def furthest(query, candidates):
+    with open("seen.jsonl", "a") as file:
+        seen = {"query": sorted(query), "of": query["case_id"], "pool": list(candidates["case_id"])}
+        print(json.dumps(seen), file=file)
+    return -candidates["score"]
+"""
+SWEEP = {"retrieval.k": [1, 2], "split_seed": [0, 1]}
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ideas")
+    config = write_project(
+        folder,
+        regimes=["zero-shot"],
+        strategies=["rag", "mine"],
+        baselines=["copy"],
+        imported={"theirs": "theirs.csv"},
+        retrieval={"rank": "furthest"},
+        grounding=None,
+        sweep=SWEEP,
+    )
+    rows = [row | {"History": f"cough {number}"} for number, row in enumerate(table_rows(40, each=2))]
+    write_table(folder / "clinic", rows)
+    (folder / "ideas.py").write_text(IDEAS)
+    theirs = pd.DataFrame(rows[::2]).rename(columns={"image": "case_id"})[["case_id", "text"]]
+    theirs.to_csv(folder / "theirs.csv", index=False)
+    config["datasets"]["clinic"]["fields"] = {"indication": "history"}
+    config["strategies"] = {"mine": {"prompt": "Indication: {indication}\nSimilar reports: {neighbours}"}}
+    config["retrievers"] = {"furthest": {"function": "ideas.py:furthest", "pool": 500}}
+    return folder, config, run_here(folder, config), pd.DataFrame(rows).set_index("image")
+
+
+def drafts(project, system, point="retrieval.k=2,split_seed=1"):
+    return read_drafts(project[0] / f"results/generations/mine/{point}/exclude-patient/{system}.jsonl")
+
+
+def test_points_share_what_they_have_in_common(project):
+    counts = {rule: project[2].count(rule) for rule in ("extract_features", "build_cohort", "rerank_neighbours")}
+    assert counts == {"extract_features": 1, "build_cohort": 2, "rerank_neighbours": 4}
+    assert len(read_systems(project[0] / "results/generations/mine")) == 4 * 4
+    assert run_here(*project[:2]) == []
+
+
+def test_the_summary_is_the_mean_and_spread_over_seeds(project):
+    table = pd.read_csv(project[0] / "results/metrics/mine.csv").query("system == 'copy' and metric == 'rouge-l'")
+    assert table[list(SWEEP)].to_numpy().tolist() == [[1, 0], [1, 1], [2, 0], [2, 1]]
+    first, second = table["value"][:2]
+    summary = pd.read_csv(project[0] / "results/metrics/mine/summary.csv").set_index(
+        ["retrieval.k", "system", "metric"]
+    )
+    found = summary.loc[1, "copy", "rouge-l"]
+    assert first != second
+    assert [found["mean"], found["sd"], found["seeds"]] == pytest.approx(
+        [(first + second) / 2, abs(first - second) / 2**0.5, 2]
+    )
+    assert (project[0] / "results/metrics/mine/sweep.png").stat().st_size > 10_000
+    assert "retrieval.k=2, split_seed=1" in (project[0] / "results/pages/mine/index.html").read_text()
+
+
+def test_a_retriever_sees_no_report_of_the_query_and_no_case_of_its_patient(project):
+    patients = project[3]["patient_id"]
+    for seen in map(json.loads, (project[0] / "seen.jsonl").read_text().splitlines()):
+        assert seen["query"] == ["case_id", "embedding", "image", "indication"]
+        assert len(seen["pool"]) > 40 and patients[seen["of"]] not in set(patients[seen["pool"]])
+
+
+def test_its_ranking_serves_copy_and_the_prompts(project):
+    seen = [json.loads(line) for line in (project[0] / "seen.jsonl").read_text().splitlines()]
+    for copy, mine in zip(drafts(project, "copy"), drafts(project, "small/zero-shot/mine"), strict=True):
+        last = [one["pool"][:-3:-1] for one in seen if one["of"] == copy.case_id]
+        assert [neighbour.case_id for neighbour in mine.neighbours] in last
+        assert copy.text == mine.neighbours[0].text
+        assert mine.prompt.startswith(f"Indication: {project[3]['History'][mine.case_id]}\nSimilar reports: 1. ")
+
+
+def test_an_imported_system_has_every_case_and_the_missing_ones_are_marked(project):
+    found = drafts(project, "theirs")
+    assert [draft.missing for draft in found] == [draft.case_id not in project[3].index[::2] for draft in found]
+    assert all(draft.text == ("" if draft.missing else draft.reference) for draft in found)
+
+
+def test_editing_the_retriever_reruns_its_search_and_what_reads_it(project):
+    folder, config, *_ = project
+    (folder / "ideas.py").write_text(IDEAS.replace("-candidates", "candidates"))
+    try:
+        with dry(folder, config) as run:
+            needed = run.planner.ancestry(run.jobs_of(["generations"]))
+            pending = {run.planner.plan.jobs[job].rule for job in needed if job in run.planner.pending}
+    finally:
+        (folder / "ideas.py").write_text(IDEAS)
+    drafting = {"draft_baseline", "generate_drafts", "gather_drafts"}
+    assert pending == {"rerank_neighbours", *drafting, "collect_systems", "gather_points", "publish_results"}
+
+
+def test_a_key_that_changes_nothing_is_named(project):
+    folder, config, *_ = project
+    config = changed(config, generators=[]) | {"run": ["idle"]}
+    config["experiments"] = {"idle": config["experiments"]["mine"]}
+    run_here(folder, config, ["metrics"])
+    said = (folder / "results/metrics/idle.md").read_text()
+    assert said.count("changes nothing") == 1 and "retrieval.k\\` changes nothing" in said
+    assert len(records(folder, "extract_features")) == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"sweep": {"retrieval.kk": [1]}}, "retrieval.kk: unknown key"),
+        ({"sweep": {"retrieval.k": [1, 0]}}, "at retrieval.k=0"),
+        ({"sweep": {"retrieval.k": [1, 1]}}, "different values"),
+        ({"sweep": {"retrieval.k": []}}, "different values"),
+        ({"sweep": {"retrieval": [{"k": 1}]}}, "holds another swept key"),
+        ({"sweep": {"seed": list(range(200))}}, "over the limit"),
+        ({"sweep": {"encoder": ["tiny", "tinny"]}}, "`tinny` is not among the encoders"),
+        ({"retrieval": {"rank": "nearest"}}, "`nearest` is not among the retrievers"),
+        ({"decoding": {"wording": {"rag": "{age} {neighbours}"}}}, "{age}, which is not among the `fields`"),
+        ({"imported": {"copy": "theirs.csv"}}, "a baseline's name"),
+        ({"imported": {"other": "nowhere.csv"}}, "there is no file nowhere.csv"),
+    ],
+)
+def test_a_mistake_is_refused_before_anything_runs(project, change, said):
+    with pytest.raises(UserError) as raised, dry(project[0], changed(project[1], **change)):
+        pass
+    assert said in str(raised.value)

@@ -1,0 +1,19 @@
+import pandas as pd
+
+from likecase.artefacts.job import Job
+from likecase.cohort.store import select_cases
+from likecase.core.files import write_json
+from likecase.embeddings.store import read_embeddings
+from likecase.retrieval.probes import Probes, require_probes
+from likecase.retrieval.store import FINDINGS
+
+
+def main(job: Job) -> None:
+    require_probes(job.parent("probes"))
+    queries = select_cases(job.cases(), **job.settings["cases"])
+    write_json(job.out / FINDINGS, dict(zip(queries["case_id"], apply(job, queries), strict=True)))
+
+
+def apply(job: Job, queries: pd.DataFrame) -> list[list[str]]:
+    probes: Probes = job.once(Probes, job.parent("probes"))
+    return probes.likely(queries, job.values("embeddings", read_embeddings, queries))
