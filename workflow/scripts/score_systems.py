@@ -6,8 +6,7 @@ import pandas as pd
 from likecase.artefacts.job import Job
 from likecase.config.scoring import Scoring
 from likecase.core.files import read_json
-from likecase.findings.chest import are_chest_reports
-from likecase.grounding.risk import write_risk_coverage
+from likecase.grounding.plots import write_confidence_plots
 from likecase.records.store import read_systems
 from likecase.scoring.score import score_systems
 from likecase.scoring.tables import write_tables
@@ -24,4 +23,4 @@ def main(job: Job) -> None:
     systems = read_systems(job.parent("systems"))
     write_tables(score_systems(systems, job.setting("scoring", Scoring), **given), job.out)
     if systems[0][0].confidence is not None:
-        write_risk_coverage(systems, are_chest_reports(draft.reference for draft in systems[0]), job.out)
+        write_confidence_plots(systems, job.out)

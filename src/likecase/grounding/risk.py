@@ -1,7 +1,6 @@
 """Risk against coverage: how wrong a system is on the drafts that it is surest of."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,12 +9,6 @@ from likecase.grounding.outcome import draft_score
 from likecase.records import Draft
 
 STEPS = 20
-
-
-def write_risk_coverage(systems: Sequence[Sequence[Draft]], _: bool, out: Path) -> None:
-    from likecase.grounding.plots import write_confidence_plots
-
-    write_confidence_plots(systems, out)
 
 
 def risk_coverage(drafts: Sequence[Draft]) -> pd.DataFrame:
