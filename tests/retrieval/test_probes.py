@@ -1,13 +1,17 @@
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
 
+from likecase.config.datasets import Declared
 from likecase.core.errors import UserError
 from likecase.core.logistic import fit_logistic
 from likecase.retrieval.index import build_index
-from likecase.retrieval.probes import Probes, fit_probes
+from likecase.retrieval.probes import Probes, best_threshold, fit_probes
+from likecase.retrieval.ranking import index_by_findings
 from likecase.retrieval.search import find_neighbours
-from tests.support.archives import caption_archive, chest_archive
+from tests.support.archives import caption_archive, chest_archive, frame
 
 
 def fitted(cases, embeddings, folder):
@@ -59,3 +63,59 @@ def test_other_organs_and_missing_validation_cases_are_refused(tmp_path):
     cases, embeddings, _ = chest_archive()
     with pytest.raises(UserError, match="validation"):
         fit_probes(cases.assign(split="train"), embeddings, tmp_path)
+
+
+def test_a_declared_domain_decides_whether_there_are_probes(tmp_path):
+    cases, embeddings, _ = chest_archive()
+    assert index_by_findings(cases, embeddings, tmp_path, Declared(domain="general")) == "image"
+    cases, embeddings = caption_archive(60)
+    assert index_by_findings(cases, embeddings, tmp_path, Declared(domain="chest")) == "findings"
+
+
+def test_likely_names_the_findings_that_are_there(tmp_path):
+    cases, embeddings, truth = chest_archive()
+    named = fitted(cases, embeddings, tmp_path / "probes").likely(cases, embeddings)
+    names = np.array(["Cardiomegaly", "Pleural Effusion"])
+    assert np.mean([sorted(own) == list(names[row]) for own, row in zip(named, truth, strict=True)]) > 0.97
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_threshold_has_a_better_micro_f1(seed):
+    random = np.random.default_rng(seed)
+    chances = (random.random((30, 3)) ** 2).round(1)
+    truth = random.random((30, 3)) < chances
+    scores = {value: f1_score(truth, chances >= value, average="micro") for value in np.unique(chances)}
+    assert scores[best_threshold(chances, truth)] == pytest.approx(max(scores.values()))
+
+
+def test_sides_are_calibrated_and_a_side_that_is_only_usual_is_not_predicted(tmp_path):
+    random = np.random.default_rng(0)
+    signal = random.normal(size=(900, 8))
+    both, left = expit(2 * signal[:, 0] - 1), expit(2 * signal[:, 1])
+    chances = np.column_stack([(1 - both) * left, (1 - both) * (1 - left), both])
+    effusions = [random.choice(["Left", "Right", "Bilateral"], p=row) for row in chances]
+    nodules = random.choice(["Left", "Right"], len(signal), p=[0.1, 0.9])
+    cases = frame([f"{one} effusion. {other} nodule." for one, other in zip(effusions, nodules, strict=True)])
+    embeddings = np.hstack([signal, np.full((len(signal), 1), 30)])
+    probes = fitted(cases, embeddings, tmp_path / "probes")
+    sides = probes.sides(cases, embeddings)
+    assert {target for row in sides for target in row} == {"Pleural Effusion"}
+    predicted = [[row["Pleural Effusion"][side] for side in ("left", "right", "both")] for row in sides]
+    assert np.abs(predicted - chances).mean() < 0.05
+    assert list(probes.predict(cases, embeddings)) == ["Lung Lesion", "Pleural Effusion", "No Finding"]
+
+
+def test_probes_of_the_first_release_predict_as_they_did_and_know_no_sides(tmp_path):
+    cases, embeddings, _ = chest_archive()
+    random = np.random.default_rng(0)
+    weights, mean, scale = random.normal(size=(6, 14, 2)), random.random(13), 1 + random.random(13)
+    targets = np.array(["Cardiomegaly", "No Finding"])
+    stored = {"targets": targets, "mean": mean, "scale": scale, "weights": weights, "penalty": 300.0}
+    np.savez(tmp_path / "probes.npz", format_version=1, **stored)
+    build_index(cases[:150], np.ones((150, 2)), tmp_path)
+    probes, queries, vectors = Probes(tmp_path), cases[150:], embeddings[150:]
+    inputs = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True) - mean) / scale
+    expected = expit(inputs @ weights[-1, :-1] + weights[-1, -1])
+    assert probes.predict(queries, vectors).to_numpy() == pytest.approx(expected, abs=1e-6)
+    assert probes.sides(queries, vectors) == [{}] * 50
+    assert probes.likely(queries, vectors) == [["Cardiomegaly"] * int(chance >= 0.2) for chance in expected[:, 0]]

@@ -1,25 +1,27 @@
-"""Finding-aware retrieval: logistic probes on frozen embeddings, and neighbours ranked by what they predict."""
+"""Finding-aware retrieval: probes of the chest findings, and neighbours ranked by what they predict."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
-from likecase.cohort.folds import FOLDS, Folds
+from likecase.config.datasets import Declared
 from likecase.config.retrieval import Exclude
 from likecase.core.errors import UserError
-from likecase.core.files import FORMAT_VERSION
-from likecase.core.logistic import fit_logistic, log_loss, logits
-from likecase.core.vectors import unit_rows
-from likecase.findings.chest import are_chest_reports
+from likecase.embeddings.probes import LinearProbes, fit_linear_probes
+from likecase.findings.chest import DETECT, are_chest_reports
+from likecase.findings.labeler import present
+from likecase.findings.observations import NO_FINDING, OBSERVATIONS
 from likecase.findings.targets import read_targets
 from likecase.records import Neighbour
 from likecase.retrieval.index import build_index
 from likecase.retrieval.search import Searcher
+from likecase.retrieval.sides import family_of, side_probabilities, side_questions, sides_seen
 
 FILE = "probes.npz"
-PENALTIES = (3000.0, 1000.0, 300.0, 100.0, 30.0)
+NAMED = list(OBSERVATIONS[:-1])
+# For probes that were stored without a threshold. The best one is about half the micro-F1 that it gives.
+USUAL_THRESHOLD = 0.2
 FEWEST_POSITIVES = 5
 FEWEST_GROUPS = 20
 CANNOT_FIT = (
@@ -28,10 +30,10 @@ CANNOT_FIT = (
 )
 
 
-def can_fit_probes(archive_cases: pd.DataFrame) -> bool:
+def can_fit_probes(archive_cases: pd.DataFrame, declared: Declared = DETECT) -> bool:
     train = archive_cases[archive_cases["split"] == "train"]
     enough = train["group_id"].nunique() >= FEWEST_GROUPS and (archive_cases["split"] == "val").any()
-    return bool(enough) and are_chest_reports(train["text"])
+    return bool(enough) and are_chest_reports(train["text"], declared)
 
 
 def require_probes(index: Path) -> None:
@@ -39,67 +41,60 @@ def require_probes(index: Path) -> None:
         raise UserError(CANNOT_FIT)
 
 
-def fit_probes(archive_cases: pd.DataFrame, embeddings: np.ndarray, out: Path) -> None:
-    """Fits on the train cases, chooses the penalty on the val cases, and indexes the train cases."""
-    if not can_fit_probes(archive_cases):
+def fit_probes(archive_cases: pd.DataFrame, embeddings: np.ndarray, out: Path, declared: Declared = DETECT) -> None:
+    """Fits on the train cases and indexes them. The val cases only help to set the threshold of `Probes.likely`."""
+    if not can_fit_probes(archive_cases, declared):
         raise UserError(CANNOT_FIT)
-    train, val = ((archive_cases["split"] == split).to_numpy() for split in ("train", "val"))
-    targets = read_targets(archive_cases["text"][train | val].tolist())
-    is_train = train[train | val]
-    targets = targets.loc[:, (targets[is_train].sum() >= FEWEST_POSITIVES) | (targets.columns == targets.columns[-1])]
-    train_targets, val_targets = targets[is_train].to_numpy(), targets[~is_train].to_numpy()
+    is_train, is_val = ((archive_cases["split"] == split).to_numpy() for split in ("train", "val"))
+    train, val, inputs = archive_cases[is_train], archive_cases[is_val], embeddings[is_train]
+    found, questions = read_targets(train["text"].tolist()), side_questions(train["text"].tolist())
+    found = found.loc[:, (found.sum() >= FEWEST_POSITIVES) | (found.columns == NO_FINDING)]
+    targets = found.join(questions)
+    probes = fit_linear_probes(train, inputs, targets, [family_of(name) for name in targets.columns])
 
-    inputs = unit_rows(embeddings[train])
-    mean, scale = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), 1e-6)
-    inputs -= mean
-    inputs /= scale
-    val_inputs = (unit_rows(embeddings[val]) - mean) / scale
-    fitted = {penalty: fit_logistic(inputs, train_targets, penalty) for penalty in PENALTIES}
-    penalty = min(fitted, key=lambda value: log_loss(logits(val_inputs, fitted[value]), val_targets))
+    held_out = probes.predict(train, inputs)
+    predicted = pd.concat([held_out, probes.predict(val, embeddings[is_val])]).reindex(columns=NAMED, fill_value=0)
+    threshold = best_threshold(predicted.to_numpy(), present([*train["text"], *val["text"]])[:, :-1])
+    probes.save(out / FILE, threshold=threshold, sided=np.array(sides_seen(questions, held_out), str))
+    build_index(train, _signatures(held_out[found.columns].to_numpy()), out)
 
-    cases = archive_cases[train]
-    folds = Folds(cases).of(cases)
-    weights = [fit_logistic(inputs[folds != fold], train_targets[folds != fold], penalty) for fold in range(FOLDS)]
-    held_out = np.empty(train_targets.shape)
-    for fold, fold_weights in enumerate(weights):
-        held_out[folds == fold] = expit(logits(inputs[folds == fold], fold_weights))
-    np.savez(
-        out / FILE,
-        format_version=FORMAT_VERSION,
-        targets=np.array(list(targets.columns)),
-        mean=mean,
-        scale=scale,
-        weights=np.stack([*weights, fitted[penalty]]),
-        penalty=penalty,
-    )
-    build_index(cases, _signatures(held_out), out)
+
+def best_threshold(probabilities: np.ndarray, truth: np.ndarray) -> float:
+    """The least probability to name, for the highest micro-F1. Where nothing is ever true, it names nothing."""
+    if not truth.any():
+        return np.inf
+    values, places = np.unique(-probabilities.ravel(), return_inverse=True)
+    named, hits = np.bincount(places).cumsum(), np.bincount(places, truth.ravel()).cumsum()
+    return float(-values[np.argmax(hits / (named + truth.sum()))])
 
 
 class Probes:
     """The folder that `fit_probes` wrote, loaded. A train case is read by probes that never saw its group."""
 
     def __init__(self, folder: Path) -> None:
-        with np.load(folder / FILE) as stored:
-            self._targets, self._mean, self._scale, self._weights = (
-                stored[name] for name in ("targets", "mean", "scale", "weights")
-            )
         self._searcher = Searcher(folder, use_gpu=False)
         self.archive = self._searcher.archive
-        self._folds = Folds(self.archive)
+        self._probes = LinearProbes.load(folder / FILE, self.archive)
+        with np.load(folder / FILE) as stored:
+            self._threshold = float(stored.get("threshold", USUAL_THRESHOLD))
+            self._sided = [str(target) for target in stored.get("sided", ())]
 
     def predict(self, queries: pd.DataFrame, embeddings: np.ndarray) -> pd.DataFrame:
         """The probability of each target, one row for each query."""
-        if embeddings.shape[1] != len(self._mean):
-            raise UserError(
-                f"The queries have {embeddings.shape[1]} dimensions and the probes have {len(self._mean)}. "
-                "Embed both with the same encoder."
-            )
-        folds = self._folds.of(queries)
-        scores = np.empty((len(queries), len(self._targets)))
-        for fold in np.unique(folds):
-            inputs = (unit_rows(embeddings[folds == fold]) - self._mean) / self._scale
-            scores[folds == fold] = logits(inputs, self._weights[fold])
-        return pd.DataFrame(expit(scores), columns=self._targets.tolist())
+        answers = self._probes.predict(queries, embeddings)
+        return answers[[name for name in answers.columns if not family_of(name)]]
+
+    def sides(self, queries: pd.DataFrame, embeddings: np.ndarray) -> list[dict[str, dict[str, float]]]:
+        """For each query and target, the probabilities of left, right and both, given that the finding is present.
+
+        A target is left out unless the images were seen to tell its side.
+        """
+        return side_probabilities(self._probes.predict(queries, embeddings), self._sided)
+
+    def likely(self, queries: pd.DataFrame, embeddings: np.ndarray) -> list[list[str]]:
+        """The observations to name for each query, likeliest first, by the threshold with the best micro-F1."""
+        rows = self.predict(queries, embeddings).filter(NAMED).iterrows()
+        return [list(row[row >= self._threshold].sort_values(ascending=False, kind="stable").index) for _, row in rows]
 
     def search(self, queries: pd.DataFrame, embeddings: np.ndarray, k: int, exclude: Exclude) -> list[list[Neighbour]]:
         """Finds each query's k neighbours, scored by the similarity of the two images' predicted findings."""

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from likecase.config.datasets import Declared
+from likecase.findings.chest import DETECT
 from likecase.retrieval import probes
 from likecase.retrieval.index import build_index
 from likecase.retrieval.search import Searcher
@@ -13,10 +15,10 @@ from likecase.retrieval.search import Searcher
 log = logging.getLogger(__name__)
 
 
-def index_by_findings(cases: pd.DataFrame, embeddings: np.ndarray, out: Path) -> str:
+def index_by_findings(cases: pd.DataFrame, embeddings: np.ndarray, out: Path, declared: Declared = DETECT) -> str:
     """Indexes the train cases, and returns what they are ranked by."""
-    if probes.can_fit_probes(cases):
-        probes.fit_probes(cases, embeddings, out)
+    if probes.can_fit_probes(cases, declared):
+        probes.fit_probes(cases, embeddings, out, declared)
         return "findings"
     log.info("This archive cannot train probes of chest findings, so its cases are ranked by the image.")
     train = (cases["split"] == "train").to_numpy()
