@@ -32,8 +32,9 @@ def plot_sweep(sweep: Sweep, path: Path) -> None:
         for order, ((system, *values), own) in enumerate(series):
             own, shift = own[own["metric"] == metric], SPREAD * ((order + 0.5) / len(series) - 0.5)
             x = [places.index(value) + shift for value in own[along]]
-            style = {"color": f"C{systems.index(system)}", "linestyle": LINES[variants.index(tuple(values)) % 4]}
-            handles.append(axes.errorbar(x, own["mean"], own["sd"].fillna(0), marker="o", markersize=4, **style))
+            colour, line = f"C{systems.index(system)}", LINES[variants.index(tuple(values)) % len(LINES)]
+            handles += axes.plot(x, own["mean"], color=colour, linestyle=line, marker="o", markersize=4)
+            axes.errorbar(x, own["mean"], own["sd"].fillna(0), fmt="none", color=colour, linewidth=0.8)
         axes.set_xticks(range(len(places)), [_label(place, 20) for place in places])
         axes.set(title=title, xlabel=along)
     names = [", ".join([str(system), *map("{}={}".format, others, values)]) for (system, *values), _ in series]
