@@ -32,6 +32,8 @@ def copy_of(name, folder):
         ("smolvlm", "modality_projection.proj.weight"),
         ("gemma3", "mm_input_projection_weight"),
         ("llava", "linear_1.bias"),
+        ("qwen2_5_vl", "merger.ln_q.weight"),
+        ("internvl", "linear_1.bias"),
         ("llava-med", "layers.1.mlp.up_proj.weight"),
         ("llava-med", "pre_layrnorm.bias"),
         ("llava-med", "2.weight"),

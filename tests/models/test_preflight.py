@@ -14,7 +14,8 @@ from likecase.cli.doctor.checks import check_config
 from likecase.config.load import resolve
 from likecase.core.errors import UserError
 from likecase.generation.kinds.image_text import FAMILIES
-from likecase.models.families import IMAGE_TEXT, timm_has, wrong_family
+from likecase.generation.tiled import LIMITERS
+from likecase.models.families import IMAGE_TEXT, ZERO_SHOT_ONLY, timm_has, wrong_family
 from tests.support.project import run_here
 
 WHOLE = ["config.json", "model.safetensors"]
@@ -74,7 +75,7 @@ def test_doctor_and_fetch_refuse_what_a_job_could_not_load(
 
 
 def test_the_lists_are_those_of_the_libraries_and_loaders():
-    assert set(IMAGE_TEXT) == set(FAMILIES)
+    assert set(IMAGE_TEXT) == {*FAMILIES, *LIMITERS} and set(ZERO_SHOT_ONLY) == set(LIMITERS)
     assert all(map(timm_has, [*timm.list_models()[::40], "resnet18.a1_in1k"]))
     refused = [name for name in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES if wrong_family("chat", {"model_type": name})]
     assert all("mamba" in name for name in refused)

@@ -22,6 +22,9 @@ BUILDERS = {
     "smolvlm": tiny.tiny_smolvlm,
     "gemma3": tiny.tiny_gemma3,
     "llava": tiny.tiny_llava,
+    "llava_next": partial(tiny.tiny_llava, tiled=True),
+    **{name: partial(tiny.tiny_qwen_vl, family=name) for name in ("qwen2_5_vl", "qwen3_vl", "qwen3_vl_moe")},
+    "internvl": tiny.tiny_internvl,
     "llava-med": tiny.tiny_llava_med,
     "composed": tiny.tiny_composed,
 }

@@ -118,8 +118,8 @@ def tiny_gemma3(folder):
     return _image_text(folder, config, tf.Gemma3Processor(images, tokenizer, template, image_seq_length=4))
 
 
-def tiny_llava(folder):
-    """The layout of the copies of LLaVA-Med that have been converted for transformers."""
+def tiny_llava(folder, tiled=False):
+    """The layout of the copies of LLaVA-Med that have been converted for transformers, or else LLaVA-NeXT."""
     _sentencepiece(folder)
     tokenizer = tf.LlamaTokenizer.from_pretrained(folder, add_bos_token=True, pad_token="<unk>")
     tokenizer.add_tokens(["<image>"], special_tokens=True)
@@ -128,14 +128,61 @@ def tiny_llava(folder):
         + PARTS.replace("IMAGE", "<image>\n")
         + "{{ ' [/INST]' if m.role == 'user' else '</s>' }}{% endfor %}"
     )
-    config = tf.LlavaConfig(
+    name, grids = ("LlavaNext", {"image_grid_pinpoints": [[32, 64], [64, 32], [64, 64]]}) if tiled else ("Llava", {})
+    config = getattr(tf, f"{name}Config")(
         vision_config={"model_type": "clip_vision_model", **TOWER},
         text_config={"model_type": "mistral", **_decoder(tokenizer)},
         image_token_index=tokenizer.convert_tokens_to_ids("<image>"),
+        **grids,
     )
-    images = tf.CLIPImageProcessor(size={"shortest_edge": 32}, crop_size={"height": 32, "width": 32})
-    processor = tf.LlavaProcessor(images, tokenizer, 8, "default", template, num_additional_image_tokens=1)
+    sizes = {"size": {"shortest_edge": 32}, "crop_size": {"height": 32, "width": 32}}
+    images = (tf.LlavaNextImageProcessor if tiled else tf.CLIPImageProcessor)(**sizes, **grids)
+    processor = getattr(tf, f"{name}Processor")(
+        images, tokenizer, 8, "default", template, num_additional_image_tokens=1
+    )
     return _image_text(folder, config, processor)
+
+
+def tiny_qwen_vl(folder, family):
+    marks = {"image": "<|image_pad|>", "video": "<|video_pad|>"}
+    marks |= {"vision_start": "<|vision_start|>", "vision_end": "<|vision_end|>"}
+    tokenizer = _qwen_tokenizer(marks.values())
+    template = _chatml_with("<|vision_start|><|image_pad|><|vision_end|>")
+    rope = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [2, 1, 1]}
+    text = _decoder(tokenizer) | {"rope_parameters": rope}
+    tower = {"depth": 2, "hidden_size": 16, "intermediate_size": 32, "num_heads": 2, "patch_size": 4}
+    tower |= {"out_hidden_size": 32, "initializer_range": 0.3}
+    if family == "qwen2_5_vl":
+        tower |= {"window_size": 16, "fullatt_block_indexes": [1]}
+        join, videos = tf.Qwen2_5_VLProcessor, tf.Qwen2VLVideoProcessor()
+    else:
+        tower |= {"num_position_embeddings": 16, "deepstack_visual_indexes": [0]}
+        experts = {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 16}
+        text |= {"head_dim": 8} | (experts if family == "qwen3_vl_moe" else {})
+        join, videos = tf.Qwen3VLProcessor, tf.Qwen3VLVideoProcessor()
+    ids = {f"{name}_token_id": tokenizer.convert_tokens_to_ids(mark) for name, mark in marks.items()}
+    config = tf.AutoConfig.for_model(family, text_config=text, vision_config=tower, **ids)
+    # As the published files spell the limits.
+    images = tf.Qwen2VLImageProcessor(patch_size=4, min_pixels=16**2, max_pixels=96**2)
+    return _image_text(folder, config, join(images, tokenizer, videos, chat_template=template))
+
+
+def tiny_internvl(folder):
+    marks = {"start_image_token": "<img>", "end_image_token": "</img>"}
+    marks |= {"context_image_token": "<IMG_CONTEXT>", "video_token": "<video>"}
+    tokenizer = _qwen_tokenizer(marks.values(), extra_special_tokens=marks)
+    config = tf.InternVLConfig(
+        vision_config=TOWER,
+        text_config={"model_type": "qwen2", **_decoder(tokenizer)},
+        image_token_id=tokenizer.context_image_token_id,
+        image_seq_length=4,
+        tie_word_embeddings=False,
+    )
+    images = tf.GotOcr2ImageProcessor(size={"height": 32, "width": 32})
+    template = _chatml_with("<IMG_CONTEXT>\n")
+    return _image_text(
+        folder, config, tf.InternVLProcessor(images, tokenizer, tf.InternVLVideoProcessor(), 4, template)
+    )
 
 
 def tiny_llava_med(folder):
@@ -235,6 +282,14 @@ def _tokenizer(special, corpus, **named):
     )
     backend.train_from_iterator(corpus, trainer)
     return tf.PreTrainedTokenizerFast(tokenizer_object=backend, pad_token="<pad>", **named)
+
+
+def _qwen_tokenizer(marks, **named):
+    return _tokenizer(["<|im_start|>", "<|im_end|>", *marks], CORPUS, eos_token="<|im_end|>", **named)
+
+
+def _chatml_with(image):
+    return CHATML.replace(" + m.content }}", " }}" + PARTS.replace("IMAGE", image))
 
 
 def _sentencepiece(folder, words=420):

@@ -4,14 +4,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from likecase.config.base import Precision, Settings, Weights
+from likecase.config.base import Precision, Settings, Weights, optional
 from likecase.config.encoders import EncoderSpec
+from likecase.config.servers import ServerGenerator
 
 
 class Decoding(Settings):
     max_new_tokens: PositiveInt = 256
     max_prompt_tokens: PositiveInt = 2048
     """Counts the image's tokens and the chat template. The model's own context can only lower it."""
+    num_beams: PositiveInt = optional(1)
+    """One is greedy decoding."""
 
 
 class _Generator(Settings):
@@ -22,6 +25,10 @@ class _Generator(Settings):
     @property
     def sees_images(self) -> bool:
         return True
+
+    @property
+    def trainable(self) -> bool:
+        return self.sees_images
 
     @property
     def needs_alignment(self) -> bool:
@@ -40,9 +47,17 @@ class ChatGenerator(_Generator):
 
 
 class ImageTextGenerator(_Generator):
-    """A transformers model of the Idefics3, SmolVLM, Gemma 3 or LLaVA family."""
+    """A transformers model of one of the families in `models/families.py`."""
 
     kind: Literal["image-text"] = "image-text"
+    max_image_tokens: PositiveInt = optional(1280)
+    """For the families whose processor gives a larger image more tokens. The rest always see one tile."""
+    zero_shot_only: bool = Field(False, exclude_if=lambda _: True)
+    """Leaves it out of `sft`. It changes no draft, so it enters no recipe."""
+
+    @property
+    def trainable(self) -> bool:
+        return not self.zero_shot_only
 
 
 class LlavaMedGenerator(_Generator):
@@ -72,4 +87,9 @@ class ComposedGenerator(_Generator):
 
 GeneratorSpec = Annotated[
     ChatGenerator | ImageTextGenerator | LlavaMedGenerator | ComposedGenerator, Field(discriminator="kind")
+]
+"""A generator that a job loads."""
+GeneratorEntry = Annotated[
+    ChatGenerator | ImageTextGenerator | LlavaMedGenerator | ComposedGenerator | ServerGenerator,
+    Field(discriminator="kind"),
 ]

@@ -1,1 +1,1 @@
-"""Language models that write drafts: loading them, and greedy decoding in batches."""
+"""Language models that write drafts: loading them or asking their server, and decoding in batches."""

@@ -53,7 +53,9 @@ def read_template(tokenizer: Any, content: Any, render: Callable[..., str] | Non
 
 def around_image(template: Template, mark: str, before: str = "", after: str = "") -> Template:
     """Puts the image, between two texts, in the place of `mark`."""
-    opening, _, lead = template.lead.partition(mark)
+    opening, found, lead = template.lead.partition(mark)
+    if not found:
+        raise UserError(f"The model's chat template puts no {mark} before the user's text. Mend the template.")
     return replace(template, opening=opening + before, lead=after + lead)
 
 
@@ -69,12 +71,12 @@ class Chat:
         self.markers = _markers(tokenizer)
         self.end_token = self._tokenise([template.ending])[-1]
 
-    def encode_prompt(self, prompt: str) -> list[int]:
+    def encode_prompt(self, prompt: str, image: Sequence[int] = ()) -> list[int]:
         parts = self.template
         if not self.image_tokens:
             return [*parts.start, *self._within(parts.opening + parts.lead, prompt, parts.closing)]
         rest = self._within(parts.placeholder + parts.lead, prompt, parts.closing)
-        image = [IMAGE] * self.image_tokens
+        image = image or [IMAGE] * self.image_tokens
         return [*parts.start, *self._tokenise([parts.opening]), *image, *rest[bool(parts.placeholder) :]]
 
     def encode_report(self, report: str) -> list[int]:

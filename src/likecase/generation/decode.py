@@ -63,13 +63,18 @@ def _decode_within_memory(
                 del waiting[index]
                 yield index, tokens
         except torch.OutOfMemoryError:
-            if rows == 1:
-                raise UserError(
-                    "The GPU has no room for even one prompt. Use a larger GPU or a smaller generator, or lower "
-                    "`max_prompt_tokens` and `max_new_tokens`."
-                ) from None
-            batch_size = rows // 2
-            log.warning("The GPU ran out of memory. Going on with %d prompts at a time.", batch_size)
+            batch_size = smaller_batch(rows)
+
+
+def smaller_batch(rows: int) -> int:
+    """The number of prompts to try after this many did not fit the GPU."""
+    if rows == 1:
+        raise UserError(
+            "The GPU has no room for even one prompt. Use a larger GPU or a smaller generator, or lower "
+            "`max_prompt_tokens` and `max_new_tokens`."
+        ) from None
+    log.warning("The GPU ran out of memory. Going on with %d prompts at a time.", rows // 2)
+    return rows // 2
 
 
 @torch.inference_mode()
@@ -144,9 +149,13 @@ def _shared_start(prompts: Sequence[np.ndarray]) -> int:
 
 def _choose(logits: Tensor) -> list[int]:
     best, tokens = logits[:, -1].max(dim=-1)
-    if not best.isfinite().all():
+    refuse_overflow(best)
+    return tokens.tolist()
+
+
+def refuse_overflow(best_scores: Tensor) -> None:
+    if not best_scores.isfinite().all():
         raise UserError(
             "The generator gave numbers that are not finite. On a GPU, set its `precision` to bfloat16 or float32; "
             "otherwise its weights are damaged."
         )
-    return tokens.tolist()

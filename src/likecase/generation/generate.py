@@ -7,9 +7,12 @@ from likecase.config.generators import Decoding
 from likecase.config.strategies import Strategy
 from likecase.core.progress import Progress
 from likecase.generation.decode import decode_greedily
+from likecase.generation.decode_padded import decode_padded
+from likecase.generation.drafts import as_draft
 from likecase.generation.generator import Generator
 from likecase.generation.tower import TowerFeatures
 from likecase.models.feature_cache import FeatureCache
+from likecase.models.prompts import Prompt
 from likecase.records import Draft, Evidence
 
 
@@ -32,17 +35,17 @@ def generate_drafts(
         tower.store(evidence)
     progress = Progress("drafting", len(prompts))
 
-    def draft(index: int, tokens: list[int]) -> Draft:
+    def draft(prompt: Prompt, tokens: list[int]) -> Draft:
         progress.advance()
-        prompt, ended = prompts[index], tokens[-1] in generator.stop_tokens
-        return Draft(
-            **{field: getattr(prompt.given, field) for field in Evidence.model_fields},
-            text=chat.decode(tokens[:-1] if ended else tokens),
-            prompt=prompt.text,
-            cut_off=not ended,
-            neighbour_words_cut=prompt.neighbour_words_cut,
-        )
+        ended = tokens[-1] in generator.stop_tokens
+        return as_draft(prompt, chat.decode(tokens[:-1] if ended else tokens), cut_off=not ended)
 
-    finishing = decode_greedily(generator, prompts, tower, decoding.max_new_tokens, batch_size)
-    while drafts := [draft(index, tokens) for index, tokens in islice(finishing, batch_size)]:
+    if generator.greedy_by_generate or decoding.num_beams > 1:
+        longest_first = sorted(range(len(prompts)), key=lambda index: -len(prompts[index].ids))
+        cases = [evidence[index] for index in longest_first]
+        finishing = decode_padded(generator, cases, strategy, decoding, tower, batch_size)
+    else:
+        greedy = decode_greedily(generator, prompts, tower, decoding.max_new_tokens, batch_size)
+        finishing = ((prompts[index], tokens) for index, tokens in greedy)
+    while drafts := [draft(prompt, tokens) for prompt, tokens in islice(finishing, batch_size)]:
         yield drafts

@@ -2,8 +2,9 @@
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import torch
@@ -13,6 +14,7 @@ from likecase.config.generators import Decoding
 from likecase.config.strategies import Strategy
 from likecase.core.errors import UserError
 from likecase.generation.chat import IMAGE, PROMPT, Chat, Template, read_template
+from likecase.generation.drafts import refuse_without_image
 from likecase.models.families import ATTENTION_LAYERS
 from likecase.models.prompts import Prompt, build_prompt
 from likecase.records import Evidence
@@ -33,6 +35,9 @@ class Vision:
 
 
 class Generator(nn.Module):
+    greedy_by_generate = False
+    """Whether even greedy decoding is left to transformers' `generate`."""
+
     def __init__(
         self, model: Any, tokenizer: Any, vision: Vision | None = None, template: Template | None = None
     ) -> None:
@@ -78,27 +83,45 @@ class Generator(nn.Module):
     def chat(self, strategy: Strategy) -> Chat:
         if self.image_chat and strategy.image:
             return self.image_chat
-        if strategy.needs_image:
-            raise UserError("This strategy needs a generator that sees images. Choose another of either.")
+        refuse_without_image(strategy)
         return self.text_chat
 
-    def prompt(self, case: Evidence, strategy: Strategy, decoding: Decoding) -> Prompt:
+    def prompt(self, case: Evidence, strategy: Strategy, decoding: Decoding, image: Sequence[int] = ()) -> Prompt:
+        """`image` holds the ids that stand for this case's image, where they differ from one image to the next."""
         limit = min(decoding.max_prompt_tokens, self.context - decoding.max_new_tokens)
-        return build_prompt(case, strategy, self.chat(strategy).encode_prompt, limit)
+        return build_prompt(case, strategy, partial(self.chat(strategy).encode_prompt, image=image), limit)
+
+    def batch(
+        self, cases: Sequence[Evidence], strategy: Strategy, decoding: Decoding, features: Tensor | None
+    ) -> tuple[list[Prompt], dict[str, Tensor]]:
+        """The cases' prompts, and the inputs of transformers' `generate` for them."""
+        prompts = [self.prompt(case, strategy, decoding) for case in cases]
+        ids, mask = self.pad_left(prompts)
+        return prompts, {"input_ids": ids.clamp(min=0), "attention_mask": mask, **self._embed(ids, features)}
+
+    def pad_left(self, prompts: Sequence[Prompt]) -> tuple[Tensor, Tensor]:
+        """The prompts' ids, all ending in the same column, and their attention mask."""
+        rows = [torch.tensor(prompt.ids, dtype=torch.long, device=self.device) for prompt in prompts]
+        pad = partial(nn.utils.rnn.pad_sequence, batch_first=True, padding_side="left")
+        return pad(rows, padding_value=self.text_chat.end_token), pad([torch.ones_like(row) for row in rows])
 
     def forward(self, ids: Tensor, features: Tensor | None = None, cache: Any = None, **arguments: Any) -> Tensor:
         """Logits for `ids`, whose IMAGE places take the projected tower `features`."""
-        embeddings = self.model.get_input_embeddings()(ids.clamp(min=0))
-        if self.vision and features is not None:
-            places = ids == IMAGE
-            vectors = self.projector(features.to(self.device, torch.float32)).to(embeddings.dtype)
-            embeddings = embeddings.masked_scatter(places.unsqueeze(-1), vectors)
-            if self.vision.bidirectional:
-                seen = 0 if cache is None else cache.get_seq_length()
-                arguments["token_type_ids"] = nn.functional.pad(places.long(), (seen, 0))
-        arguments[self._cache_argument] = cache
-        logits: Tensor = self.model(inputs_embeds=embeddings, use_cache=cache is not None, **arguments).logits
+        arguments |= self._embed(ids, features, cache) | {self._cache_argument: cache}
+        logits: Tensor = self.model(use_cache=cache is not None, **arguments).logits
         return logits
+
+    def _embed(self, ids: Tensor, features: Tensor | None, cache: Any = None) -> dict[str, Tensor]:
+        embeddings = self.model.get_input_embeddings()(ids.clamp(min=0))
+        if not self.vision or features is None:
+            return {"inputs_embeds": embeddings}
+        places = ids == IMAGE
+        vectors = self.projector(features.to(self.device, torch.float32)).to(embeddings.dtype)
+        inputs = {"inputs_embeds": embeddings.masked_scatter(places.unsqueeze(-1), vectors)}
+        if self.vision.bidirectional:
+            seen = 0 if cache is None else cache.get_seq_length()
+            inputs["token_type_ids"] = nn.functional.pad(places.long(), (seen, 0))
+        return inputs
 
 
 def pool_grid(tokens: Tensor, side: int) -> Tensor:

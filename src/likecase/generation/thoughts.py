@@ -25,7 +25,12 @@ def answer_in(ids: Sequence[int], tokenizer: Any, closing: str) -> str:
             ids = ids[ids.index(added[end]) + 1 :]
         ids = _before(ids, added[begin])
     text: str = tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
-    for begin, end in (pair for pair in THOUGHTS if pair not in tokens):
+    return without_thoughts(text, [pair for pair in THOUGHTS if pair not in tokens], closing)
+
+
+def without_thoughts(text: str, marks: Sequence[tuple[str, str]], closing: str = "") -> str:
+    """What follows the last thought, where the marks that begin and end one are spelt out in `text`."""
+    for begin, end in marks:
         text = (begin * closing.endswith(begin) + text).rpartition(end)[2].partition(begin)[0]
     return text.strip()
 

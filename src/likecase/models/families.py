@@ -7,16 +7,24 @@ from pathlib import Path
 from typing import Any
 
 ATTENTION_LAYERS = {"full_attention", "sliding_attention"}
-IMAGE_TEXT = ("idefics3", "smolvlm", "gemma3", "llava")
+# Their processors give each image its own number of tokens, so they cannot be taken apart for training.
+ZERO_SHOT_ONLY = ("qwen2_5_vl", "qwen3_vl", "qwen3_vl_moe", "internvl", "llava_next")
+IMAGE_TEXT = ("idefics3", "smolvlm", "gemma3", "llava", *ZERO_SHOT_ONLY)
 CLIPS = ("clip", "siglip")
 
 
-def wrong_family(kind: str, config: dict[str, Any]) -> str:
-    """Why this kind cannot load the model that a transformers config describes, or nothing."""
+def wrong_family(kind: str, config: dict[str, Any], trained: bool = False) -> str:
+    """Why this kind cannot load, or else train, the model that a transformers config describes, or nothing."""
     if not (family := config.get("model_type")):
         return ""
     if kind == "image-text" and family not in IMAGE_TEXT:
         takes = f"{', '.join(IMAGE_TEXT)}. For a model that sees no images, set `kind: chat`"
+        takes += "; for any other, `kind: server`" + "; for InternVL, use its `-hf` copy" * (family == "internvl_chat")
+    elif kind == "image-text" and trained and family in ZERO_SHOT_ONLY:
+        return (
+            f"it is a {family} model, which cannot be fine-tuned. Take `sft` out of `regimes`, or set "
+            "`zero_shot_only: true` in the generator's entry."
+        )
     elif kind == "clip" and family not in CLIPS:
         takes = "CLIP or fixed-resolution SigLIP. For a vision tower, use `kind: transformers`"
     elif kind == "transformers" and ({"vocab_size", "text_config"} & config.keys() or not _listed(family, "MODEL")):

@@ -30,6 +30,7 @@ class Use(NamedTuple):
 
     entry: dict[str, Any]
     key: str
+    trained: bool = False
 
     @property
     def kind(self) -> str:
@@ -42,7 +43,7 @@ def uses_of(folder: str, jobs: Iterable[Any]) -> list[Use]:
     uses = []
     for job in jobs:
         for *path, key in (role.split(".") for role, parent in job.parents.items() if parent.folder == folder):
-            uses.append(Use(reduce(getitem, path, job.settings), key))
+            uses.append(Use(reduce(getitem, path, job.settings), key, job.rule == "finetune_generator"))
     return uses
 
 
@@ -83,7 +84,7 @@ def _problems(uses: Sequence[Use], names: Sequence[str], config: Path) -> Iterat
                 yield f"it has no {' or '.join(patterns)} that `files` allows. {remedy}"
         if PRETRAINED[0] in NEEDS.get(use.kind, ()):
             try:
-                yield from filter(None, [wrong_family(use.kind, read_json(config))])
+                yield from filter(None, [wrong_family(use.kind, read_json(config), use.trained)])
             except ValueError:
                 yield "its config.json is not JSON. Copy the model again."
 

@@ -1,12 +1,14 @@
 """Whether a planned model can be had and used. Of a model on the hub, only the config is read."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from fnmatch import fnmatch
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 from likecase.config.base import Weights
+from likecase.config.servers import ServerGenerator
 from likecase.core.errors import UserError
 from likecase.models.hub_errors import hub_errors
 from likecase.models.preflight import Use, check_copy, check_files, check_libraries
@@ -32,6 +34,19 @@ def check_model(weights: Weights, uses: Sequence[Use], fetched: bool) -> tuple[L
             return "note", "the hub does not serve it now, so the copy in its cache will be used", 0
         check_files(weights, uses, names, Path(folder, "config.json"))
     return "ok", f"the hub serves it ({size / 1e9:.1f} GB still to download)", size
+
+
+def check_server(entry: ServerGenerator) -> tuple[Literal["ok", "note", "lacks"], str]:
+    """Whether it answers now, and lists the model. No prompt is sent."""
+    from likecase.generation.server.client import Server
+
+    try:
+        with closing(Server(entry.model_copy(update={"wait_seconds": 0, "timeout_seconds": 10}))) as server:
+            server.require_model(entry.model)
+    except UserError as error:
+        return "lacks", str(error)
+    serves = f"{entry.url} serves {entry.model}"
+    return ("ok", serves) if entry.is_loopback else ("note", f"{serves}, and will be sent patients' data")
 
 
 def _cached(weights: Weights) -> Path | None:

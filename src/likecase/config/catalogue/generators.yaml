@@ -34,3 +34,19 @@ phi-4:
 qwen:
   kind: chat
   weights: Qwen/Qwen3-8B
+qwen2.5-vl:
+  kind: image-text
+  weights: Qwen/Qwen2.5-VL-7B-Instruct
+  zero_shot_only: true
+qwen3-vl:
+  kind: image-text
+  weights: Qwen/Qwen3-VL-8B-Instruct
+  zero_shot_only: true
+internvl3:
+  kind: image-text
+  weights: OpenGVLab/InternVL3-8B-hf
+  zero_shot_only: true
+llava-next:
+  kind: image-text
+  weights: llava-hf/llava-v1.6-mistral-7b-hf
+  zero_shot_only: true

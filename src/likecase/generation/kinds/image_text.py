@@ -1,4 +1,4 @@
-"""Transformers' image-text models, taken apart into tower and projector. Each image is one tile."""
+"""Transformers' image-text models. Those that see an image as one tile are taken apart into tower and projector."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -13,7 +13,9 @@ from likecase.config.generators import ImageTextGenerator
 from likecase.core.errors import UserError
 from likecase.generation.chat import PROMPT, Template, around_image, read_template
 from likecase.generation.generator import Generator, Vision, pool_grid
+from likecase.generation.tiled import TiledGenerator
 from likecase.models.devices import dtype_on
+from likecase.models.families import ZERO_SHOT_ONLY, wrong_family
 from likecase.models.strict_loading import load_part, load_pretrained, named_format
 from likecase.models.weights import locate
 from likecase.readers.images.load import load_image
@@ -83,16 +85,19 @@ FAMILIES = {"idefics3": _idefics3, "smolvlm": _idefics3, "gemma3": _gemma3, "lla
 def load(spec: ImageTextGenerator, device: torch.device) -> Generator:
     folder = locate(spec.weights)
     config = load_part(AutoConfig, folder)
-    if config.model_type not in FAMILIES:
-        raise UserError(
-            f"{spec.weights.source} is a {config.model_type} model, and the kind image-text takes "
-            f"{', '.join(FAMILIES)}. For a model that sees no images, set `kind: chat`."
-        )
+    if problem := wrong_family(spec.kind, {"model_type": config.model_type}):
+        raise UserError(f"Cannot use the model {spec.weights.source}: {problem}")
     processor = load_part(AutoProcessor, folder)
     tokenizer, dtype = processor.tokenizer, dtype_on(device, spec.precision)
     model = load_pretrained(AutoModelForImageTextToText, folder, dtype=dtype, **named_format(folder, spec.weights)).to(
         device
     )
+    text = {"type": "text", "text": PROMPT}
+    plain, template = _template(processor, [text]), _template(processor, [{"type": "image"}, text])
+    template = replace(template, placeholder=tokenizer.convert_ids_to_tokens(config.image_token_id))
+    if config.model_type in ZERO_SHOT_ONLY:
+        template = around_image(template, str(processor.image_token))
+        return TiledGenerator(model, processor, plain, template, spec.max_image_tokens)
     parts = FAMILIES[config.model_type](model.model, processor)
 
     def read(path: str) -> Tensor:
@@ -100,14 +105,11 @@ def load(spec: ImageTextGenerator, device: torch.device) -> Generator:
         pixels: Tensor = processor.image_processor(image, return_tensors="pt", **parts.options)["pixel_values"]
         return pixels.reshape(pixels.shape[-3:])
 
-    text = {"type": "text", "text": PROMPT}
-    template = _template(processor, [{"type": "image"}, text])
     template = around_image(template, str(processor.image_token), parts.before, parts.after)
-    template = replace(template, placeholder=tokenizer.convert_ids_to_tokens(config.image_token_id))
     vision = Vision(
         read, lambda pixels: parts.tower(pixels.to(dtype)), parts.projector, parts.tokens, template, parts.bidirectional
     )
-    return Generator(model, tokenizer, vision, _template(processor, [text]))
+    return Generator(model, tokenizer, vision, plain)
 
 
 def _template(processor: Any, content: list[dict[str, str]]) -> Template:

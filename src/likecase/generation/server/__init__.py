@@ -1,0 +1,1 @@
+"""Drafts from an OpenAI-compatible server. Nothing here imports torch."""
