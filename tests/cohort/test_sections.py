@@ -13,6 +13,13 @@ from likecase.cohort.sections import extract_section, parse_sections, read_secti
         "comparison: none\nfindings: Clear lungs.\nimpression: Normal.",
         "History: cough FINDINGS:Clear lungs. IMPRESSION : Normal. Notification: by phone.",
         "FINDINGS: Clear lungs. impression: Normal.",
+        "FINDINGS - Clear lungs.\nIMPRESSION(S): Normal.\nElectronically signed by Dr A on 1/2/20 10:00",
+        "[Findings]\nClear lungs.\n=== Opinion ===\nNormal.\n*** END OF REPORT ***",
+        "Clinical findings: Cough.\nRadiological findings: Clear lungs.\nOVERALL IMPRESSION: Normal.\nAccession #47",
+        "- Findings: Clear lungs.\n- Impression: Normal.\n- Recommendation: CT.",
+        "```\n> **Findings: **Clear lungs.\n## 2. Impression\nNormal.\n```",
+        "<style>p{a:b}</style>Findings: Clear<!-- x --> lungs.<br clear=all>Impression: Normal.<img src=a><o:p></o:p>",
+        r"FINDINGS: Clear lungs.\.br\IMPRESSION: Normal.\nWorkstation: 7",
         "FINDINGS\nClear lungs.\n\nConclusion\nNormal.",
         " IMPRESSION: Normal.\n FINDINGS: Clear lungs.\n NOTIFICATION: The findings were passed on.",
         " HISTORY: Cough.\n \n PA AND LATERAL VIEWS OF THE CHEST:  Clear lungs.\n \n IMPRESSION: Normal.",
@@ -80,6 +87,16 @@ def test_only_findings_under_a_title_are_a_fallback():
 def test_lists_and_sections_stay_apart():
     report = "Findings:<ul><li>No mass</li><li>edema</li></ul>Impression:\nNo scar\nBig heart"
     assert extract_section(report, "both") == "No mass. edema. No scar. Big heart"
+
+
+def test_a_note_among_the_organs_does_not_end_the_findings():
+    report = "FINDINGS:\nLungs: Clear.\nNOTE: Rotated.\nHeart: Big.\nIMPRESSION: Big heart.\nNOTE: Told.\nHeart: x"
+    assert parse_sections(report) == {"findings": "Lungs: Clear. Heart: Big.", "impression": "Big heart."}
+
+
+def test_the_rows_of_a_table_stay_apart():
+    report = "Findings:<table><tr><td>Mass</td><td>No</td></tr><tr><td>Edema</td><td>Yes</td></tr></table>"
+    assert extract_section(report, "findings") == "Mass No. Edema Yes"
 
 
 def test_a_long_header_does_not_make_a_list_of_wrapped_capitals():

@@ -25,6 +25,10 @@ STATEMENTS = [
     "Film no. 2 shows a 1.5 cm nodule",
     "The mediastinum is stable",
     "Healed fracture of rib 7",
+    "Pleura: no pneumothorax",
+    "Edema? No",
+    "Apical pleural-parenchymal scarring",
+    "A non-calcified nodule",
 ]
 REPORTS = st.lists(st.sampled_from(STATEMENTS), min_size=1, max_size=6)
 
@@ -46,7 +50,20 @@ def test_one_statement_a_line(case, mark, statements, stop, newline):
 
 
 @pytest.mark.parametrize("case", [str, str.upper, str.lower])
-@given(REPORTS, st.integers(1, 100))
-def test_wrapped_at_any_width(case, statements, width):
-    text = textwrap.fill(prose(statements), width, break_long_words=False, break_on_hyphens=False)
+@given(REPORTS, st.integers(1, 100), st.booleans())
+def test_wrapped_at_any_width(case, statements, width, at_hyphens):
+    text = textwrap.fill(prose(statements), width, break_long_words=False, break_on_hyphens=at_hyphens)
     assert_reads_like(case(text), statements)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "NO LOBAR PNEUMONIA",
+        "1. CARDIOMEGALY 2. HAZY VESSELS WHICH MAY BE CROWDED HOWEVER DIFFERENTIAL INCLUDES MILD EDEMA",
+        "The lungs are well expanded. The spine is straight. Stable upper mediastinal Small effusions on both sides.",
+    ],
+)
+def test_missing_full_stops_do_not_make_wrapping_matter(text):
+    wrapped = [textwrap.fill(text, width, break_long_words=False) for width in range(1, 120)]
+    assert len(label_findings([text, *wrapped]).drop_duplicates()) == 1

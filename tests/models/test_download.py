@@ -48,13 +48,31 @@ def test_a_download_is_retried_and_kept_in_the_chosen_cache(server, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("answer", "cause", "asked"), [((200, PAGE), "a web page", 1), ((404, b""), "404", 1), ((502, b""), "502", 4)]
+    ("answer", "cause", "asked"),
+    [
+        *(((200, body), "a web page", 1) for body in (PAGE, b"", b"<div>No</div>", b'{"error": 1}', b"Access denied")),
+        ((407, b""), "HTTPS_PROXY", 1),
+        ((404, b""), "404", 1),
+        ((502, b""), "502", 4),
+    ],
 )
 def test_a_failed_download_says_why_and_leaves_nothing(server, tmp_path, answer, cause, asked):
     server.answers = [answer]
     with pytest.raises(UserError, match=cause):
         locate(server.weights)
     assert (list(tmp_path.iterdir()), server.asked) == ([], asked)
+
+
+def test_weights_that_start_like_a_page_are_kept(server):
+    server.answers = [(200, body := b"<a\0\0\0\0\0\0{}")]
+    assert locate(server.weights).read_bytes() == body
+
+
+def test_a_cache_that_cannot_be_made_is_not_blamed_on_the_network(server, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("LIKECASE_CACHE", str(tmp_path / "file/cache"))
+    with pytest.raises(UserError, match="cannot take it"):
+        locate(server.weights)
 
 
 def test_a_page_in_the_cache_is_replaced(server):
@@ -64,10 +82,11 @@ def test_a_page_in_the_cache_is_replaced(server):
 
 
 @pytest.mark.parametrize(
-    ("status", "remedy"), [(402, "allowance"), (403, "gated repositories"), (429, "Wait a few"), (503, "HTTP 503")]
+    ("status", "remedy"),
+    [(200, "a web page"), (402, "allowance"), (403, "gated repositories"), (429, "Wait a few"), (503, "HTTP 503")],
 )
 def test_the_hubs_own_refusal_is_named(server, tmp_path, monkeypatch, status, remedy):
-    server.answers = [(status, b"")]
+    server.answers = [(status, PAGE)]
     download = huggingface_hub.snapshot_download
     place = {"endpoint": server.address, "cache_dir": tmp_path, "token": False}
     monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *args, **more: download(*args, **more, **place))

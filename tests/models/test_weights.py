@@ -28,6 +28,15 @@ def test_a_missing_local_model_is_not_looked_for_on_the_hub(tmp_path):
         locate(Weights(source=str(tmp_path / "absent")))
 
 
+def test_a_clone_made_without_git_lfs_is_refused(tmp_path):
+    for name in "model.safetensors", "pytorch_model.bin":
+        (tmp_path / name).write_text("version https://git-lfs.github.com/spec/v1\n")
+    with pytest.raises(UserError, match="git lfs pull"):
+        locate(Weights(source=str(tmp_path)))
+    (tmp_path / "model.safetensors").write_bytes(b"weights")
+    assert locate(Weights(source=str(tmp_path))) == tmp_path
+
+
 def test_jobs_use_the_fetched_revision_without_the_hub(tmp_path, monkeypatch):
     snapshot = tmp_path / "models--lab--model/snapshots" / ("a" * 40)
     snapshot.mkdir(parents=True)

@@ -57,7 +57,9 @@ def test_padding_is_black_and_sets_no_range(shown, photometric, dtype, padding, 
     assert (grey == (RAMP if photometric == "MONOCHROME2" else 255 - RAMP))[4:].all()
 
 
-@pytest.mark.parametrize(("centre", "width"), [(128, 256), (40, 400), (32768, 4096), (1000, 2020), (0, 1e9)])
+@pytest.mark.parametrize(
+    ("centre", "width"), [(128, 256), (40, 400), (32768, 4096), (1000, 2020), (0, 1e9), (32768, 65536)]
+)
 def test_a_window_that_misses_the_picture_gives_way_to_its_range(shown, centre, width):
     assert (shown(DEEP // 2 + 2000, WindowCenter=centre, WindowWidth=width) == RAMP).all()
 
@@ -93,11 +95,29 @@ def test_lookup_tables_of_any_depth_and_packing(shown, sequence, bits, form):
         {"WindowCenter": 100, "WindowWidth": -5},
         {"WindowCenter": 2040.5, "WindowWidth": 4081, "VOILUTFunction": ""},
         {"WindowCenter": 100, "elements": [("WindowWidth", "LO", "wide")]},
+        {"elements": [("BitsStored", "US", 0)]},
+        {"elements": [("HighBit", "US", 15)]},
         {"without": ["BitsStored", "SamplesPerPixel", "PixelRepresentation"]},
     ],
 )
 def test_sound_pixels_under_sloppy_tags(shown, tags):
     assert (shown(DEEP, **tags) == RAMP).all()
+
+
+def test_values_in_the_upper_bits_of_each_word(shown):
+    assert (shown(DEEP << 4, "MONOCHROME2", 16, elements=[("BitsStored", "US", 12)]) == RAMP).all()
+
+
+def test_colour_with_no_planar_configuration(shown):
+    assert (
+        shown(np.dstack([RAMP, RAMP // 2, RAMP // 3]).astype("u1"), "RGB", 8, without=["PlanarConfiguration"]) == RAMP
+    ).all()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_frames_that_the_header_does_not_count(shown):
+    with pytest.raises(ImageError, match="2 frames"):
+        shown(np.stack([DEEP, DEEP]), without=["NumberOfFrames"])
 
 
 def test_polarity_is_not_guessed(shown):

@@ -62,6 +62,15 @@ def test_a_code_page_is_named_and_never_guessed(tmp_path, text, encoding):
         read(tmp_path / "a.csv", encoding="ansii")
 
 
+def test_what_converting_and_joining_files_leaves_behind(tmp_path):
+    part = "\ufeffimage,text,patient_id\na,No mass_x000D__x000A_Big heart,1,\n"
+    assert read(tmp_path / "a.csv", part * 2) == [["a", "No mass\r\nBig heart", "1"]] * 2
+
+
+def test_json_as_pandas_writes_it_by_default(tmp_path):
+    assert read(tmp_path / "a.json", pd.DataFrame(ROWS, columns=HEADER).to_json()) == ROWS
+
+
 def test_an_unnamed_column_is_passed_over(tmp_path):
     rows = [[*ROWS[0], ""], [*ROWS[1], "a note"]]
     assert read(tmp_path / "a.csv", delimited([[*HEADER, ""], *rows])) == ROWS
@@ -142,6 +151,7 @@ def test_a_mapped_column_wins_over_one_with_our_name(tmp_path):
         ("a.csv", "", "no column"),
         ("a.csv", "image,text\na,secret\0", "NUL bytes"),
         ("a.csv", "image,text\na,b,secret\nc,d\ne,f,g\n", "rows 2, 4: 3 cells"),
+        ("a.csv", "image,text,patient_id,note\na,b,1,\nc,secret, words,2,\n", "row 3: 5 cells"),
         ("a.csv", "image,text,\na,secret, words,\n", "row 2: 4 cells"),
         ("a.tsv", 'image\ttext\na\t"secret\nb\tc\nd\t5"\n', "rows 2 to 4"),
         ("a.tsv", '"image"\t"text"\n"a"\t"secret \\"b\\" c"\n', "row 2: a quotation mark"),

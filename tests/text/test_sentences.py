@@ -55,6 +55,8 @@ def test_wrapped_prose_stays_joined(prose):
 @pytest.mark.parametrize(
     ("text", "line"),
     [
+        ("Left-\n sided mid-\nand lower scars", "Left-sided mid- and lower scars"),
+        ("(a) No mass\n(b) fat.", "(a) No mass. (b) fat."),
         ("- No mass\n- Big heart", "No mass. Big heart"),
         ("1) No mass;\n2) Big heart.", "1) No mass. 2) Big heart."),
         ("Lungs:\n* No mass\n\nBig heart", "Lungs: No mass. Big heart"),

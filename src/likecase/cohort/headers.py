@@ -8,14 +8,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _ADVICE = r"(?:[ ]*(?:and|&|/)[ ]*recommendations?)?"
+_OF_IMAGE = "chest|radiographic|radiologic(?:al)?|radiology|imaging|diagnostic|x-ray"
 NAMES = {
-    "impression": r"(?:findings?[ ]*(?:and|&|/|,)[ ]*)?(?:(?:final|summary)[ ])?(?:impression|conclusion)s?" + _ADVICE,
-    "findings": r"(?:chest[ ]|radiographic[ ])?findings?" + _ADVICE,
+    "impression": rf"""
+        (?:findings?[ ]*(?:and|&|/|,)[ ]*)?(?:(?:final|summary|overall|clinical|{_OF_IMAGE})[ ])?
+        (?:impression|conclusion|opinion|imp)(?:s|\(s\))?{_ADVICE}""",
+    "findings": rf"(?:(?:{_OF_IMAGE})[ ])?finding(?:s|\(s\))?{_ADVICE}",
     "other": r"""
         (?:(?:clinical|patient|medical)[ ])?(?:history|indications?|information)|reason[ ]for[ ](?:\w+[ ])?\w+
         |(?:type[ ]of[ ])?exam(?:ination)?|study|procedure|technique|comparisons?(?:[ ](?:exam|film|study|studies)s?)?
         |reference[ ]exam(?:ination)?|recommendations?(?:\(s\))?|notifications?|(?:final[ ])?addendum|comments?
-        |wet[ ]read(?:[ ]version[ ]\#\d)?|provisional[ ]findings[ ]impression[ ]\(pfi\)|pfi|date|cc
+        |wet[ ]read(?:[ ]version[ ]\#\d)?|provisional[ ]findings[ ]impression[ ]\(pfi\)|pfi|date|cc|clinical[ ]findings
         |(?:electronically[ ])?signed(?:[ ]by)?|dictated[ ]by|end[ ]of[ ](?:impression|report)""",
 }
 # These are also known with one letter wrong, missing, added or out of place.
@@ -26,7 +29,7 @@ MISSPELT = {"impression": "impression", "conclusion": "impression", "findings": 
 CLERICAL = re.compile(
     r"""\b(?:accession|summary|codes?|(?<!of[ ])notes?|recommendations?|advice|follow[- ]?up|attest\w+
     |transcri\w+|(?:read|reported|reviewed|approved|verified|interpreted)[ ]by|radiologist|physician|resident|attending
-    |signed|signature|dictat\w+|communication|disclaimer|mrn|id|dose)\b""",
+    |signed|signature|dictat\w+|communication|disclaimer|mrn|id|dose|workstation|patient[ ]name|dob)\b""",
     re.IGNORECASE | re.VERBOSE,
 )
 VIEW = r"chest|thorax|cxr|portable|pa|ap|frontal|lateral|views?|radiographs?|upright|supine|ribs?"
@@ -39,9 +42,22 @@ _VIEW = re.compile(rf"\b(?:{VIEW})\b(?! (?:pain|tubes?|wall))", re.IGNORECASE)
 _NOT_A_TITLE = re.compile("finding|impression|reason|history|indication|compar|technique|prior", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]+")
 _NAMED = re.compile(
-    r"\b(?:" + "|".join(f"(?P<{kind}>{names})" for kind, names in NAMES.items()) + r")[ \t]*(?P<colon>:|$)"
+    r"\b(?:" + "|".join(f"(?P<{kind}>{names})" for kind, names in NAMES.items()) + r")"
+    r"[ \t]*+(?:(?P<colon>[:\uff1a])|[-\u2013\u2014](?=\s)|[]=*# \t]*$)"
     r"|^[ \t]*(?P<rule>final[ ]report|_{10,}|-{10,})[ \t]*$",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
+# The bullet, number or ornament between a line's start and its header.
+_LEAD = re.compile(r"^[-*\u2022>=#[ \t]*(?:\d{1,2}[.)][ \t]+)?\Z", re.MULTILINE)
+_SIGNATURE = re.compile(
+    r"(?:^[ \t]*|(?<=\. ))(?=[A-Z])(?i:(?:(?:this )?report (?:was |has been )?)?"
+    r"(?:electronically signed|(?:signed|dictated|transcribed|authenticated) by)|accession ?(?:#|no\b|number))",
+    re.MULTILINE,
+)
+_ORGAN = re.compile(
+    r"^(?=[ \t]*(?:- )?(?:lungs?|heart|cardi|pleura|mediastin|hila|bones?|osseous|soft tissue|lines|tubes|devices)"
+    r"[\w /,&]{0,30}:)",
+    re.IGNORECASE | re.MULTILINE,
 )
 # The colon of a clock time does not end a label.
 _LABEL = re.compile(
@@ -53,17 +69,22 @@ _LABEL = re.compile(
 
 class Header(NamedTuple):
     kind: str
-    """findings, impression, view, rule or other."""
+    """findings, impression, view, rule, other, or organ: a subheading that takes up the findings again after a note."""
     start: int
     end: int
 
 
 def find_headers(report: str) -> Iterator[Header]:
     """Finds the headers that start a section, in order."""
-    current, reached = "", 0
-    for header in sorted([*_named(report), *_labelled(report)], key=lambda header: header.start):
-        if header.start < reached or (header.kind == "view" and current in ("findings", "impression")):
+    current, section, reached = "", "", 0
+    signatures = (Header("other", *match.span()) for match in _SIGNATURE.finditer(report))
+    organs = (Header("organ", *match.span()) for match in _ORGAN.finditer(report))
+    for header in sorted([*_named(report), *_labelled(report), *signatures, *organs], key=lambda header: header.start):
+        if header.start < reached or (header.kind == "view" and current in ("findings", "impression", "organ")):
             continue
+        if header.kind == "organ" and (current, section) != ("other", "findings"):
+            continue
+        section = header.kind if header.kind in ("findings", "impression") else section
         current, reached = header.kind, header.end
         yield header
 
@@ -83,7 +104,8 @@ def _named(report: str) -> Iterator[Header]:
         kind = next(name for name in (*NAMES, "rule") if match[name])
         name = match[kind]
         before = report[max(0, match.start() - 80) : match.start()].rstrip(" \t")
-        starts_line = not before or before.endswith("\n")
+        lead = _LEAD.search(report, max(0, match.start() - 80), match.start())
+        starts_line = bool(lead) or not before
         starts_sentence = before.endswith("\n\n") or before.rstrip()[-1:] in ("", ".", "!", "?")
         if kind == "rule":
             is_header = True
@@ -98,7 +120,7 @@ def _named(report: str) -> Iterator[Header]:
             is_header = name.isupper() if kind == "other" else kind not in seen
         if is_header:
             seen.add(kind)
-            yield Header(kind, *match.span())
+            yield Header(kind, lead.start() if lead and lead[0].strip() else match.start(), match.end())
 
 
 def _labelled(report: str) -> Iterator[Header]:

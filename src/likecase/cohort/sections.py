@@ -1,6 +1,5 @@
 """Findings and impression from a free-text report."""
 
-import re
 from typing import NamedTuple
 
 from likecase.cohort.candidates import choose_section
@@ -8,9 +7,6 @@ from likecase.cohort.headers import find_headers, is_title
 from likecase.config.datasets import Section
 from likecase.text.markup import strip_markup
 from likecase.text.sentences import join_lines
-
-# The bullet or number of the next header.
-_LAST_MARK = re.compile(r"\n[ \t]{0,20}(?:[-*\u2022]|\d{1,2}[.)])[ \t]+\Z")
 
 
 class Extract(NamedTuple):
@@ -43,14 +39,17 @@ def read_section(report: str, section: Section) -> Extract:
 def _sections(report: str) -> dict[str, str]:
     headers = list(find_headers(report))
     ends = [header.start for header in headers[1:]] + [len(report)]
-    found, kind, blank = {}, "", False
+    found: dict[str, list[str]] = {}
+    kind, blank = "", False
     for header, end in zip(headers, ends, strict=False):
         # Dashes straight after a header underline it.
         if not (blank and header.kind == "rule" and report[header.start : header.end].strip().startswith("-")):
             kind = header.kind
-        text = _LAST_MARK.sub("", report[header.end : end])
+        text = report[header.end : end]
         blank = not text.strip()
-        if not blank and not (kind == "view" and is_title(text)):
+        if kind == "organ":
+            found.setdefault("findings", []).append(text)
+        elif not blank and not (kind == "view" and is_title(text)):
             # The first line keeps its length, by which wrapped prose is told from a list.
-            found[kind] = " " * (header.end - header.start) + text
-    return found
+            found[kind] = [" " * (header.end - header.start) + text]
+    return {kind: "\n".join(parts) for kind, parts in found.items()}

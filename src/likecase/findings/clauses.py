@@ -13,6 +13,8 @@ LONGEST_CLAUSE = 600
 
 _SPACE = re.compile(r"\s")
 _CAPITAL = re.compile(r"[A-Z]+")
+# An unanswered question is a doubt, whether its mark comes first ("?pneumonia") or last.
+_QUESTION = re.compile(r"(?P<doubt_before>(?<!\w)\?(?= ?\w))|(?P<doubt_after>(?<=\w)\?(?=\W*$))")
 _LIST_END = re.compile(r"\b(?:and|or|nor)\b[^,]*$")
 
 
@@ -58,12 +60,13 @@ def clauses(sentence: str) -> Iterator[Clause]:
     for first, last in pairwise(edges):
         for start in range(first, last, LONGEST_CLAUSE):
             piece = text[start : min(last, start + LONGEST_CLAUSE)]
-            yield Clause(piece, start, list(CUES.find(piece)))
+            marks = [(str(mark.lastgroup), *mark.span()) for mark in _QUESTION.finditer(piece)]
+            yield Clause(piece, start, sorted([*CUES.find(piece), *marks], key=lambda cue: cue[1]))
 
 
 def _one_subject(between: str) -> bool:
     """Whether words that lie between a finding and a later cue leave the finding as that cue's subject."""
     verb = VERB.search(between)
-    if verb and re.search(r",|\band\b", between[verb.end() :]):
+    if between.count(":") > 1 or (verb and re.search(r",|\band\b", between[verb.end() :])):
         return False
     return "," not in between or bool(_LIST_END.search(between))

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 from likecase.findings import phrases
 from likecase.findings.clauses import AFFIRMED, DENIED, UNCERTAIN, Clause, clauses
-from likecase.text.sentences import sentence_spans
+from likecase.text.sentences import placed_sentences
 
 SIZE_NOT_GIVEN = "unchanged size"
 
 _NOT = ("not ", "n't ")
-_WORD = re.compile(r"\S+")
 _HEADING_END = re.compile(r"\**:")
 _ADJACENT = re.compile(r" (?:(?:of|in|the|size|sized|appearing|appearance|superior|upper|overall|pulmonary) )*")
 _ENDS_PREDICATE = re.compile(r"\s*(?:$|\W|(?:in|for|and|as|to|on|since|from|compared)\b)")
@@ -39,11 +38,10 @@ class Mention(NamedTuple):
 def find_mentions(text: str) -> list[Mention]:
     """Finds the mentions in the text's order, with spans into it and `split_sentences`' sentence numbers."""
     found = []
-    for number, (start, end) in enumerate(sentence_spans(text)):
-        words = list(_WORD.finditer(text, start, end))
-        places = [place for word in words for place in range(word.start(), word.end() + 1)]
-        for mention in sentence_mentions(" ".join(word[0] for word in words)):
-            found.append(mention._replace(start=places[mention.start], end=places[mention.end], sentence=number))
+    for number, (sentence, places) in enumerate(placed_sentences(text)):
+        for mention in sentence_mentions(sentence):
+            start, end = places[mention.start], places[mention.end - 1] + 1
+            found.append(mention._replace(start=start, end=end, sentence=number))
     return found
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from likecase.findings.clauses import clauses
-from likecase.text.sentences import sentence_spans
+from likecase.text.sentences import placed_sentences
 
 
 def blank_negated(text: str) -> str:
@@ -15,8 +15,7 @@ def blank_negated(text: str) -> str:
 
 
 def negated_spans(text: str) -> Iterator[tuple[int, int]]:
-    for first, last in sentence_spans(text):
-        places = [at for at in range(first, last) if not (text[at].isspace() and text[at - 1].isspace())]
-        for clause in clauses("".join(text[at] for at in places).rstrip(".!?")):
+    for sentence, places in placed_sentences(text):
+        for clause in clauses(sentence.rstrip(".!?")):
             for start, end in clause.denied_spans():
                 yield places[clause.start + start], places[clause.start + end - 1] + 1

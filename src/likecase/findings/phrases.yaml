@@ -247,8 +247,8 @@ cues:
     # "No" as in "number".
     - no(?=\. ?\d)
     - (?:case|subject|patient|image|film|radiograph|figure|study|series|slice|bed|rib) no(?= \d+\b(?![.-]?\d| ?-?(?:[cm]m|x)\b))
-    # After a comma, a size, an age or a side starts a statement, unless an "or" shows that a denied list goes on.
-    - (?<=, )(?:large|larger|massive|marked|markedly|extensive|diffuse|widespread|multiple|dense|patchy|slight|new|increas\w+|worsen\w+|residual|healed|heart(?= enlarged)|left|right|bilateral|bibasilar|bibasal)(?=\b(?![^;]{0,120}(?:\bn?or\b|[a-z]{2}/)))
+    # After a comma or a dash, a size, an age or a side starts a statement, unless an "or" shows that a denied list goes on.
+    - (?:(?<=, )|(?<= [-\u2013\u2014] ))(?:large|larger|massive|marked|markedly|extensive|diffuse|widespread|multiple|dense|patchy|slight|new|increas\w+|worsen\w+|residual|healed|heart(?= enlarged)|left|right|bilateral|bibasilar|bibasal)(?=\b(?![^;]{0,120}(?:\bn?or\b|[a-z]{2}/)))
   # These hold whatever was denied earlier in the clause.
   open_before:
     - (?:cannot|can not|\w+n't|could not|difficult to|unable to|does not|do not|fail(?:s|ed)? to) (?:\w+ )?(?:exclude|rule out)
@@ -258,13 +258,15 @@ cues:
     - (?:is|are|remains?) (?:also )?(?:possible|suspected|questioned|likely|a possibility|a consideration|favou?red|suggested)
     - (?:may|might|could) (?:also )?be (?:present|considered)
     - (?:is|are|seems?|appears?) (?:\w+ ){0,2}?(?:unlikely|improbable|doubtful)(?! to)
-    - unlikely(?=\W*$)
+    - (?:should|must|needs? to) be (?:excluded|ruled out)
+    - '(?:unlikely|suspected|(?<=: )(?:possible|probable|questionable|equivocal))(?=\W*$)'
   deny_after:
-    - (?:not|\w+n't|no longer) (?:\w+ ){0,2}?(?:seen|identified|present|visible|visuali[sz]ed|evident|apparent|appreciated|demonstrated|detected|noted|observed|found|suspected)
+    - (?:not|cannot|never|\w+n't|no longer) (?:\w+ ){0,2}?(?:seen|identified|present|visible|visuali[sz]ed|evident|apparent|appreciated|demonstrated|detected|noted|observed|found|suspected)
     - (?:has|have|had|is|are|was|were) (?:(?:been|since|now|completely|entirely|fully|also) ){0,3}(?:resolved|cleared|removed|withdrawn|disappeared|gone|absent|excluded|ruled out)
-    - (?:resolved|removed|removal|absent|gone)(?=\W*$)
+    - (?:resolved|removed|removal|absent|gone|(?<!be )(?<!ly )(?:excluded|ruled out)|(?<= -)ve)(?=\W*$)
     # The answer in a form, as in "Pneumothorax: none seen".
-    - '(?:none|nil|no|absent|(?:(?<=[:*-])|(?<=[:*-] ))neg(?:ative)?)(?:(?: \w+ly| is| are)? (?:seen|identified|present|visible|visuali[sz]ed|evident|apparent|appreciated|demonstrated|detected|noted|evidence|signs?))?(?=\W*$|[* ]*[,(|])'
+    - '(?:none|nil|no|absent|(?:(?<=[:?*-])|(?<=[:?*-] ))neg(?:ative)?)(?:(?: \w+ly| is| are)? (?:seen|identified|present|visible|visuali[sz]ed|evident|apparent|appreciated|demonstrated|detected|noted|evidence(?: of)?|signs?))?(?=\W*$|[* ]*[,(|])'
+    - '(?<=: )(?:no(?= \w+:)|none(?= [\w ]{1,30}:))'
     - none(?= (?:\w+ )?(?:seen|identified|present|visible|visuali[sz]ed|evident|detected|noted)\b(?! (?:on (?:the )?)?(?:pr|before|earlier)))
   deny_before:
     - "no"
@@ -276,7 +278,8 @@ cues:
     - without
     - w/o(?:ut)?
     - (?:free|clear|clearing|devoid|absence|lack|resolution|removal) of
-    - neg(?:ative)? for
+    - (?:neg(?:ative)?|(?<=-)ve) for
+    - cannot (?:see|identify|detect|find)
     - fail(?:s|ed|ing)? to (?:show|demonstrate|reveal|identify|detect)
     - resolved
     - rather than
@@ -298,6 +301,7 @@ cues:
     - differential
     - favou?r(?:s|ed|ing)?
     - rule out
+    - r/o
     - (?:evaluate|evaluation|assess|correlate) (?:\w+ )?for
   doubt_around: [versus, vs, and/or]
 
@@ -314,7 +318,8 @@ clause_starts:
   - otherwise(?=,)
   - (?:aside|apart) from
   - other than
-  - there (?:is|are|has|have|remains?)
+  - there (?:is|are|has|have|remains?)(?! none)
+  - (?:(?<=not enlarged)|(?<=not clear))(?=,| and)
   - '(?<=and )the(?= \w+(?: \w+)? (?:is|are))'
   - (?<!consistent )(?<!compatible )(?<!keeping )(?<!associated )with
   - after
@@ -323,7 +328,8 @@ clause_starts:
   - despite
 
 # After a comma or "and", one of these starts a new statement, unless an "or" shows that a list goes on.
-new_statements: [a, an, the, small, tiny, trace, mild, mildly, moderate, severe, minimal, stable, unchanged, persistent, chronic, old, low]
+new_statements: [a, an, the, small, tiny, trace, mild, mildly, moderate, severe, minimal, stable, unchanged, persistent, chronic, old, low,
+  '\d[\d.]{0,4} ?[cm]m', '(?:[\w-]{1,30} ){1,4}(?:in place|in situ|persists)']
 
 verbs: [is, are, was, were, 'remains?', 'appears?', 'persists?', has, have, 'seems?', 'looks?']
 

@@ -9,8 +9,11 @@ from typing import Any
 from likecase.core.errors import UserError
 
 RETRIES = 3
+PROXY_SIGN_IN = "your proxy wants you to sign in (HTTP 407). Check HTTPS_PROXY."
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
-WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype|!--|\?xml|html|head|body|meta|script|title|h1)", re.IGNORECASE)
+NOT_WRITABLE = (*NO_ROOM, errno.EROFS, errno.ENOTDIR, errno.EEXIST)
+# Nothing, markup, JSON or words. A checkpoint or an archive that starts so by chance has a NUL byte soon after.
+WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*(([<{]|\w+:? )[^\0]*)?")
 
 
 def default_cache() -> Path:
@@ -30,7 +33,7 @@ def download(url: str, file: Path) -> Path:
             file.unlink()
         return Path(source.fetch(file.name, downloader=_attempt))
     except OSError as error:
-        if error.errno in NO_ROOM or isinstance(error, PermissionError):
+        if error.errno in NOT_WRITABLE or isinstance(error, PermissionError):
             raise UserError(f"{file.parent} cannot take it ({error.strerror or 'no permission to write'}).") from error
         response = getattr(error, "response", None)
         cause = type(error).__name__ if response is None else f"HTTP {response.status_code}"
@@ -45,13 +48,17 @@ def _attempt(url: str, file: str, source: Any) -> None:
         pooch.HTTPDownloader(progressbar=True, chunk_size=2**20, timeout=60)(url, file, source)
     except OSError as error:
         status = getattr(getattr(error, "response", None), "status_code", None)
+        if status == 407:
+            raise UserError(PROXY_SIGN_IN) from error
         if status in (401, 403, 404, 410):
             raise UserError(f"the server refused it (HTTP {status}). Check the address.") from error
         raise
     if _is_web_page(Path(file)):
-        raise UserError("the address gave a web page, perhaps a proxy's or a sign-in page, and not the file.")
+        raise UserError(
+            "the address gave a web page or a message, perhaps a proxy's or a sign-in page, and not the file."
+        )
 
 
 def _is_web_page(file: Path) -> bool:
     with file.open("rb") as opened:
-        return bool(WEB_PAGE.match(opened.read(1024)))
+        return bool(WEB_PAGE.fullmatch(opened.read(1024)))

@@ -3,16 +3,18 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from json import JSONDecodeError
 
 from likecase.config.base import Weights
 from likecase.core.errors import UserError
-from likecase.models.download import NO_ROOM
+from likecase.models.download import NO_ROOM, PROXY_SIGN_IN
 
 BY_STATUS = {
     401: "the hub does not accept your token (HTTP 401). Run `hf auth login`, and check HF_TOKEN, which overrides it.",
     402: "your account has used up its download allowance on the hub (HTTP 402). Raise it there, or wait.",
     403: "access was refused (HTTP 403). In your token's settings on the hub, allow it to read gated repositories. "
     "If it may already, a proxy may be blocking the hub.",
+    407: PROXY_SIGN_IN,
     429: "the hub is limiting your requests (HTTP 429). Wait a few minutes; `hf auth login` raises the limit.",
 }
 
@@ -24,7 +26,7 @@ def hub_errors(weights: Weights) -> Iterator[None]:
 
     try:
         yield
-    except (OSError, RuntimeError, errors.HTTPError, errors.HFValidationError) as error:
+    except (OSError, RuntimeError, JSONDecodeError, errors.HTTPError, errors.HFValidationError) as error:
         raise unavailable(weights, _cause(error)) from error
 
 
@@ -43,6 +45,8 @@ def _cause(error: BaseException) -> str:
         return "neither this machine nor the hub has it. Check the name and revision; if private, run `hf auth login`."
     if isinstance(error, errors.OfflineModeIsEnabled):
         return "it is not in the cache, and HF_HUB_OFFLINE is set. Unset that and run `likecase run fetch`."
+    if isinstance(error, JSONDecodeError):
+        return "a web page came in place of the hub's answer, perhaps a proxy's. Check HTTPS_PROXY and HF_ENDPOINT."
     # By its words, since the Xet client's errors carry no number.
     if any(os.strerror(number) in str(error) for number in NO_ROOM):
         return f"the disk or quota of {constants.HF_HUB_CACHE} is full. Free some space, or set HF_HOME elsewhere."

@@ -18,6 +18,9 @@ def locate(weights: Weights) -> Path:
         path = Path(weights.source).expanduser().absolute()
         if not path.exists():
             raise UserError(f"The model {weights.source} does not exist. {weights.advice}".strip())
+        checkpoints = checkpoints_in(path, weights)[0]
+        if checkpoints and all(map(_is_lfs_pointer, checkpoints)):
+            raise UserError(f"The model {weights.source} holds pointers in place of weights. Run `git lfs pull` there.")
         return path
     return _download(weights) if weights.is_url else _snapshot(weights)
 
@@ -64,6 +67,11 @@ def locate_fetched(fetched: dict[str, Any]) -> Path:
             f"{weights.source} is no longer the file that was fetched. Delete its folder in results/models."
         )
     return path
+
+
+def _is_lfs_pointer(file: Path) -> bool:
+    """Whether this is what a clone made without Git LFS has in place of a large file."""
+    return file.stat().st_size < 1024 and file.read_bytes().startswith(b"version https://git-lfs")
 
 
 def _download(weights: Weights) -> Path:

@@ -51,8 +51,6 @@ def _sheet_rows(path: Path, wanted: Wanted) -> Iterator[Row]:
 def _as_shown(cell: Any) -> Any:
     if cell.data_type == "e":
         return None
-    if isinstance(cell.value, str):
-        return cell.value.replace("_x000D_", "\r")
     if isinstance(cell.value, int) and re.fullmatch("0+", cell.number_format):
         return str(cell.value).zfill(len(cell.number_format))
     return cell.value

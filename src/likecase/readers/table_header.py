@@ -15,6 +15,8 @@ from likecase.core.errors import UserError
 HEADER_WITHIN_ROWS = 50
 # Columns that nobody asked for are kept up to here, so that a wide, sparse table does not take quadratic time.
 SPARE_COLUMNS = 200
+# Excel's spelling of tabs and line breaks, which survives in tables that were converted from a workbook.
+_ESCAPED = re.compile("_x000([9AD])_")
 
 Row = tuple[int, Sequence[Any]]
 """A row's number in its file, and its cells."""
@@ -64,7 +66,9 @@ def column_key(name: str) -> str:
 def cell_text(value: Any) -> str:
     """A cell as a stripped string, which is empty for a blank."""
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value).strip()
+        value = _ESCAPED.sub(lambda escape: chr(int(escape[1], 16)), value)
+        # Files that were joined end to end each bring their byte order mark.
+        return unicodedata.normalize("NFC", value).removeprefix("\ufeff").strip()
     if isinstance(value, float):
         # One blank makes pandas save a column of whole numbers as floats.
         return "" if pd.isna(value) else repr(value).removesuffix(".0")

@@ -58,6 +58,12 @@ def _entries(document: Any, wanted: Wanted) -> list[Any]:
         document = document.get("annotations", document)
     if isinstance(document, dict) and not wanted.is_header(document):
         return [{"case_id": key} | _record(entry) for key, entry in document.items()]
+    if isinstance(document, dict) and all(isinstance(column, dict) for column in document.values()):
+        rows: dict[str, dict[str, Any]] = {}  # pandas writes an object for each column, by default
+        for name, column in document.items():
+            for key, value in column.items():
+                rows.setdefault(key, {})[name] = value
+        return list(rows.values())
     return document if isinstance(document, list) else [document]
 
 

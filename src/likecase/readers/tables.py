@@ -4,6 +4,7 @@ import gzip
 import json
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice, tee
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +13,7 @@ import pyarrow as pa
 from likecase.core.errors import UserError
 from likecase.readers.table_binary import parquet_rows, sheet_rows
 from likecase.readers.table_delimited import delimited_rows
-from likecase.readers.table_header import SPARE_COLUMNS, Row, Wanted, cell_text, column_key
+from likecase.readers.table_header import HEADER_WITHIN_ROWS, SPARE_COLUMNS, Row, Wanted, cell_text, column_key
 from likecase.readers.table_json import json_rows
 
 MAX_BYTES = 2**30
@@ -122,11 +123,18 @@ def _frame(path: Path, rows: Iterator[Row], wanted: Wanted) -> tuple[pd.DataFram
     columns: dict[int, list[str]] = {position: [] for position in names}
     numbers: list[int] = []
     faults: dict[str, list[int]] = {}
+    # Rows may all end in a spare separator. Where only some do, a text's separator may have shifted their cells.
+    rows, ahead = tee(rows)
+    can_shift = names.get(named - 1) != "text" and any(
+        len(row) == len(header) and any(row) and not wanted.is_header(row)
+        for _, row in islice(ahead, HEADER_WITHIN_ROWS)
+    )
+    del ahead
     for number, values in rows:
         cells = [cell_text(value) for value in values]
         if not any(cells) or cells == header:
             continue
-        if len(cells) < least or (can_spill and len(cells) > len(header) and any(cells[named:])):
+        if len(cells) < least or (can_spill and len(cells) > len(header) and (can_shift or any(cells[named:]))):
             fault = (
                 f"{len(cells)} cells stand under a header of {len(header)}. Name every column, put quotes around a "
                 "text that holds the separator or a line break, and remove notes that are not part of the table."

@@ -23,11 +23,27 @@ _LAST_WORD = re.compile(r"[^\W\d_]+(?:\.[^\W\d_])?$")
 _NEXT_CHARACTER = re.compile(r"\s*(\S?)")
 _CONTENT = re.compile(r"\w")
 _BULLET = re.compile(BULLET, re.MULTILINE)
+_OTHER_NEWLINE = re.compile(r"\r(?!\n)|[\v\f\x85\u2028\u2029]")
+_ANSWER = re.compile(
+    r"\s{0,20}(?:yes|no|none|nil|negative|absent|present|not(?=\s))(?:\s+(?:seen|identified|present|visible))?"
+    r"[ \t\r]*(?:[.,;!\n]|\Z)",
+    re.IGNORECASE,
+)
+# A word that was wrapped at its hyphen has no space, but "mid- and lower" has one.
+_GAP = re.compile(r"(?P<wrap>(?<=\w\w-)[ \t\r]*\n\s*+(?!(?i:and|or|to)\s))|\s+")
 
 
 def split_sentences(text: str) -> list[str]:
     """Each sentence on one line, with its full stop and without its list number or bullet."""
-    return [" ".join(text[start:end].split()) for start, end in sentence_spans(text)]
+    return [_one_line(text[start:end]) for start, end in sentence_spans(text)]
+
+
+def placed_sentences(text: str) -> Iterator[tuple[str, list[int]]]:
+    """Each sentence as `split_sentences` gives it, with the place in `text` of each of its characters."""
+    for start, end in sentence_spans(text):
+        gaps = _GAP.finditer(text, start, end)
+        dropped = {at for gap in gaps for at in range(gap.start() + (gap["wrap"] is None), gap.end())}
+        yield _one_line(text[start:end]), [at for at in range(start, end) if at not in dropped]
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
@@ -48,21 +64,27 @@ def join_lines(text: str) -> str:
     for (_, end), _ in pairwise(sentence_spans(text)):
         if not text[max(0, end - 2) : end].rstrip("\"')]").endswith((".", "!", "?", ":")):
             characters[end - 1] = characters[end - 1].strip(",;") + "."
-    return " ".join("".join(characters).split())
+    return _one_line("".join(characters))
+
+
+def _one_line(text: str) -> str:
+    return _GAP.sub(lambda gap: "" if gap["wrap"] else " ", text).strip() if "\n" in text else " ".join(text.split())
 
 
 def _pieces(text: str) -> Iterator[tuple[int, int]]:
     start = item = 0
+    text = _OTHER_NEWLINE.sub("\n", text)
     breaks = set(statement_breaks(text)) if "\n" in text else set()
     for match in _BREAK.finditer(text):
-        if match["line"] and match.start() not in breaks:
+        if (match["line"] and match.start() not in breaks) or _is_inside_question(text, *match.span()):
             continue
         if match["number"]:
             number = int(match["number"].rstrip(" .)"))
             before = text[max(start, match.start() - 20) : match.start()].rstrip(" \t")
             opens_line = before.endswith((":", "\n"))
+            goes_on = item and number == item + 1 and (opens_line or (match[0].endswith(")") and "(" not in before))
             # "rib 7." ends a sentence; a number is a list's only where it opens a sentence or continues the count.
-            if not before.strip() or (number == 1 and opens_line) or (item and number == item + 1 and opens_line):
+            if not before.strip() or (number == 1 and opens_line) or goes_on:
                 yield start, match.start()
                 start, item = match.end(), number
             elif match["number"].endswith("."):
@@ -77,6 +99,14 @@ def _pieces(text: str) -> Iterator[tuple[int, int]]:
     yield start, len(text)
 
 
+def _is_inside_question(text: str, start: int, end: int) -> bool:
+    """Whether a break would part "Edema?" or "Edema:" from its answer, or a doubting "?" from what it doubts."""
+    before = text[max(0, start - 20) : start].rstrip()
+    if text[start:end] == "?":
+        return before[-1:] in ",;:(." or bool(_ANSWER.match(text, end))
+    return text[start] == "\n" and before.endswith((":", "?")) and bool(_ANSWER.match(text, end))
+
+
 def _abbreviated(text: str, start: int, end: int) -> bool:
     word = _LAST_WORD.search(text[max(0, start - 12) : start])
     if not word or text[start:end] != ".":
@@ -85,7 +115,7 @@ def _abbreviated(text: str, start: int, end: int) -> bool:
         return True
     following = _NEXT_CHARACTER.match(text, end)
     if word[0].lower() == "no":
-        is_answer = text[max(0, start - 12) : start - 2].rstrip("* \n").endswith((":", "-"))
+        is_answer = text[max(0, start - 12) : start - 2].rstrip("* \n").endswith((":", "-", "?"))
         return bool(following and following[1].isdigit()) and not is_answer
     capital_follows = bool(following and following[1].isupper())
     initial = len(word[0]) == 1 and word[0].isupper()

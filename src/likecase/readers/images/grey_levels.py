@@ -9,6 +9,8 @@ from likecase.readers.images.depth import to_bytes
 
 # A window that leaves less of the picture than this between black and white was set for other values.
 LEAST_SHOWN = 0.01
+# So was one that is so wide that the whole picture spans fewer of the 256 grey levels than this.
+LEAST_LEVELS = 32
 
 
 def grey_levels(stored: np.ndarray, file: Dataset) -> np.ndarray:
@@ -59,7 +61,7 @@ def _views(values: np.ndarray, file: Dataset) -> Iterator[np.ndarray]:
 
 
 def _shows_picture(grey: np.ndarray) -> bool:
-    return bool(np.ptp(grey) and ((grey > 0) & (grey < 255)).mean() >= LEAST_SHOWN)
+    return bool(np.ptp(grey) >= LEAST_LEVELS and ((grey > 0) & (grey < 255)).mean() >= LEAST_SHOWN)
 
 
 def _looked_up(values: np.ndarray, file: Dataset, sequence: str) -> Iterator[np.ndarray]:
