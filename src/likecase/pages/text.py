@@ -10,7 +10,7 @@ from typing import Any
 from likecase.findings.labeler import stated_observations
 from likecase.records import Draft
 from likecase.text.bigrams import sentence_bigrams
-from likecase.text.sentences import sentence_spans
+from likecase.text.sentences import sentence_spans, split_sentences
 
 NOTABLE = 0.1
 _WORD = re.compile(r"\w+(?:-\w+)*")
@@ -26,8 +26,8 @@ def passages(draft: Draft) -> list[dict[str, Any]]:
         waiting[" ".join(support.sentence.split())].append(support.model_dump(exclude={"sentence"}))
     found: list[dict[str, Any]] = []
     done = 0
-    for start, end in sentence_spans(draft.text) if waiting else []:
-        if checks := waiting[" ".join(draft.text[start:end].split())]:
+    for (start, end), sentence in zip(sentence_spans(draft.text), split_sentences(draft.text), strict=True):
+        if checks := waiting.get(sentence):
             found.append({"runs": mark_concepts(draft.text[done:start], draft.concepts)})
             found.append({"runs": mark_concepts(draft.text[start:end], draft.concepts), "support": checks.popleft()})
             done = end
