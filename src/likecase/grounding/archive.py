@@ -55,7 +55,7 @@ class GroundedArchive:
             if not self._chest:
                 yield from (Likeness(pool, None, {}) for pool in pools)
             elif self.probes:
-                predicted, sides = self.probes.predict(batch, vectors), [{}] * len(batch)
+                predicted, sides = self.probes.predict(batch, vectors), self.probes.sides(batch, vectors)
                 for row, pool in enumerate(pools):
                     yield Likeness(pool, self._rare | dict(predicted.iloc[row]), sides[row])
             else:
