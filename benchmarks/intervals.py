@@ -118,12 +118,12 @@ class Population:
         self.vectors = dict(zip(texts, embed(texts), strict=True))
         self.references = np.array(measures.references, dtype=object)
         self.texts, self.statistics = {}, {}
-        for name, own in zip(SYSTEMS, drafts, strict=True):
+        for place, (name, own) in enumerate(zip(SYSTEMS, drafts, strict=True)):
             self.texts[name] = np.array([draft.text for draft in own], dtype=object)
             # A sentence counts as unsupported if it opens with a word that the reference lacks.
             flags = [[said.split(" ")[0] not in d.reference for said in d.text.split(". ")] for d in own]
             self.statistics[name] = [
-                *(s for s in measures.statistics(own) if not any(metric.endswith("-share") for metric in s.values())),
+                *(s for s in measures.statistics(place) if not any(metric.endswith("-share") for metric in s.values())),
                 mean("cut-off-share", [draft.cut_off for draft in own]),
                 unsupported_share(flags),
             ]

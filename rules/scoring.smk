@@ -7,12 +7,31 @@ rule check_references:
     log:
         "results/logs/check_references/{name}-{fingerprint}.log",
     localrule: True
+    priority: 1
     conda:
         "../envs/main.yaml"
     params:
         artefact("{dataset}", settings=["**declared"]),
     shell:
         launch("workflow/scripts/check_references.py")
+
+
+rule check_meteor:
+    """Refuses METEOR without Java, or for another language than English, before anything costly runs."""
+    input:
+        cohort=made_by("build_cohort", "cases", part="all"),
+    output:
+        record="results/scores/meteor-checks/{name}-{fingerprint}/provenance.json",
+    log:
+        "results/logs/check_meteor/{name}-{fingerprint}.log",
+    localrule: True
+    priority: 1
+    conda:
+        "../envs/main.yaml"
+    params:
+        artefact("{dataset}", settings=["**declared"]),
+    shell:
+        launch("workflow/scripts/check_meteor.py")
 
 
 rule embed_reports:
@@ -34,6 +53,26 @@ rule embed_reports:
         artefact("{experiment}", settings=["cosine_model"]),
     shell:
         launch("workflow/scripts/embed_reports.py")
+
+
+rule score_bertscore:
+    """Scores each distinct pair with BERTScore."""
+    input:
+        systems=made_by("collect_systems", "order"),
+        models=made_by("fetch_model", "model", of=EACH_MODEL),
+    output:
+        pairs="results/scores/bertscore/{name}-{fingerprint}/pairs.parquet",
+    log:
+        "results/logs/score_bertscore/{name}-{fingerprint}.log",
+    conda:
+        "../envs/main.yaml"
+    threads: 16
+    resources:
+        accelerator=1,
+    params:
+        artefact("{experiment}", settings=["bertscore_model", "layer=chosen_layer"]),
+    shell:
+        launch("workflow/scripts/score_bertscore.py")
 
 
 rule label_chexbert:
@@ -83,6 +122,8 @@ rule score_systems:
     input:
         systems=made_by("collect_systems", "order"),
         checked=made_by("check_references", "record", when="scores_chest"),
+        meteor=made_by("check_meteor", "record", when="family.meteor"),
+        bertscore=made_by("score_bertscore", "pairs", when="family.bertscore"),
         cosine=made_by("embed_reports", "vectors", when="family.cosine"),
         chexbert=made_by("label_chexbert", "labels", when="family.chexbert"),
         radgraph=made_by("score_radgraph", "pairs", when="family.radgraph"),

@@ -8,8 +8,9 @@ from pycocoevalcap.rouge.rouge import Rouge
 from likecase.config.scoring import Scoring
 from likecase.scoring.bootstrap import draw_weights
 from likecase.scoring.intervals import Estimate
-from likecase.scoring.overlap import bleu, rouge
+from likecase.scoring.overlap import bleu, rouge_l
 from likecase.scoring.score import estimate
+from likecase.scoring.statistic import mean_score
 from likecase.scoring.tokens import tokenise
 
 from .made_up import make_cases
@@ -28,7 +29,8 @@ def run(count: int = 330, resamples: int = 1000, sample: int = 20, rounds: int =
     weights = np.concatenate(list(draw_weights(len(names), resamples, settings.seed)))[:sample].astype(int)
 
     def from_sums() -> dict[str, Estimate]:
-        return estimate({("", ""): [bleu(pairs), rouge(pairs)]}, groups, settings)["", ""]
+        rouge = mean_score("rouge-l", rouge_l([text for text, _ in pairs], [reference for _, reference in pairs]))
+        return estimate({("", ""): [bleu(pairs), rouge]}, groups, settings)["", ""]
 
     def afresh() -> pd.DataFrame:
         drawn = (np.repeat(np.arange(count), times[groups]) for times in weights)

@@ -54,6 +54,21 @@ def test_the_notes_say_when_cases_were_taken_as_independent(run):
     assert "taken as independent" not in " ".join(run(TABLE.assign(mrn=[*range(12)] * 2)).split())
 
 
+def test_a_users_function_is_one_more_metric(run, tmp_path):
+    (tmp_path / "Ideas.py").write_text("def Words(texts, _):\n    print(1)\n    return [len(t.split()) for t in texts]")
+    row = json.loads(run(TABLE, "--metrics", f"{tmp_path}/Ideas.py:Words", "--lower-is-better", "Words", "--json"))[0]
+    assert (row["metric"], row["model"], row["lower_is_better"]) == ("Words", "Ideas.py:Words", True)
+    assert row["ci_low"] < row["value"] == pytest.approx(TABLE["text"].str.split().str.len().mean())
+
+
+def test_the_notes_say_what_was_declared_and_what_was_assumed(run, tmp_path):
+    (tmp_path / "truth.txt").write_text("A lung nodule.\n" * len(TABLE))
+    options = "--metrics", "findings", "--domain", "chest", "--language", "en"
+    printed = " ".join(run(TABLE, "--references", str(tmp_path / "truth.txt"), *options).split())
+    for note in "as declared: English", "chest, since the data set says", "paired with the references in order":
+        assert note in printed
+
+
 def test_systems_are_compared_and_tables_written(run, tmp_path):
     table = pd.concat([TABLE.assign(system="old"), TABLE.assign(system="new", text=TABLE["reference"])])
     printed = run(table, "--metrics", "rouge, Findings", "--baseline", "old", "--out", str(tmp_path / "tables"))
@@ -70,6 +85,13 @@ def test_systems_are_compared_and_tables_written(run, tmp_path):
         (TABLE.assign(reference=""), [], "blank reference"),
         (TABLE.drop(columns="reference"), [], "reference"),
         (TABLE, ["--metrics", "blue"], "--metrics cannot be 'blue'"),
+        (TABLE, ["--metrics", "ideas.py:bleu"], "already the name of a metric"),
+        (TABLE, ["--metrics", "ideas:words"], "FILE.py:FUNCTION"),
+        (TABLE, ["--metrics", "absent.py:words"], "Cannot read absent.py"),
+        (TABLE, ["--lower-is-better", "bleu"], "not a function of yours"),
+        (TABLE, ["--domain", "lung"], "--domain cannot be 'lung'"),
+        (TABLE.assign(reference="A dermal nodule."), ["--metrics", "findings"], "pass --domain chest"),
+        (TABLE, ["--metrics", "findings", "--language", "de"], "pass --language en"),
         (TABLE, ["--baseline", "copy"], "the systems are: mine"),
     ],
 )

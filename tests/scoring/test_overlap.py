@@ -9,7 +9,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 
 from likecase.config.scoring import Scoring
 from likecase.core.errors import UserError
-from likecase.scoring.overlap import bleu, rouge
+from likecase.scoring.overlap import bleu, rouge_l
 from likecase.scoring.score import estimate, score_systems
 from likecase.scoring.tokens import tokenise
 from tests.support.drafts import system, values
@@ -25,7 +25,7 @@ def sentences(shortest):
 def test_values_are_pycocoevalcaps(pairs):
     texts, references = ({index: [pair[side]] for index, pair in enumerate(pairs)} for side in (0, 1))
     assert list(bleu(pairs).values().values()) == pytest.approx(Bleu(4).compute_score(references, texts, 0)[0])
-    assert rouge(pairs).values()["rouge-l"] == pytest.approx(Rouge().compute_score(references, texts)[0])
+    assert rouge_l(*zip(*pairs, strict=True)) == pytest.approx(list(Rouge().compute_score(references, texts)[1]))
 
 
 def test_a_third_partys_scores_are_reproduced_with_the_defaults(real_data):
@@ -60,7 +60,7 @@ def test_tokenised_text_stays_as_it_is(text, tokenisation):
 
 def test_a_huge_pair_is_refused_at_once():
     with pytest.raises(UserError, match="too long for ROUGE-L"):
-        rouge([("word " * 50_000, "word " * 50_000)])
+        rouge_l(["word " * 50_000], ["word " * 50_000])
 
 
 @pytest.mark.parametrize(

@@ -123,10 +123,11 @@ def test_published_coco_scores_are_reproduced_from_their_files():
     folder = Path(os.environ.get("LIKECASE_TEST_DATA", "absent"), "reference")
     if not (folder / "coco_scores.json").exists():
         pytest.skip("LIKECASE_TEST_DATA has no reference/coco_scores.json")
-    found = scores(folder / "coco_predictions.json", "--references", folder / "coco_references.json")
-    published = json.loads((folder / "coco_scores.json").read_text())
-    for name in "Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4", "ROUGE_L":
-        assert found["coco_predictions", name.lower().replace("_", "-")] == pytest.approx(published[name], abs=1e-9)
+    files = folder / "coco_predictions.json", "--references", folder / "coco_references.json"
+    found = {metric: value for (_, metric), value in scores(*files, "--metrics", "bleu,rouge,cider").items()}
+    found |= {"b4-rouge": found["bleu-4"] + found["rouge-l"], "unique-outputs": found["distinct-share"] * 382}
+    for name, published in json.loads((folder / "coco_scores.json").read_text()).items():
+        assert found[name.lower().replace("_", "-")] == pytest.approx(published, abs=1e-9)
 
 
 def table_of(folder, name, **columns):

@@ -4,20 +4,28 @@ import numpy as np
 import pandas as pd
 
 from likecase.artefacts.job import Job
-from likecase.config.scoring import Scoring
+from likecase.config.datasets import Declared
+from likecase.config.scoring import Scale, Scoring
 from likecase.core.files import read_json
+from likecase.core.plugins import Plugin
 from likecase.grounding.plots import write_confidence_plots
 from likecase.records.store import read_systems
+from likecase.scoring.case_metrics import CaseMetric
 from likecase.scoring.score import score_systems
 from likecase.scoring.tables import write_tables
 
 
 def main(job: Job) -> None:
-    given: dict[str, Any] = {"synthetic": job.settings["synthetic"]}
+    declared, own = job.setting("declared", Declared), job.settings.get("functions", {})
+    given: dict[str, Any] = {"synthetic": job.settings["synthetic"], "declared": declared}
+    given["functions"] = {
+        name: CaseMetric.of(Plugin(**own[name]["plugin"]), Scale(**own[name]["scale"])) for name in own
+    }
     if folder := job.parent_if_any("chexbert"):
         given["chexbert"] = pd.read_parquet(folder / "labels.parquet")
-    if folder := job.parent_if_any("radgraph"):
-        given["radgraph"] = pd.read_parquet(folder / "pairs.parquet")
+    for family in "radgraph", "bertscore":
+        if folder := job.parent_if_any(family):
+            given[family] = pd.read_parquet(folder / "pairs.parquet")
     if folder := job.parent_if_any("cosine"):
         given["vectors"] = dict(zip(read_json(folder / "texts.json"), np.load(folder / "vectors.npy"), strict=True))
     systems = read_systems(job.parent("systems"))

@@ -1,5 +1,8 @@
 """`likecase score`: anyone's predictions, with no workflow."""
 
+import re
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,8 +11,10 @@ from typer import Argument, Option
 from likecase.core.errors import UserError
 
 if TYPE_CHECKING:
+    from likecase.config.datasets import Declared
     from likecase.config.scoring import Scoring
     from likecase.records import Draft
+    from likecase.scoring.case_metrics import CaseMetric
 
 MODELS = "Models"
 
@@ -21,13 +26,23 @@ def score(
     references: Annotated[Path | None, Option(help="The references, if they are in a file of their own.")] = None,
     columns: Annotated[str, Option(help="Your names of our columns, as in text=pred,reference=gt.")] = "",
     encoding: Annotated[str | None, Option(help="The files' code page, if they are not Unicode.")] = None,
-    metrics: Annotated[str, Option(help="Any of bleu,rouge,findings,cosine,chexbert,radgraph.")] = "bleu,rouge",
+    metrics: Annotated[
+        str,
+        Option(
+            help="Of bleu, rouge, meteor, cider, findings, cosine, bertscore, chexbert, radgraph, FILE.py:FUNCTION."
+        ),
+    ] = "bleu,rouge",
+    lower_is_better: Annotated[str, Option(help="Those of your functions for which lower is better.")] = "",
+    domain: Annotated[str, Option(help="chest or general, if the references are taken for the other.")] = "auto",
+    language: Annotated[str, Option(help="The texts' language, such as en, if it is detected wrongly.")] = "auto",
     as_json: Annotated[bool, Option("--json", help="Print the metric table's rows as a JSON list.")] = False,
     out: Annotated[Path | None, Option(help="Also write the CSV, Markdown and LaTeX tables into this folder.")] = None,
     baseline: Annotated[str | None, Option(help="Compare every other system with this one.")] = None,
     tokenisation: Annotated[str, Option(help="punctuation, full-stops, words or whitespace.")] = "punctuation",
     seed: Annotated[int, Option(help="Seeds the bootstrap.")] = 0,
     cosine_model: Annotated[str | None, Option(help="A hub id or folder.", rich_help_panel=MODELS)] = None,
+    bertscore_model: Annotated[str | None, Option(help="A hub id or folder.", rich_help_panel=MODELS)] = None,
+    bertscore_layer: Annotated[int | None, Option(help="The layer to read.", rich_help_panel=MODELS)] = None,
     chexbert_weights: Annotated[str | None, Option(help="chexbert.pth.", rich_help_panel=MODELS)] = None,
     chexbert_bert: Annotated[
         str | None, Option(help="Its BERT's config and tokenizer.", rich_help_panel=MODELS)
@@ -41,25 +56,36 @@ def score(
     """Score predictions against references, with 95% intervals over patients."""
     from rich.console import Console
 
+    from likecase.config.datasets import Declared
+    from likecase.config.scoring import Scoring
     from likecase.scoring.cases import align
     from likecase.scoring.contrasts import plan_contrasts
     from likecase.scoring.predictions import read_predictions
     from likecase.scoring.score import score_systems
     from likecase.scoring.tables import contrast_table, terminal_table, write_tables
 
-    systems = align(read_predictions(predictions, references, _mapping(columns), encoding))
+    families, functions = _metrics(metrics, lower_is_better)
+    declared, remarks = _checked(Declared, domain=domain, language=language), list[str]()
+    systems = align(read_predictions(predictions, references, _mapping(columns), encoding, remarks.append))
     names = list(dict.fromkeys(drafts[0].system for drafts in systems))
-    settings = _settings(
-        metrics=[name.strip().lower() for name in metrics.split(",")],
+    settings = _checked(
+        Scoring,
+        metrics=[*families, *functions],
         tokenisation=tokenisation,
         seed=seed,
         cosine_model=cosine_model,
+        bertscore_model=bertscore_model,
+        bertscore_layer=bertscore_layer,
         contrasts=baseline and [{"system": name, "baseline": baseline} for name in names if name != baseline],
         chexbert=_given(weights=chexbert_weights, bert=chexbert_bert),
         radgraph=_given(model_type=radgraph_model, weights=radgraph_weights, bert=radgraph_bert),
     )
     plan_contrasts(names, settings.contrasts)
-    scores = score_systems(systems, settings, **_run_models(systems, settings))
+    _check_texts(systems, settings, declared)
+    # What a user's function prints must not end up in the JSON.
+    with redirect_stdout(sys.stderr):
+        outputs = _run_models(systems, settings)
+        scores = score_systems(systems, settings, functions=functions, declared=declared, remarks=remarks, **outputs)
     if as_json:
         print(scores.metrics.to_json(orient="records", indent=1, double_precision=12))
     else:
@@ -85,48 +111,83 @@ def _given(**values: Any) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}
 
 
-def _settings(**values: Any) -> "Scoring":
+def _checked(kind: Any, **values: Any) -> Any:
     from pydantic import ValidationError
 
-    from likecase.config.scoring import Scoring
-
     try:
-        return Scoring(**_given(**values))
+        return kind(**_given(**values))
     except ValidationError as error:
         first = error.errors()[0]
-        option = "radgraph-model" if first["loc"][0] == "radgraph" else first["loc"][0]
-        raise UserError(f"--{option} cannot be {first['input']!r}. {first['msg']}.") from error
+        key = str(first["loc"][0])
+        option = {"radgraph": "radgraph-model", "function": "metrics"}.get(key, key.replace("_", "-"))
+        cause = first["msg"].removeprefix("Value error, ")
+        raise UserError(f"--{option} cannot be {first['input']!r}: {cause}.") from error
+
+
+def _metrics(metrics: str, lower_is_better: str) -> "tuple[list[str], dict[str, CaseMetric]]":
+    """The built-in families, and the user's metrics under their functions' names."""
+    from likecase.config.scoring import FAMILIES, Metric, is_built_in
+    from likecase.core.plugins import Plugin
+    from likecase.scoring.case_metrics import CaseMetric
+
+    lower = {word.strip().rpartition(":")[2] for word in lower_is_better.split(",") if word.strip()}
+    families, functions = [], {}
+    for word in dict.fromkeys(word.strip() for word in metrics.split(",")):
+        name = word.rpartition(":")[2]
+        if word.lower() in FAMILIES:
+            families.append(word.lower())
+        elif ":" not in word:
+            raise UserError(f"--metrics cannot be {word!r}. Choose from {', '.join(FAMILIES)} and FILE.py:FUNCTION.")
+        elif is_built_in(name.lower()) or name in functions:
+            raise UserError(f"--metrics: `{name}` is already the name of a metric. Rename the function in {word}.")
+        else:
+            entry = _checked(Metric, function=word, lower_is_better=name in lower)
+            functions[name] = CaseMetric.of(Plugin.read(word), entry)
+    if unknown := lower - functions.keys():
+        raise UserError(f"--lower-is-better names `{min(unknown)}`, which is not a function of yours in --metrics.")
+    return families, functions
+
+
+def _check_texts(systems: "list[list[Draft]]", settings: "Scoring", declared: "Declared") -> None:
+    from likecase.config.scoring import CHEST_FAMILIES
+    from likecase.scoring.score import check_references
+    from likecase.text.language import ENGLISH, NAMES, detect_language
+
+    try:
+        check_references([draft.reference for draft in systems[0]], settings, declared)
+    except UserError as error:
+        raise UserError(re.sub(r"set the data set's `(\w+): (\w+)`", r"pass --\1 \2", str(error))) from error
+    for drafts in systems if CHEST_FAMILIES.intersection(settings.metrics) and declared.language == "auto" else ():
+        if (language := detect_language(draft.text for draft in drafts)) != ENGLISH:
+            raise UserError(
+                f"The texts of {drafts[0].system!r} seem to be in {NAMES[language]}. Chest metrics read English. "
+                "If they are English, pass --language en."
+            )
 
 
 def _run_models(systems: "list[list[Draft]]", settings: "Scoring") -> dict[str, Any]:
-    from likecase.config.scoring import CHEST_FAMILIES
-    from likecase.findings.chest import check_chest_references
+    from likecase.scoring.bertscore import bertscore_pairs
     from likecase.scoring.clinical.chexbert import label_texts, locate_chexbert
     from likecase.scoring.clinical.environment import build_environment, default_cache
     from likecase.scoring.clinical.radgraph import locate_radgraph, score_pairs
     from likecase.scoring.cosine import embed_texts
     from likecase.scoring.measures import distinct_texts
-    from likecase.text.language import ENGLISH, NAMES, detect_language
 
     # Whatever can be refused is refused before anything costly starts.
-    if CHEST_FAMILIES.intersection(settings.metrics):
-        check_chest_references(draft.reference for draft in systems[0])
-        for drafts in systems:
-            if (language := detect_language(draft.text for draft in drafts)) != ENGLISH:
-                name = drafts[0].system
-                raise UserError(f"The texts of {name!r} seem to be in {NAMES[language]}. Chest metrics read English.")
     if "chexbert" in settings.metrics:
         locate_chexbert(settings.chexbert)
     if "radgraph" in settings.metrics:
         locate_radgraph(settings.radgraph)
 
     texts = distinct_texts(systems)
+    pairs = [(draft.text, draft.reference) for drafts in systems for draft in drafts]
     outputs: dict[str, Any] = {}
+    if "bertscore" in settings.metrics:
+        outputs["bertscore"] = bertscore_pairs(pairs, settings.bertscore_model, settings.chosen_layer)
     if "cosine" in settings.metrics:
         outputs["vectors"] = embed_texts(texts, settings.cosine_model)
     if "chexbert" in settings.metrics:
         outputs["chexbert"] = label_texts(texts, settings.chexbert, build_environment(default_cache()))
     if "radgraph" in settings.metrics:
-        pairs = ((draft.text, draft.reference) for drafts in systems for draft in drafts)
         outputs["radgraph"] = score_pairs(pairs, settings.radgraph, build_environment(default_cache()))
     return outputs

@@ -1,9 +1,14 @@
-"""Each metric's title and direction. Tables show the titled ones, in this order; the CSV file holds all."""
+"""Each metric's title. Tables show the titled ones, in this order; the CSV file holds all."""
+
+from collections.abc import Iterable
+
+from likecase.config.scoring import is_built_in
 
 # RGG's Table 1 and CEMRAG's Table 2, with the rule-based labeler's scores under their own name.
 SCORES = {
     "cosine": "Cosine",
     "cosine-floor": "Floor",
+    "bertscore": "BERTScore",
     "chexbert-micro-f1-14": "CheXbert micro-F1 14",
     "chexbert-micro-f1-5": "CheXbert micro-F1 5",
     "chexbert-macro-f1-14": "CheXbert macro-F1 14",
@@ -17,18 +22,23 @@ SCORES = {
     "bleu-1": "B-1",
     "bleu-4": "B-4",
     "rouge-l": "R-L",
+    "meteor": "METEOR",
+    "cider": "CIDEr",
 }
 SHARES = {
     "unsupported-share": "Unsupported",
     "distinct-share": "Distinct",
     "empty-share": "Empty",
+    "missing-share": "Missing",
     "cut-off-share": "Cut off",
 }
 TITLES = {**SCORES, **SHARES, "leaked-share": "Sibling retrieved"}
 
-DESCRIPTIVE = frozenset({"cosine-floor", "distinct-share", "empty-share", "cut-off-share", "leaked-share"})
+DESCRIPTIVE = frozenset(
+    {"cosine-floor", "distinct-share", "empty-share", "missing-share", "cut-off-share", "leaked-share"}
+)
 """These describe a system and do not rank it, so they enter no contrast."""
-LOWER_IS_BETTER: frozenset[str] = frozenset({"unsupported-share"})
+BERTSCORES = ["bertscore", "bertscore-precision", "bertscore-recall"]
 
 TIE = 1e-4
 """A smaller difference shows in no table. BLEU without a single match is noise of about this size."""
@@ -46,3 +56,8 @@ FEWEST_FLAGGED = 3
 
 PUBLISHED = "unknown"
 """The protocol of other people's figures."""
+
+
+def users_metrics(metrics: Iterable[str]) -> list[str]:
+    """Those of a table's metrics that are a user's own. Their names are their titles, and they follow ours."""
+    return [metric for metric in dict.fromkeys(metrics) if not is_built_in(metric)]

@@ -35,6 +35,7 @@ class Estimate:
     supported: bool
     """Whether the cases hold enough evidence for an interval."""
     least_width: float = 0
+    lower_is_better: bool = False
 
     def interval(self) -> tuple[float, float]:
         """The 95% interval. It is NaN where the cases cannot give one that holds."""
@@ -43,7 +44,9 @@ class Estimate:
         lower, upper = self._widened()
         low, high = np.clip([np.quantile(lower, ALPHA / 2), np.quantile(upper, 1 - ALPHA / 2)], *self.limits)
         high = max(high, low + self.least_width)
-        return (np.nan, np.nan) if high - low < 1e-9 else (min(self.value, low), max(self.value, high))
+        return (
+            (np.nan, np.nan) if high - low < 1e-9 * max(1, abs(high)) else (min(self.value, low), max(self.value, high))
+        )
 
     def p_value(self) -> float:
         """The two-sided level at which the interval first reaches zero."""
@@ -100,6 +103,7 @@ def estimate_all(
                 statistic.limits,
                 metric not in unsupported,
                 statistic.least_width,
+                statistic.lower_is_better,
             )
             for metric, value in statistic.values().items()
         }

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from likecase.scoring.columns import PUBLISHED, SCORES, SHARES, TITLES
+from likecase.scoring.columns import PUBLISHED, SCORES, SHARES, TITLES, users_metrics
 from likecase.scoring.ranking import Mark, Marks, marks, row_numbers
 from likecase.scoring.system_names import parse_system
 
@@ -50,7 +50,8 @@ def marked_cell(row: Mapping[Any, Any], found: Marks) -> Cell:
 
 def grids(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> list[Grid]:
     """The scores, then the shares that describe the outputs."""
-    return [_grid(metrics, contrasts, shown) for shown in ([*SCORES, "leaked-share"], list(SHARES))]
+    scores = [*SCORES, *users_metrics(metrics["metric"]), "leaked-share"]
+    return [_grid(metrics, contrasts, shown) for shown in (scores, list(SHARES))]
 
 
 def _grid(metrics: pd.DataFrame, contrasts: pd.DataFrame, shown: list[str]) -> Grid:
@@ -71,7 +72,7 @@ def _grid(metrics: pd.DataFrame, contrasts: pd.DataFrame, shown: list[str]) -> G
             cells = _cells(own[own["metric"] == metric], found)
             if protocol == protocols[0]:
                 cells |= _cells(published[published["metric"] == metric], found)
-            columns.append((TITLES[metric] + suffix, cells))
+            columns.append((TITLES.get(metric, metric) + suffix, cells))
             if metric == shown[0]:
                 columns += [(title + suffix, cells) for title, cells in _against_captions(differences, numbers)]
 

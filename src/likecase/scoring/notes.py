@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from likecase.config.scoring import is_built_in
 from likecase.scoring.columns import (
     FEWEST_DIFFERING,
     FEWEST_FLAGGED,
@@ -11,6 +12,7 @@ from likecase.scoring.columns import (
     FEWEST_GROUPS,
     FEWEST_POSITIVE,
     PUBLISHED,
+    users_metrics,
 )
 from likecase.scoring.ranking import NOT_SIGNIFICANT, SIGNIFICANT, UNTESTED, marks, row_numbers, tested_pairs
 from likecase.scoring.tokens import UNSPACED_LANGUAGES
@@ -21,12 +23,24 @@ LEADS = {
     NOT_SIGNIFICANT: "its lead over the second is not significant",
     UNTESTED: "it was not tested against the second",
 }
+METRIC_NOTES = {
+    "radgraph-f1-partial": "F1-RG is the partial level of {}.",
+    "cosine": "Floor: random pairs. Cosine by {}.",
+    "bertscore": "BERTScore is F1, not rescaled, by {}.",
+    "cider": "CIDEr weights words by their rarity in these references, so it changes with the number of cases.",
+}
+NO_SPREAD = "a share or score that is the same in every case has no spread"
+DRAFT_COUNTS = {
+    "missing-share": "Missing drafts, which are scored as wrong",
+    "cut-off-share": "Drafts cut off at the limit of new tokens",
+}
 
 
 def notes(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[str]:
     """Yields the notes on the data and the intervals, then on the marks and tests, then on the metrics."""
     ours = metrics[metrics["protocol"] != PUBLISHED]
     yield from _on_data(ours)
+    yield from _on_drafts(ours)
     if ours["groups"].iloc[0] < FEWEST_GROUPS:
         yield f"No intervals or tests, which need {FEWEST_GROUPS} groups."
     else:
@@ -53,12 +67,32 @@ def _on_data(ours: pd.DataFrame) -> Iterator[str]:
         else:
             yield f"Protocol: {protocol}{'; no case leaked' if len(leaked) else ''}."
     if language := first.get("language"):
+        how = first.get("language_from", "detected")
         rules = "" if language == ENGLISH else " Findings, support and confidence are read from English only."
-        yield f"Language of the references, as detected: {NAMES.get(language, language)}.{rules}"
+        yield f"Language of the references, as {how}: {NAMES.get(language, language)}.{rules}"
+    if domain := first.get("domain"):
+        yield f"Domain of the references: {domain}, since {first['domain_from']}."
+    if remarks := first.get("remarks"):
+        yield remarks
+
+
+def _on_drafts(ours: pd.DataFrame) -> Iterator[str]:
+    numbers, several = row_numbers(ours), ours["protocol"].nunique() > 1
+    for metric, what in DRAFT_COUNTS.items():
+        rows = ours[(ours["metric"] == metric) & (ours["value"] > 0)].to_dict("records")
+        counts = [
+            f"{row['value'] * row['n']:,.0f} of {row['n']:,.0f} in row {numbers[row['system']]}"
+            + (f" ({row['protocol']})" if several else "")
+            for row in rows
+        ]
+        if counts:
+            yield f"{what}: {', '.join(counts)}."
 
 
 def _on_missing_intervals(ours: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[str]:
     def need(metric: str) -> str:
+        if not is_built_in(metric):
+            return NO_SPREAD
         if metric.startswith("bleu") and ours["groups"].iloc[0] < FEWEST_FOR_BLEU:
             return f"BLEU needs {FEWEST_FOR_BLEU} groups"
         if "macro-f1" in metric:
@@ -69,7 +103,7 @@ def _on_missing_intervals(ours: pd.DataFrame, contrasts: pd.DataFrame) -> Iterat
             return f"Unsupported needs {FEWEST_FLAGGED} groups with a flagged sentence and as many with another"
         if metric == "distinct-share":
             return "Distinct changes with the number of cases"
-        return "a share or score that is the same in every case has no spread"
+        return NO_SPREAD
 
     needs = list(dict.fromkeys(map(need, ours.loc[ours["ci_low"].isna(), "metric"])))
     if contrasts["ci_low"].isna().any():
@@ -98,12 +132,17 @@ def _on_tests(ours: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[str]:
 
 
 def _on_metrics(ours: pd.DataFrame) -> Iterator[str]:
-    first, families = ours.iloc[0], ours["metric"].str.partition("-")[0]
-    if families.isin(["bleu", "rouge"]).any():
+    first, each = ours.iloc[0], ours.drop_duplicates("metric").set_index("metric")
+    families = {metric.partition("-")[0] for metric in filter(is_built_in, each.index)}
+    if families & {"bleu", "rouge", "meteor", "cider"}:
         by_character = first.get("language") in UNSPACED_LANGUAGES and first["tokenisation"] != "whitespace"
         yield f"Tokenisation: {first['tokenisation']}{', with each character as a word' if by_character else ''}."
-    if (families == "findings").any():
+    if "findings" in families:
         yield "Findings scores come from a rule-based labeler; 13 leaves out No Finding."
-    for family, title in (("radgraph", "F1-RG is the partial level of"), ("cosine", "Floor: random pairs. Cosine by")):
-        if (families == family).any():
-            yield f"{title} {ours.loc[families == family, 'model'].iloc[0]}."
+    for metric, note in METRIC_NOTES.items():
+        if metric in each.index:
+            yield note.format(each.at[metric, "model"])
+    for metric in users_metrics(each.index):
+        direction = "lower" if each.at[metric, "lower_is_better"] else "higher"
+        source = each.at[metric, "model"] or "a function"
+        yield f"{metric} is the mean of {source}; {direction} is better, and an empty draft gets the worst score."

@@ -1,14 +1,15 @@
-"""BLEU-1 to 4 and ROUGE-L from pycocoevalcap, for pairs of tokenised text and reference."""
+"""BLEU-1 to 4, ROUGE-L and CIDEr from pycocoevalcap, for tokenised texts and references."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
+from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 
 from likecase.core.errors import UserError
 from likecase.scoring.columns import FEWEST_FOR_BLEU, TIE
-from likecase.scoring.statistic import Statistic, mean_score
+from likecase.scoring.statistic import Statistic
 
 # pycocoevalcap's guards against dividing by zero.
 TINY, SMALL = 1e-15, 1e-9
@@ -24,7 +25,8 @@ def bleu(pairs: Sequence[tuple[str, str]]) -> Statistic:
     return Statistic(cases, _corpus_bleu, _bleu_extremes, _too_few_for_bleu, least_width=TIE)
 
 
-def rouge(pairs: Sequence[tuple[str, str]]) -> Statistic:
+def rouge_l(texts: list[str], references: list[str]) -> list[float]:
+    pairs = list(zip(texts, references, strict=True))
     for text, reference in pairs:
         lengths = text.count(" ") + 1, reference.count(" ") + 1
         if lengths[0] * lengths[1] > MOST_TOKEN_PAIRS:
@@ -33,9 +35,14 @@ def rouge(pairs: Sequence[tuple[str, str]]) -> Statistic:
                 f"limit is {MOST_TOKEN_PAIRS:,} for their product. Check that each row holds one report."
             )
     scorer = Rouge()
-    # pycocoevalcap gives two empty texts a perfect score.
-    scores = {pair: scorer.calc_score([pair[0]], [pair[1]]) if pair[0] else 0.0 for pair in set(pairs)}
-    return mean_score("rouge-l", [scores[pair] for pair in pairs])
+    scores = {pair: scorer.calc_score([pair[0]], [pair[1]]) for pair in set(pairs)}
+    return [scores[pair] for pair in pairs]
+
+
+def cider(texts: list[str], references: list[str]) -> list[float]:
+    """CIDEr-D, which papers call CIDEr. Its n-grams are weighted by how rare they are in these very references."""
+    truth, drafted = ({case: [text] for case, text in enumerate(side)} for side in (references, texts))
+    return list(Cider().compute_score(truth, drafted)[1])
 
 
 def _ngram_counts(text: str, reference: str) -> list[int]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from likecase.scoring.columns import DESCRIPTIVE, LOWER_IS_BETTER, PUBLISHED, TIE
+from likecase.scoring.columns import DESCRIPTIVE, PUBLISHED, TIE
 from likecase.scoring.system_names import parse_system
 
 SIGNIFICANT, NOT_SIGNIFICANT, UNTESTED, TIED = "best*", "best (n.s.)", "best (untested)", "best (tie)"
@@ -35,7 +35,7 @@ def rankings(metrics: pd.DataFrame) -> Iterator[tuple[str, str, dict[str, float]
     ranked = metrics[(metrics["protocol"] != PUBLISHED) & ~metrics["metric"].isin(DESCRIPTIVE)].dropna(subset="value")
     for (protocol, metric), rows in ranked.groupby(["protocol", "metric"], sort=False):
         if len(rows) > 1:
-            ordered = rows.sort_values("value", ascending=metric in LOWER_IS_BETTER, kind="stable")
+            ordered = rows.sort_values("value", ascending=bool(rows["lower_is_better"].any()), kind="stable")
             yield str(protocol), str(metric), dict(zip(ordered["system"], ordered["value"], strict=True))
 
 

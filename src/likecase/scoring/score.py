@@ -7,19 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from likecase.config.scoring import CHEST_FAMILIES, Contrast, Scoring
+from likecase.config.datasets import Declared
+from likecase.config.scoring import CHEST_FAMILIES, FAMILIES, Contrast, Scoring
+from likecase.core.errors import UserError
 from likecase.core.files import FORMAT_VERSION
-from likecase.findings.chest import check_chest_references
+from likecase.findings.chest import DETECT, check_chest_references, decide_domain
 from likecase.records import Draft
+from likecase.scoring.case_metrics import CaseMetric
 from likecase.scoring.cases import align
-from likecase.scoring.columns import DESCRIPTIVE, LOWER_IS_BETTER, PUBLISHED
+from likecase.scoring.columns import BERTSCORES, DESCRIPTIVE, PUBLISHED
 from likecase.scoring.contrasts import holm, plan_contrasts
 from likecase.scoring.intervals import ALPHA, Estimate, estimate_all
-from likecase.scoring.measures import Measures
+from likecase.scoring.measures import RADGRAPH_LEVELS, Measures
+from likecase.scoring.meteor import check_meteor
 from likecase.scoring.ranking import rankings
 from likecase.scoring.statistic import Statistic
 from likecase.scoring.swaps import swap_p_values
-from likecase.text.language import detect_language
 
 METRIC_COLUMNS = ["system", "protocol", "metric", "value", "ci_low", "ci_high", "n", "groups", "model"]
 CONTRAST_COLUMNS = ["system", "baseline", "protocol", "metric", "difference", "ci_low", "ci_high", "p"]
@@ -48,26 +51,40 @@ def score_systems(
     chexbert: pd.DataFrame | None = None,
     radgraph: pd.DataFrame | None = None,
     vectors: Mapping[str, np.ndarray] | None = None,
+    bertscore: pd.DataFrame | None = None,
+    functions: Mapping[str, CaseMetric] = {},
+    declared: Declared = DETECT,
+    remarks: Sequence[str] = (),
 ) -> Scores:
     """Scores a table. Each list of drafts is one system under one protocol.
 
-    `chexbert`, `radgraph` and `vectors` come from `label_texts`, `score_pairs` and `embed_texts`.
+    `chexbert`, `radgraph`, `vectors` and `bertscore` come from `label_texts`, `score_pairs`, `embed_texts` and
+    `bertscore_pairs`. `functions` are the user's own metrics, and `remarks` are sentences for the table's notes.
     """
     systems = align(systems)
     contrasts = plan_contrasts(list(dict.fromkeys(drafts[0].system for drafts in systems)), settings.contrasts)
-    if CHEST_FAMILIES.intersection(settings.metrics):
-        check_chest_references(draft.reference for draft in systems[0])
-    measures = Measures(systems, settings, chexbert, radgraph, vectors)
-    statistics = {(drafts[0].system, drafts[0].protocol): list(measures.statistics(drafts)) for drafts in systems}
+    if unknown := [name for name in settings.metrics if name not in (*FAMILIES, *functions)]:
+        raise UserError(f"There is no metric `{unknown[0]}`. The metrics are {', '.join([*FAMILIES, *functions])}.")
+    references = [draft.reference for draft in systems[0]]
+    check_references(references, settings, declared)
+    own = {name: functions[name] for name in settings.metrics if name not in FAMILIES}
+    measures = Measures(systems, settings, chexbert, radgraph, vectors, bertscore, own)
+    statistics = {(one[0].system, one[0].protocol): list(measures.statistics(n)) for n, one in enumerate(systems)}
     estimates = estimate(statistics, measures.groups, settings)
-    cases, groups = len(measures.groups), int(measures.groups.max()) + 1
-    metrics = pd.DataFrame(_metric_rows(estimates, settings, cases, groups), columns=METRIC_COLUMNS)
-    metrics = metrics.astype({"n": "Int64", "groups": "Int64"}).round(DECIMALS)
-    ours = metrics["protocol"] != PUBLISHED
-    tokenisation = np.where(ours, settings.tokenisation, PUBLISHED)
-    language = np.where(ours, detect_language(measures.references), PUBLISHED)
+    rows = _metric_rows(estimates, settings, measures.groups, {name: metric.source for name, metric in own.items()})
+    metrics = pd.DataFrame(rows, columns=METRIC_COLUMNS).astype({"n": "Int64", "groups": "Int64"}).round(DECIMALS)
+    ours, domain = metrics["protocol"] != PUBLISHED, decide_domain(references, declared)
+    lower = [metric for found in estimates.values() for metric in found if found[metric].lower_is_better]
     metrics = metrics.assign(
-        tokenisation=tokenisation, synthetic=ours & synthetic, format_version=FORMAT_VERSION, language=language
+        tokenisation=np.where(ours, settings.tokenisation, PUBLISHED),
+        synthetic=ours & synthetic,
+        format_version=FORMAT_VERSION,
+        language=np.where(ours, domain.language, PUBLISHED),
+        lower_is_better=metrics["metric"].isin(lower),
+        language_from=np.where(ours, "detected" if declared.language == "auto" else "declared", ""),
+        domain=np.where(ours, "chest" if domain.chest else "general", PUBLISHED),
+        domain_from=np.where(ours, domain.why, ""),
+        remarks=np.where(ours, " ".join(dict.fromkeys(remarks)), ""),
     )
     leads = [(*list(scores)[:2], protocol, metric) for protocol, metric, scores in rankings(metrics)]
     return Scores(
@@ -77,6 +94,14 @@ def score_systems(
         ),
         pd.DataFrame([row for drafts in systems for row in measures.label_rows(drafts)]),
     )
+
+
+def check_references(references: Sequence[str], settings: Scoring, declared: Declared) -> None:
+    """Refuses the metrics that cannot score these references, or cannot run here."""
+    if CHEST_FAMILIES.intersection(settings.metrics):
+        check_chest_references(references, declared)
+    if "meteor" in settings.metrics:
+        check_meteor(decide_domain(references, declared).language)
 
 
 def estimate(statistics: Statistics, groups: np.ndarray, settings: Scoring) -> Estimates:
@@ -117,26 +142,35 @@ def compare(
         if metrics.intersection(pair[0].values())
     ]
     swapped = swap_p_values([pair for *_, pair in tests], groups, settings.resamples, settings.seed)
-    rows = []
+    rows, improves = [], []
     for (system, baseline, protocol, (ours, theirs)), p_values in zip(tests, swapped, strict=True):
         differing = len(np.unique(groups[(ours.counts != theirs.counts).any(axis=1)]))
         for metric in filter(wanted[system, baseline, protocol].__contains__, p_values):
             found = estimates[system, protocol][metric].minus(estimates[baseline, protocol][metric], differing)
             p = np.maximum(found.p_value(), p_values[metric])
             rows.append((system, baseline, protocol, metric, found.value, *found.interval(), p))
+            improves.append((found.value < 0) == ours.lower_is_better)
     table = pd.DataFrame(rows, columns=CONTRAST_COLUMNS).astype({"difference": float, "p": float})
     table["p_holm"] = table.groupby("metric")["p"].transform(lambda family: holm(family.to_numpy()))
     table["significant"] = table["p_holm"] < ALPHA
-    table["gain"] = table["significant"] & ((table["difference"] < 0) == table["metric"].isin(LOWER_IS_BETTER))
+    table["gain"] = table["significant"] & np.array(improves, dtype=bool)
     return table.round(DECIMALS)
 
 
-def _metric_rows(estimates: Estimates, settings: Scoring, cases: int, groups: int) -> Iterator[tuple[Any, ...]]:
-    models = {"radgraph": settings.radgraph.model_type, "cosine": settings.cosine_name}
+def _metric_rows(
+    estimates: Estimates, settings: Scoring, groups: np.ndarray, functions: Mapping[str, str]
+) -> Iterator[tuple[Any, ...]]:
+    layer = f"layer {settings.chosen_layer}" if settings.chosen_layer else "last layer"
+    models = {
+        **dict.fromkeys([f"radgraph-f1-{level}" for level in RADGRAPH_LEVELS], settings.radgraph.model_type),
+        **dict.fromkeys(["cosine", "cosine-floor"], settings.cosine_name),
+        **dict.fromkeys(BERTSCORES, f"{settings.bertscore_name}, {layer}"),
+        **functions,
+    }
+    sizes = len(groups), int(groups.max()) + 1
     for (system, protocol), own in estimates.items():
         for metric, found in own.items():
-            model = models.get(metric.partition("-")[0], "")
-            yield system, protocol, metric, found.value, *found.interval(), cases, groups, model
+            yield system, protocol, metric, found.value, *found.interval(), *sizes, models.get(metric, "")
     scored = {metric for own in estimates.values() for metric in own}
     for published in settings.published:
         for system, figures in published.scores.items():

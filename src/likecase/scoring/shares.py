@@ -1,4 +1,4 @@
-"""Shares that are read off the drafts alone. A new one is a line here and a line in columns.py."""
+"""Shares that are read off the drafts alone."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -20,10 +20,13 @@ def shares(drafts: Sequence[Draft], table: Sequence[Sequence[Draft]]) -> Iterato
     # This share falls as cases are added, so there is no true value for an interval to cover.
     yield replace(distinct, unsupported=lambda _: ["distinct-share"])
     yield mean("empty-share", [is_empty(draft.text) for draft in drafts])
+    if any(draft.missing for system in table for draft in system):
+        yield mean("missing-share", [draft.missing for draft in drafts])
     if any(draft.prompt or draft.cut_off for system in table for draft in system):
         yield mean("cut-off-share", [draft.cut_off for draft in drafts])
     if all(draft.support is not None for system in table for draft in system):
-        flags = [[sentence.flagged for sentence in draft.support or []] for draft in drafts]
+        # An empty draft counts as one unsupported sentence, or silence would be the best system.
+        flags = [[True] if is_empty(d.text) else [sentence.flagged for sentence in d.support or []] for d in drafts]
         yield unsupported_share(flags)
     if any(draft.neighbours for system in table for draft in system):
         yield mean("leaked-share", [any(neighbour.leaked for neighbour in draft.neighbours) for draft in drafts])
@@ -36,4 +39,5 @@ def unsupported_share(flags: Sequence[Sequence[bool]]) -> Statistic:
         flagged, sentences = sums.T
         return ["unsupported-share"] if min((flagged > 0).sum(), (flagged < sentences).sum()) < FEWEST_FLAGGED else []
 
-    return replace(ratio("unsupported-share", list(map(sum, flags)), list(map(len, flags))), unsupported=too_few)
+    share = ratio("unsupported-share", list(map(sum, flags)), list(map(len, flags)))
+    return replace(share, unsupported=too_few, lower_is_better=True)

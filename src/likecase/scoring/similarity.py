@@ -15,7 +15,7 @@ def cosine(
     """`vectors` are of unit length. An empty text scores 0."""
     true = np.array([vectors[text] for text in references], dtype=float)
     drafted = np.array([np.zeros(true.shape[1]) if is_empty(text) else vectors[text] for text in texts], dtype=float)
-    score = mean_score("cosine", _dots(drafted, true), least=-1)
+    score = mean_score("cosine", _dots(drafted, true), (-1, 1))
     return [score, _floor(drafted, true, groups)] if groups.any() else [score]
 
 

@@ -23,6 +23,7 @@ class Statistic:
     limits: tuple[float, float] = (0, 1)
     least_width: float = 0
     """For a metric that can be as good as 0 in every resample, as BLEU is for very short texts."""
+    lower_is_better: bool = False
 
     def values(self) -> dict[str, float]:
         return {metric: float(value) for metric, value in self.finish(self.counts.sum(axis=0)).items()}
@@ -36,15 +37,23 @@ def mean(metric: str, per_case: ArrayLike) -> Statistic:
     return ratio(metric, per_case, np.ones(np.shape(per_case)))
 
 
-def mean_score(metric: str, per_case: ArrayLike, least: float = 0) -> Statistic:
-    """The mean of scores from `least` to 1. Its bad and good case lie in its tails, or at 0 and 1 if it has none."""
+def mean_score(
+    metric: str, per_case: ArrayLike, limits: tuple[float, float] = (0, 1), lower_is_better: bool = False
+) -> Statistic:
+    """The mean of scores within `limits`, which may be infinite.
+
+    Its low and high case lie in its tails. If it has none they lie at its limits, or else it gets no interval.
+    """
 
     def extremes(counts: np.ndarray) -> np.ndarray:
         centre, spread = counts[:, 0].mean(), counts[:, 0].std()
-        scores = centre + TAIL * spread * np.array([-1, 1]) if spread > 1e-6 else np.array([0, 1])
-        return np.column_stack([scores.clip(least, 1), [1, 1]])
+        if spread > 1e-6:
+            scores = centre + TAIL * spread * np.array([-1, 1])
+        else:
+            scores = np.array(limits if np.isfinite(limits).all() else [centre, centre])
+        return np.column_stack([scores.clip(*limits), [1, 1]])
 
-    return replace(mean(metric, per_case), extremes=extremes, limits=(least, 1))
+    return replace(mean(metric, per_case), extremes=extremes, limits=limits, lower_is_better=lower_is_better)
 
 
 def ratio(metric: str, numerators: ArrayLike, denominators: ArrayLike) -> Statistic:

@@ -28,11 +28,13 @@ def swap_p_values(
         return {metric: abs(value - other[metric]) for metric, value in finish(ours + moved).items()}
 
     observed = [distances(pair, 0) for pair in range(len(pairs))]
+    # Rounding grows with the scores, which a user's metric may have of any size.
+    sizes = [max(1, *map(abs, [*ours.values().values(), *theirs.values().values()])) for ours, theirs in pairs]
     as_large = [dict.fromkeys(metrics, 1) for metrics in observed]
     random, count = np.random.default_rng([seed, 1]), len(gaps[0])
     swaps = (random.integers(2, size=(rows, count), dtype=bool).astype(float) for rows in chunk_sizes(count, resamples))
     for chunk in weighted_totals(gaps, swaps):
         for pair, moved in enumerate(chunk):
             for metric, distance in distances(pair, moved).items():
-                as_large[pair][metric] += int((distance >= observed[pair][metric] - ROUNDING).sum())
+                as_large[pair][metric] += int((distance >= observed[pair][metric] - ROUNDING * sizes[pair]).sum())
     return [{metric: times / (resamples + 1) for metric, times in counts.items()} for counts in as_large]

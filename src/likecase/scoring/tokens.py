@@ -1,4 +1,4 @@
-"""The tokenisations for BLEU and ROUGE-L. None needs Java."""
+"""The tokenisations for the metrics that count words. None needs Java."""
 
 import re
 import unicodedata

@@ -1,0 +1,141 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from pydantic import ValidationError
+from scipy import stats
+
+from likecase.config.scoring import Metric, Scale, Scoring, is_built_in
+from likecase.core.errors import UserError
+from likecase.scoring.case_metrics import CaseMetric
+from likecase.scoring.columns import TITLES
+from likecase.scoring.ranking import SIGNIFICANT, marks
+from likecase.scoring.score import score_systems
+from likecase.scoring.tables import read_contrasts, read_metrics, write_tables
+from tests.scoring.test_tables import shown
+from tests.support.drafts import some_reports, system, values
+
+REFERENCES = some_reports(40, 0)
+
+
+def as_numbers(texts, _):
+    return [float(text) if text else 0.5 for text in texts]
+
+
+def scored(columns, function=as_numbers, name="mine", **scale):
+    """Each system's texts are its scores."""
+    systems = [system(key, list(map(str, own)), ["Clear."] * len(own)) for key, own in columns.items()]
+    functions = {name: CaseMetric(function, Scale(**scale), "ideas.py:f")}
+    return score_systems(systems, Scoring(metrics=[name], resamples=2000), functions=functions)
+
+
+@pytest.mark.parametrize(("centre", "spread"), [(-50, 4), (0.5, 0.1), (3e9, 1e9)])
+def test_scores_of_any_size_get_the_t_tests_interval_and_p_value(centre, spread):
+    random = np.random.default_rng(0)
+    first, second = random.normal([[centre], [centre + spread / 8]], spread, (2, 800))
+    scores = scored({"copy": first, "a": second})
+    for row, test in (
+        (scores.metrics.iloc[0], stats.ttest_1samp(first, 0)),
+        (scores.contrasts.iloc[0], stats.ttest_rel(second, first)),
+    ):
+        assert [row["ci_low"], row["ci_high"]] == pytest.approx(list(test.confidence_interval()), abs=0.02 * spread)
+    assert test.pvalue / 2 < row["p"] < 3 * test.pvalue + 0.01
+
+
+def test_a_constant_score_has_an_interval_only_within_a_range():
+    assert scored({"a": [7.1] * 30}).metrics["ci_low"].isna().iloc[0]
+    low, high = scored({"a": [10] * 30}, range=(0, 10)).metrics.loc[0, ["ci_low", "ci_high"]]
+    assert [low, high] == pytest.approx([10 * 0.025 ** (1 / 30), 10], abs=0.2)
+
+
+@pytest.mark.parametrize("name", ["word_gap", "bleu-smooth", "007"])
+def test_the_lower_score_wins_in_every_table(tmp_path, name):
+    write_tables(scored({"copy": range(20, 60), "a": range(40)}, name=name, lower_is_better=True), tmp_path)
+    metrics, contrasts = read_metrics(tmp_path / "metrics.csv"), read_contrasts(tmp_path / "contrasts.csv")
+    assert list(metrics.loc[metrics["lower_is_better"], "metric"]) == [name] * 2
+    assert contrasts.loc[0, ["difference", "gain"]].tolist() == [-20, True]
+    assert marks(metrics, contrasts)["a", "exclude-patient", name] == ("1", SIGNIFICANT)
+    for table in shown(tmp_path), *((tmp_path / f"metrics.{kind}").read_text() for kind in ("md", "tex")):
+        assert "19.500" in table
+        assert f"{name} is the mean of ideas.py:f; lower is better" in " ".join(table.replace("\\_", "_").split())
+        assert "Tokenisation" not in table
+
+
+@pytest.mark.parametrize(
+    ("others", "scale", "worst"),
+    [
+        ([1, 1], {}, 0),
+        ([-3, 2], {}, -3),
+        ([2, 3], {"range": (1, 5)}, 1),
+        ([0, 0], {"lower_is_better": True}, 1),
+        ([0, 9], {"lower_is_better": True}, 9),
+        ([0, 9], {"lower_is_better": True, "range": (0, 100)}, 100),
+    ],
+)
+def test_an_empty_text_gets_the_worst_score(others, scale, worst):
+    assert values(scored({"mute": ["", ""], "a": others}, **scale), "mute")["mine"] == worst
+
+
+@pytest.mark.parametrize("wrap", [tuple, np.array, pd.Series, lambda row: list(np.array(row, dtype=bool))])
+def test_any_sequence_of_numbers_serves(wrap):
+    assert values(scored({"a": [1, 2]}, lambda *_: wrap([1, 0])), "a")["mine"] == 0.5
+
+
+def test_an_empty_text_needs_no_number():
+    assert values(scored({"a": ["", 2]}, lambda *_: [None, 3]), "a")["mine"] == 1.5
+
+
+@pytest.mark.parametrize(
+    ("returned", "cause"),
+    [
+        ([1], "returned 1 for 2 cases"),
+        (0.5, "returned a float"),
+        (None, "returned a NoneType"),
+        ({0: 1, 1: 1}, "returned a dict"),
+        (["1", "2"], "holds a str"),
+        (np.ones((2, 2)), "holds a list"),
+        ([1, np.nan], "NaN or infinite for 1 of 2"),
+        ([None, -np.inf], "NaN or infinite for 2 of 2"),
+        ([1, 50], "out of `range` for 1 of 2"),
+    ],
+)
+def test_what_is_not_a_number_for_each_case_is_refused(returned, cause):
+    with pytest.raises(UserError, match=f"`mine`.*{cause}"):
+        scored({"a": [1, 2]}, lambda *_: returned, range=(None, 1))
+
+
+def test_a_function_cannot_change_what_other_metrics_read():
+    def greedy(texts, references):
+        return [len(texts.pop() + references.pop()) for _ in range(len(texts))]
+
+    found = scored({"a": [1, 2], "b": [3, 4]}, greedy)
+    assert values(found, "b")["mine"] == len("3Clear.")
+
+
+def test_missing_and_cut_off_drafts_are_counted_in_every_table(tmp_path):
+    theirs, ours = (system(name, REFERENCES, REFERENCES, support=[]) for name in ("theirs", "ours"))
+    for draft in theirs[:10]:
+        draft.text, draft.missing = "", True
+    ours[0].cut_off = True
+    functions = {"easy": CaseMetric(lambda texts, _: [1] * len(texts))}
+    settings = Scoring(metrics=["rouge", "findings", "easy"], resamples=200)
+    scores = score_systems([theirs, ours], settings, functions=functions)
+    found = values(scores, "theirs")
+    assert [found[name] for name in ("missing-share", "easy", "rouge-l", "unsupported-share")] == [0.25, 0.75, 0.75, 1]
+    assert {metric for metric in [*found, *TITLES] if not is_built_in(metric)} == {"easy"}
+    write_tables(scores, tmp_path)
+    for table in " ".join(shown(tmp_path).split()), (tmp_path / "metrics.md").read_text():
+        assert "scored as wrong: 10 of 40 in row 1." in table
+        assert "cut off at the limit of new tokens: 1 of 40 in row 2." in table
+
+
+def test_settings_that_make_no_sense_are_refused():
+    with pytest.raises(ValidationError, match="least, most"):
+        Metric(function="a.py:f", range=[1, 0])
+    with pytest.raises(UserError, match="no metric `blue`"):
+        score_systems([system("a", REFERENCES, REFERENCES)], Scoring(metrics=["blue"]))
+    published = '[{"source": "A paper", "scores": {"Theirs": {"cider": 1.2}}}]'
+    assert Scoring(published=json.loads(published)).published[0].scores["Theirs"]["cider"] == 1.2
+    with pytest.raises(ValidationError, match="fractions"):
+        Scoring(published=json.loads(published.replace("cider", "meteor")))

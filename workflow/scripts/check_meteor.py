@@ -1,0 +1,8 @@
+from likecase.artefacts.job import Job
+from likecase.config.datasets import Declared
+from likecase.findings.chest import decide_domain
+from likecase.scoring.meteor import check_meteor
+
+
+def main(job: Job) -> None:
+    check_meteor(decide_domain(job.cases()["text"], job.setting("declared", Declared)).language)
