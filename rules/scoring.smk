@@ -135,6 +135,6 @@ rule score_systems:
     conda:
         "../envs/main.yaml"
     params:
-        artefact("{experiment}", settings=["scoring", "synthetic", "**declared"]),
+        artefact("{experiment}", settings=["scoring", "synthetic", "**declared", "**metric_functions"]),
     shell:
         launch("workflow/scripts/score_systems.py")

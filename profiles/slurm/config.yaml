@@ -40,5 +40,6 @@ set-resources:
   finetune_generator: ?job(32 * training_gpus, 24, gpus=training_gpus)
   generate_drafts: ?job(48, 4, gpus=1)
   embed_reports: ?job(16, 1, gpus=1)
+  score_bertscore: ?job(16, 2, gpus=1)
   label_chexbert: ?job(16, 4, gpus=1)
   score_radgraph: ?job(16, 8, gpus=1)

@@ -43,8 +43,10 @@ def split_models(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
 
 def values_of(key: str, settings: Any) -> set[str]:
     """The values that a key has at any depth, such as each `kind` of model in the settings."""
-    items = settings.items() if isinstance(settings, dict) else ()
-    return {found for name, value in items for found in ([value] if name == key else values_of(key, value))}
+    if not isinstance(settings, dict):
+        return set()
+    own = [settings[key]] if isinstance(settings.get(key), str) else []
+    return {*own, *(found for value in settings.values() for found in values_of(key, value))}
 
 
 def with_models(results: Path, planned: dict[str, Any], parents: dict[str, Parent]) -> dict[str, Any]:

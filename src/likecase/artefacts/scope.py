@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property as once
 from operator import attrgetter
 from types import SimpleNamespace
-from typing import Any, get_args
+from typing import Any
 
 from likecase.artefacts.sources import Sources
 from likecase.config.base import Weights
@@ -18,7 +18,7 @@ from likecase.config.datasets import Declared
 from likecase.config.experiment import Experiment
 from likecase.config.grounding import Grounding
 from likecase.config.root import Config
-from likecase.config.scoring import CHEST_FAMILIES, Family, Scoring
+from likecase.config.scoring import CHEST_FAMILIES, FAMILIES, Scale, Scoring
 from likecase.config.systems import System, list_systems
 from likecase.core.errors import UserError
 
@@ -202,7 +202,7 @@ class Scope:
         return encoder + (f".exclude-{self.exclude}" if self.uses_neighbours or self.is_copy else "")
 
     # Scores and pages.
-    family = once(lambda s: SimpleNamespace(**{name: name in s.metrics for name in get_args(Family)}))
+    family = once(lambda s: SimpleNamespace(**{name: name in s.metrics for name in FAMILIES}))
     scores_chest = once(lambda s: bool(CHEST_FAMILIES & set(s.metrics)))
     by_encoder_name = once(lambda s: {scope.encoder_name: scope for scope in s.encoders.values()})
     concept_encoders = once(lambda s: {name: scope.with_text for name, scope in s.by_encoder_name.items()})
@@ -211,12 +211,23 @@ class Scope:
     @once
     def scoring(self) -> dict[str, Any]:
         """The scorers' models are behind their own jobs. The tables need only say which models they were."""
-        keys = set(Scoring.model_fields) - {"cosine_model", "chexbert", "radgraph"}
+        keys = set(Scoring.model_fields) - {"cosine_model", "bertscore_model", "chexbert", "radgraph"}
         return {
             **self.entry.model_dump(mode="json", include=keys),
             "radgraph": {"model_type": self.radgraph.model_type},
             **({"cosine_model": {"source": self.entry.cosine_name}} if self.family.cosine else {}),
+            **({"bertscore_model": {"source": self.entry.bertscore_name}} if self.family.bertscore else {}),
         }
+
+    @once
+    def metric_functions(self) -> dict[str, Any]:
+        """The user's own metrics, if the experiment has any."""
+        own = {
+            name: {"plugin": self.sources.plugin(entry), "scale": entry.model_dump(include=set(Scale.model_fields))}
+            for name, entry in self.config.metrics.items()
+            if name in self.metrics
+        }
+        return {"functions": own} if own else {}
 
     @once
     def shows_heatmaps(self) -> bool:

@@ -10,6 +10,7 @@ from likecase.config.encoders import EncoderSpec
 from likecase.config.experiment import Choice, Experiment
 from likecase.config.generators import GeneratorSpec
 from likecase.config.retrieval import Retriever
+from likecase.config.scoring import FAMILIES, Metric, MetricName
 from likecase.config.strategies import EVIDENCE, Strategy, placeholders_of
 
 
@@ -36,6 +37,7 @@ class Config(Settings):
     generators: dict[Name, GeneratorSpec]
     strategies: dict[Name, Strategy]
     retrievers: dict[Name, Retriever]
+    metrics: dict[MetricName, Metric] = {}
     experiments: dict[Name, Experiment] = {}
     compute: Compute = Compute()
     share_with: Literal["owner", "group"] = "owner"
@@ -73,6 +75,7 @@ class Config(Settings):
         self._require(f"{key}.generators", experiment.generators, "generators")
         self._require(f"{key}.strategies", experiment.strategies, "strategies")
         self._require(f"{key}.retrieval.rank", [experiment.retrieval.rank], "retrievers")
+        self._require(f"{key}.metrics", experiment.metrics, "metrics", FAMILIES)
         self._check_wording(f"{key}.decoding.wording", experiment.decoding.wording)
         self._check_fields(f"{key}.strategies", experiment)
         for name in (experiment.dataset, experiment.archive_name):
@@ -101,8 +104,8 @@ class Config(Settings):
                     f"`{experiment.dataset}`. There are {', '.join([*sorted(EVIDENCE), *known])}."
                 )
 
-    def _require(self, key: str, names: list[str], catalogue: str) -> None:
-        known = getattr(self, catalogue)
+    def _require(self, key: str, names: list[str], catalogue: str, built_in: tuple[str, ...] = ()) -> None:
+        known = [*built_in, *getattr(self, catalogue)]
         for name in names:
             if name not in known:
                 raise ValueError(f"{key}: `{name}` is not among the {catalogue} ({', '.join(known) or 'none'}).")

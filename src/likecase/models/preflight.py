@@ -20,6 +20,7 @@ STATE_DICT = [tuple(f"*{suffix}" for suffix in CHECKPOINTS)]
 NEEDS = {
     **dict.fromkeys(("transformers", "clip", "chat", "composed", "image-text", "paired.text"), PRETRAINED + STATE_DICT),
     **dict.fromkeys(("timm", "kimianet", "conch", "cxr-clip", "cosine_model"), STATE_DICT),
+    "bertscore_model": [("config.json",), *STATE_DICT],
     **dict.fromkeys(("llava-med", "llava-med.stock_tower"), (("config.json",), *STATE_DICT)),
     "open-clip": [("*open_clip_config.json",), *STATE_DICT],
 }

@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from likecase.scoring.columns import PUBLISHED, SCORES
+from likecase.scoring.columns import PUBLISHED, SCORES, users_metrics
 from likecase.scoring.layout import Cell, grids, marked_cell
 from likecase.scoring.notes import notes
 from likecase.scoring.ranking import marks, row_numbers
 from likecase.scoring.system_names import parse_system
-from likecase.scoring.tables import HEADLINE, read_contrasts, read_metrics
+from likecase.scoring.tables import headline, read_contrasts, read_metrics
 
 SPELT_OUT = {"bleu-1": "BLEU-1", "bleu-4": "BLEU-4", "rouge-l": "ROUGE-L", "radgraph-f1-partial": "RadGraph F1"}
 
@@ -20,12 +20,12 @@ SPELT_OUT = {"bleu-1": "BLEU-1", "bleu-4": "BLEU-4", "rouge-l": "ROUGE-L", "radg
 def describe_scores(folder: Path) -> dict[str, Any]:
     metrics = read_metrics(folder / "metrics.csv")
     contrasts = read_contrasts(folder / "contrasts.csv")
-    plots = list(interval_plots(metrics, contrasts))
+    plots, main = list(interval_plots(metrics, contrasts)), headline(metrics["metric"])
     return {
         "tables": grids(metrics, contrasts),
         "notes": list(notes(metrics, contrasts)),
-        "headline": [plot for plot in plots if plot["metric"] in HEADLINE],
-        "others": [plot for plot in plots if plot["metric"] not in HEADLINE],
+        "headline": [plot for plot in plots if plot["metric"] in main],
+        "others": [plot for plot in plots if plot["metric"] not in main],
     }
 
 
@@ -35,13 +35,15 @@ def interval_plots(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[d
     numbers, found = row_numbers(metrics), marks(metrics, contrasts)
     ours = ours.assign(number=ours["system"].map(numbers)).sort_values("number", kind="stable")
     several = ours["protocol"].nunique() > 1
-    for metric, title in (SCORES | SPELT_OUT).items():
+    for metric, title in (SCORES | SPELT_OUT | {name: name for name in users_metrics(ours["metric"])}).items():
         scored = ours[ours["metric"] == metric]
         if scored.empty:
             continue
         bounds = scored[["value", "ci_low", "ci_high"]]
-        ticks = MaxNLocator(3).tick_values(min(0, bounds.min().min()), max(0.01, bounds.max().max()))
-        start, end = max(-1, ticks[0]), min(1, ticks[-1])
+        least, most = min(0, bounds.min().min()), max(0.01, bounds.max().max())
+        ticks = MaxNLocator(3).tick_values(least, most)
+        # The axis of a fraction stops at 1.
+        start, end = (max(-1, ticks[0]), min(1, ticks[-1])) if -1 <= least <= most <= 1 else (ticks[0], ticks[-1])
         for protocol, rows in scored.groupby("protocol", sort=False):
             yield {
                 "metric": metric,

@@ -14,9 +14,10 @@ from likecase.core.spreadsheets import escape_formulas
 from likecase.scoring.columns import PUBLISHED, TITLES
 from likecase.scoring.layout import Cell, Grid
 from likecase.scoring.markup import latex, markdown
-from likecase.scoring.tables import HEADLINE, read_contrasts, read_metrics
+from likecase.scoring.tables import headline, read_contrasts, read_metrics
 
 ROW = ["system", "protocol", "metric"]
+SHARES = {"cut-off-share": "were cut off", "missing-share": "are missing", "leaked-share": "retrieved a sibling"}
 # The folder of each point's tables, and its value of each key.
 Points = Sequence[tuple[Path, Mapping[str, Value]]]
 
@@ -50,8 +51,8 @@ class Sweep:
     @cached_property
     def shown(self) -> dict[str, str]:
         """The titles of the main metrics."""
-        scored = self.ours["metric"].unique()
-        return {m: TITLES.get(m, m) for m in scored if m in (*HEADLINE, "findings-micro-f1-13") or "-" not in m}
+        main = [*headline(self.ours["metric"]), "findings-micro-f1-13"]
+        return {metric: TITLES.get(metric, metric) for metric in self.ours["metric"].unique() if metric in main}
 
     @cached_property
     def idle_keys(self) -> list[str]:
@@ -88,7 +89,9 @@ class Sweep:
         for key in self.idle_keys:
             why = " The data set comes with its own split." if key == "split_seed" else ""
             yield f"`{key}` changes nothing: every score is the same for all its values.{why}"
-        for metric, what in (("cut-off-share", "were cut off"), ("leaked-share", "retrieved a sibling")):
+        if lower := [m for m in self.ours.loc[self.ours["lower_is_better"], "metric"].unique() if m in self.shown]:
+            yield f"Lower is better for {', '.join(lower)}."
+        for metric, what in SHARES.items():
             if (share := self.ours.loc[self.ours["metric"] == metric, "value"].max()) > 0:
                 yield f"Up to {share:.0%} of a system's drafts {what}."
         yield "The page and the CSV files have each point's intervals and paired tests, which are corrected within it."

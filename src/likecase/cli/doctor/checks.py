@@ -38,6 +38,8 @@ def check_config(config: Config) -> Iterator[Finding]:
             yield finding
         elif spec.rule == "fetch_environment":
             yield Finding("note", "clinical environment", "`likecase run fetch` builds it once, in about 6 GB")
+    if any(job.rule == "check_meteor" for job in run.planner.plan.jobs.values()):
+        yield _check_java()
     yield from _check_disks(to_download)
 
 
@@ -73,6 +75,15 @@ def _check_model(spec: Record, run: Run) -> tuple[Finding, int]:
     except UserError as error:
         return Finding("lacks", weights.source, str(error)), 0
     return Finding(status, weights.source, detail), size
+
+
+def _check_java() -> Finding:
+    from likecase.scoring.meteor import find_java
+
+    try:
+        return Finding("ok", "Java", f"{find_java()}, for METEOR")
+    except UserError as error:
+        return Finding("lacks", "Java", str(error))
 
 
 def _check_disks(to_download: int) -> Iterator[Finding]:

@@ -1,0 +1,47 @@
+import pytest
+
+from likecase.cli.doctor.checks import check_config
+from likecase.config.load import merge, resolve
+from likecase.core.errors import UserError
+from likecase.pages.scores import describe_scores
+from likecase.scoring.tables import read_metrics
+from tests.support.project import changed, run_here, write_light_project
+
+IDEAS = "def words(texts, references):\n    return [{} + len(text.split()) for text in texts]\n"
+
+
+@pytest.fixture
+def config(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "ideas.py").write_text(IDEAS.format(0))
+    own = {"metrics": {"kind": {"function": "ideas.py:words", "lower_is_better": True}}}
+    return changed(merge(write_light_project(tmp_path), own), metrics=["cider", "kind"])
+
+
+def test_a_users_metric_is_scored_and_plotted_and_an_edit_reruns_only_the_scores(tmp_path, config):
+    def rows():
+        return read_metrics(tmp_path / "results/metrics/mine.csv").query("metric == 'kind'")
+
+    run_here(tmp_path, config, ["metrics"])
+    before = rows()
+    assert before["lower_is_better"].all()
+    (plot,) = (
+        p for p in describe_scores(next(tmp_path.glob("results/scores/tables/*")))["headline"] if p["metric"] == "kind"
+    )
+    assert all(0 < row["at"] <= 100 for row in plot["rows"])
+    (tmp_path / "ideas.py").write_text(IDEAS.format(100))
+    assert set(run_here(tmp_path, config, ["metrics"])) == {"score_systems", "publish_results"}
+    assert list(rows()["value"]) == pytest.approx(list(before["value"] + 100))
+
+
+def test_unknown_and_taken_names_are_refused(config):
+    with pytest.raises(UserError, match=r"mine.metrics: `blue` is not among the metrics \(bleu, .*kind\)"):
+        resolve(changed(config, metrics=["blue"]))
+    with pytest.raises(UserError, match=r"metrics\.BLEU-4: `BLEU-4` is the name of a built-in metric"):
+        resolve(merge(config, {"metrics": {"BLEU-4": {"function": "ideas.py:words"}}}))
+
+
+def test_the_doctor_asks_for_java_for_meteor(config, monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda *_, **__: None)
+    findings = check_config(resolve(changed(config, metrics=["meteor"])))
+    assert [finding.subject for finding in findings if finding.status == "lacks"] == ["Java"]
