@@ -4,7 +4,9 @@ rule render_page:
         systems=made_by("collect_systems", "order"),
         scores=made_by("score_systems", "table"),
         cohort=made_by("build_cohort", "cases", of="cohorts"),
-        neighbours=made_by("rank_neighbours or find_neighbours", "neighbours", of="searches", when="grounding"),
+        neighbours=made_by(
+            "rerank_neighbours or rank_neighbours or find_neighbours", "neighbours", of="searches", when="grounding"
+        ),
         plots=made_by("ablate_concepts", "table", of="concept_encoders", when="ablation"),
         heatmaps=made_by("explain_concepts", "maps", of="by_encoder_name", when="shows_heatmaps"),
     output:

@@ -17,6 +17,7 @@ from likecase.findings.observations import OBSERVATIONS
 from likecase.grounding.fit import fit_grounding
 from likecase.grounding.grounder import FILE, Grounder
 from likecase.grounding.novelty import Novelty, fit_novelty
+from likecase.grounding.outcome import draft_score
 from likecase.records import Draft, read_drafts, write_drafts
 from likecase.retrieval.index import build_index
 from likecase.retrieval.ranking import index_by_findings
@@ -185,6 +186,19 @@ def test_the_fitted_file_of_the_first_release_still_gives_a_confidence(chest, tm
     (draft,) = judged(Grounder(tmp_path), queries[:1], embeddings[:1], queries["text"].iloc[0])
     assert draft.support
     assert draft.confidence > 0.5 if is_chest else draft.confidence == pytest.approx(1 / (1 + np.exp(-1)), abs=1e-4)
+
+
+def test_outside_the_chest_copying_the_nearest_case_earns_no_confidence_where_images_tell_nothing(tmp_path):
+    random = np.random.default_rng(0)
+    usual = "Haematoxylin and eosin stained section of"
+    cases = frame([f"{usual} {' '.join(f'term{n}' for n in random.integers(1000, size=4))}." for _ in range(300)])
+    embeddings, test = random.normal(1, 0.3, (300, 8)), (cases["split"] == "test").to_numpy()
+    fit(cases, embeddings, tmp_path, Grounding())
+    queries, near = cases[test], find_neighbours(tmp_path, cases[test], embeddings[test], 1, "patient")
+    for texts in ([found[0].text for found in near], [f"{usual} tissue."] * len(near)):
+        drafts = [Draft(**dict(case), text=text) for case, text in zip(cases_of(queries), texts, strict=True)]
+        checked = [d for d in Grounder(tmp_path).check(drafts, queries, embeddings[test], near) if not d.unlike_archive]
+        assert np.mean([abs(draft.confidence - draft_score(draft)) for draft in checked]) < 0.03
 
 
 def test_a_german_archive_gets_shared_sentences_and_no_confidence(tmp_path):

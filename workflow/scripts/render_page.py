@@ -54,7 +54,8 @@ def _rankings(job: Job) -> dict[str, str]:
 
 
 def _ranked_by(results: Path, folder: str) -> str:
-    if not (record := read_record(results / folder)):
+    # A user's retriever gives scores of its own kind.
+    if not (record := read_record(results / folder)) or record.rule == "rerank_neighbours":
         return ""
     if role := next((role for role in TOWARDS_INDEX if role in record.parents), None):
         return _ranked_by(results, record.parents[role].folder)

@@ -18,18 +18,22 @@ from likecase.retrieval import probes
 from likecase.retrieval.search import Searcher
 
 QUERIES_AT_ONCE = 64
-FEWEST_SEARCHED = 32
-FEWEST_VOTERS, MOST_VOTERS, VOTING_SHARE = 3, 64, 1 / 16
+NEARBY = 64
+FEWEST_VOTERS, VOTING_SHARE = 3, 1 / 16
 
 
 class Likeness(NamedTuple):
     """What the archive says of one image."""
 
-    pool: list[Neighbour]
+    neighbours: list[Neighbour]
+    """Nearest first: the pool of `consensus`, and more where that is small."""
     probabilities: dict[str, float] | None
     """Of every observation, and of other findings. None where the reports are not of the chest."""
     sides: Sides
     """Only of the findings whose side the image tells."""
+
+    def for_consensus(self, pool: int) -> tuple[list[Neighbour], dict[str, float] | None, Sides]:
+        return self.neighbours[:pool], self.probabilities, self.sides
 
     def calibrated(self, calibration: Calibration) -> "Likeness":
         return self._replace(probabilities=self.probabilities and calibration.of_findings(self.probabilities))
@@ -37,14 +41,12 @@ class Likeness(NamedTuple):
 
 class GroundedArchive:
     def __init__(self, folder: Path, chest: bool, pool: int) -> None:
-        self._chest, self._pool = chest, pool
+        self._chest, self._width = chest, max(NEARBY, pool)
         self.probes = probes.Probes(folder) if (folder / probes.FILE).exists() else None
         self._searcher = self.probes or Searcher(folder, use_gpu=False)
         self.cases: pd.DataFrame = self._searcher.archive
         self._rule = LeakRule(self.cases)
         self._group_of = dict(zip(self.cases["case_id"], self.cases["group_id"], strict=True))
-        self.voters = min(MOST_VOTERS, max(FEWEST_VOTERS, int(len(self.cases) * VOTING_SHARE)))
-        """How many neighbours speak for an image. In a small archive, many would speak for the archive instead."""
         # Laplace's rule of succession, for an observation too rare to be predicted.
         self._rare = dict.fromkeys(OBSERVATIONS, 1 / (len(self.cases) + 2))
 
@@ -65,7 +67,7 @@ class GroundedArchive:
         """One neighbour from each group, since two panels of one figure are not two opinions."""
         everyone = np.arange(len(self.cases))[None, :]
         allowed = (~self._rule.excludes(queries, everyone, exclude)).sum(axis=1)
-        widths = np.clip(allowed, 1, max(FEWEST_SEARCHED, self._pool))
+        widths = np.clip(allowed, 1, self._width)
         pools: list[list[Neighbour]] = [[] for _ in widths]
         for width in np.unique(widths):
             rows = np.flatnonzero(widths == width)
@@ -74,9 +76,11 @@ class GroundedArchive:
                 nearest: dict[str, Neighbour] = {}
                 for neighbour in neighbours:
                     nearest.setdefault(self._group_of[neighbour.case_id], neighbour)
-                pools[row] = list(nearest.values())[: self._pool]
+                pools[row] = list(nearest.values())
         return pools
 
     def _votes(self, pool: list[Neighbour]) -> dict[str, float]:
-        votes = read_targets([neighbour.text for neighbour in pool[: self.voters]])
+        """In a small archive fewer are asked, or they would speak for the archive and not for the image."""
+        asked = min(NEARBY, max(FEWEST_VOTERS, int(len(self.cases) * VOTING_SHARE)))
+        votes = read_targets([neighbour.text for neighbour in pool[:asked]])
         return dict((votes.sum() + 0.5) / (len(votes) + 1))

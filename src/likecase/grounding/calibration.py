@@ -1,6 +1,6 @@
 """Platt scaling: from a forecast to the mean outcome that such forecasts had on held-out cases."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,7 +29,12 @@ class Calibration(BaseModel):
     """All findings share one, since a few hundred cases hold too few of each."""
     no_finding: Platt = Platt()
     miss_risk: Platt = Platt()
+    weights: list[float] = [1.0]
+    """Of the estimates of a draft's F1."""
     f1: Platt = Platt()
+
+    def of_f1(self, estimates: Sequence[float]) -> float:
+        return self.f1(float(np.dot(self.weights, estimates)))
 
     def of_findings(self, probabilities: Mapping[str, float]) -> dict[str, float]:
         return {name: (self.no_finding if name == NO_FINDING else self.finding)(p) for name, p in probabilities.items()}

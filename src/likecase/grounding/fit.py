@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import nnls
 
 from likecase.baselines.consensus.draft import Consensus, draft_consensus, tune_consensus
 from likecase.cohort.folds import FOLDS, Folds
@@ -80,22 +81,16 @@ def fit_grounding(
     if chest:
         calibrations = _calibrate_findings(likenesses, references, others, prior)
         likenesses = [likeness.calibrated(calibrations[fold]) for likeness, fold in zip(likenesses, folds, strict=True)]
+    evidence = [likeness.for_consensus(pool) for likeness in likenesses]
     if chest and validation.any():
-        consensus = tune_consensus(references, *zip(*likenesses, strict=True))
-
-    # The consensus, the nearest report and another case's nearest report span the drafts that systems write.
-    expected, earned, risks, missed = np.zeros((4, len(rows), 3))
-    for row, (case, likeness) in enumerate(zip(cases_of(held_out), likenesses, strict=True)):
-        composed = draft_consensus(case, *likeness, consensus, english).text
-        for place, text in enumerate([composed, likeness.pool[0].text, likenesses[row - 1].pool[0].text]):
-            expected[row, place], risk = forecast(text, likeness, grounded.voters)
-            earned[row, place] = case_f1(text, case.reference, chest)
-            if risk is not None:
-                risks[row, place], missed[row, place] = risk, misses_finding(text, case.reference)
+        consensus = tune_consensus(references, *zip(*evidence, strict=True))
+    composed = [
+        draft_consensus(case, *of, consensus, english).text
+        for case, of in zip(cases_of(held_out), evidence, strict=True)
+    ]
+    trials = _try_drafts(composed, likenesses, references, chest)
     for calibration, kept in zip(calibrations, others, strict=True):
-        calibration.f1 = fit_platt(expected[kept], earned[kept], prior)
-        if chest:
-            calibration.miss_risk = fit_platt(risks[kept], missed[kept], prior)
+        _calibrate_drafts(calibration, trials[kept[trials["case"]]], chest, prior)
     fitted = Fitted(chest=chest, pool=pool, consensus=consensus, calibrations=calibrations, english=english)
     write_json(out / FILE, fitted.model_dump())
 
@@ -113,3 +108,26 @@ def _calibrate_findings(
         )
         for kept in subsets
     ]
+
+
+def _try_drafts(composed: list[str], likenesses: list[Likeness], references: list[str], chest: bool) -> pd.DataFrame:
+    """The forecast and the outcome of drafts that span what systems write.
+
+    They are the consensus, the nearest report, the three nearest run together, and another case's nearest report.
+    """
+    rows = []
+    for case, (own, likeness, reference) in enumerate(zip(composed, likenesses, references, strict=True)):
+        nearest = [neighbour.text for neighbour in likeness.neighbours[:3]]
+        for text in (own, nearest[0], "\n\n".join(nearest), likenesses[case - 1].neighbours[0].text):
+            outcome = case_f1(text, reference, chest), chest and misses_finding(text, reference)
+            rows.append((case, *forecast(text, likeness), *outcome))
+    return pd.DataFrame(rows, columns=["case", "estimates", "miss_risk", "f1", "missed"])
+
+
+def _calibrate_drafts(calibration: Calibration, trials: pd.DataFrame, chest: bool, prior: int) -> None:
+    estimates = np.array(trials["estimates"].tolist())
+    if chest:
+        calibration.miss_risk = fit_platt(trials["miss_risk"], trials["missed"], prior)
+    else:
+        calibration.weights = nnls(estimates, trials["f1"].to_numpy())[0].tolist()
+    calibration.f1 = fit_platt(estimates @ calibration.weights, trials["f1"], prior)

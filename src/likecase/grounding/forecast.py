@@ -10,37 +10,38 @@ import numpy as np
 
 from likecase.findings.observations import NO_FINDING, OBSERVATIONS
 from likecase.findings.targets import SIDES
-from likecase.grounding.archive import Likeness
+from likecase.grounding.archive import NEARBY, Likeness
 from likecase.grounding.calibration import MARGIN
 from likecase.grounding.outcome import case_f1, is_wrong_side, read_claims
 
 # The observations are 12 pathologies, then Support Devices, then No Finding.
 PATHOLOGIES = OBSERVATIONS.index("Support Devices")
 STEPS = 50
-# Keeps the logit moderate where all neighbours agree, or none.
-AGREEMENT_MARGIN = 0.02
+# A draft that was made from the nearest cases agrees with them whether it is right or not, so they are asked apart.
+RINGS = (slice(0, 1), slice(1, 3), slice(3, NEARBY))
 
 
 class Forecast(NamedTuple):
-    f1: float
+    f1: list[float]
+    """One or more estimates, which calibration weighs."""
     miss_risk: float | None = None
 
 
-def forecast(text: str, likeness: Likeness, voters: int) -> Forecast:
+def forecast(text: str, likeness: Likeness) -> Forecast:
     """For the chest, a mean over every set of observations that the report could state.
 
-    Otherwise the reports of the nearest `voters` stand in for the true one.
+    Otherwise the reports in each of `RINGS` stand in for the true one.
     """
     if likeness.probabilities is None:
-        agreement = fmean(case_f1(text, neighbour.text, chest=False) for neighbour in likeness.pool[:voters])
-        return Forecast(AGREEMENT_MARGIN + (1 - 2 * AGREEMENT_MARGIN) * agreement)
+        agreements = [case_f1(text, neighbour.text, chest=False) for neighbour in likeness.neighbours[:NEARBY]]
+        return Forecast([fmean(agreements[ring] or agreements[-1:]) for ring in RINGS])
     claims, reports, chances = read_claims(text), label_sets(), label_set_chances(likeness.probabilities)
     stated = np.array([name in claims.observations for name in OBSERVATIONS])
     wrong = [
         _wrong_side_chance(name, claims.sides[name], likeness) if name in claims.sides else 0 for name in OBSERVATIONS
     ]
     f1 = 2 * (reports @ (stated * (1 - np.array(wrong)))) / (stated.sum() + reports.sum(axis=1))
-    return Forecast(float(chances @ f1), float(chances @ (reports[:, :-1] @ ~stated[:-1] > 0)))
+    return Forecast([float(chances @ f1)], float(chances @ (reports[:, :-1] @ ~stated[:-1] > 0)))
 
 
 @cache
@@ -73,7 +74,7 @@ def _wrong_side_chance(name: str, side: str, likeness: Likeness) -> float:
 
     The neighbours tell how often reports give a side at all, and which, unless the image tells that itself.
     """
-    reports = (read_claims(neighbour.text) for neighbour in likeness.pool)
+    reports = (read_claims(neighbour.text) for neighbour in likeness.neighbours)
     given = [report.sides.get(name) for report in reports if name in report.observations]
     sided = len(given) - given.count(None)
     chances = likeness.sides.get(name) or {other: (given.count(other) + 1 / 3) / (sided + 1) for other in SIDES}

@@ -26,6 +26,7 @@ from likecase.records import Draft, Neighbour
 
 FILE = "grounding.json"
 DIGITS = 4
+THREE_NEAREST = [1 / 3, 2 / 3, 0]
 
 
 class Fitted(BaseModel):
@@ -41,13 +42,16 @@ class Fitted(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _from_lines(cls, stored: Any) -> Any:
-        """Reads the files that hold only a slope and an intercept for each fold, on agreement with the neighbours.
+        """Reads the files that hold only a slope and an intercept for each fold, on agreement with the nearest cases.
 
         The chest's forecasts no longer use agreement, so there they stay uncalibrated until the next fit.
         """
         if not isinstance(stored["calibrations"][0], list):
             return stored
-        lines = [{"f1": {"slope": slope, "intercept": intercept}} for slope, intercept in stored["calibrations"]]
+        lines = [
+            {"weights": THREE_NEAREST, "f1": {"slope": slope, "intercept": intercept}}
+            for slope, intercept in stored["calibrations"]
+        ]
         return stored | {"calibrations": [{}] * len(lines) if stored["chest"] else lines}
 
 
@@ -65,7 +69,9 @@ class Grounder:
         progress = Progress("composing drafts", len(queries))
         drafts = []
         for case, likeness in zip(cases_of(queries), self._likenesses(queries, embeddings, exclude), strict=True):
-            draft = draft_consensus(case, *likeness, self.fitted.consensus, self.fitted.english)
+            draft = draft_consensus(
+                case, *likeness.for_consensus(self.fitted.pool), self.fitted.consensus, self.fitted.english
+            )
             drafts.append(check_support(draft, draft.neighbours, self.fitted.chest) if self.fitted.english else draft)
             progress.advance()
         return drafts
@@ -105,13 +111,13 @@ class Grounder:
 
     def _judge(self, draft: Draft, likeness: Likeness, calibration: Calibration, unlike: bool) -> dict[str, Any]:
         faults, soundness = self._proofreader(draft.text, draft.cut_off)
-        f1, miss_risk = forecast(draft.text, likeness, self._archive.voters)
+        f1, miss_risk = forecast(draft.text, likeness)
         probabilities = likeness.probabilities
         return {
             "faults": faults,
             "soundness": soundness,
             "unlike_archive": unlike,
-            "confidence": 0.0 if unlike else round(soundness * calibration.f1(f1), DIGITS),
+            "confidence": 0.0 if unlike else round(soundness * calibration.of_f1(f1), DIGITS),
             "findings": probabilities and {name: round(probabilities[name], DIGITS) for name in OBSERVATIONS},
             "miss_risk": None if miss_risk is None else round(calibration.miss_risk(miss_risk), DIGITS),
         }

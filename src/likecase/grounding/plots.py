@@ -54,7 +54,7 @@ def _reliability(table: pd.DataFrame, styles: Styles) -> Figure:
     panels = {name: _distinct_curves(table[table["forecast"] == name], styles) for name in shown}
     heights = [max(2.8, 0.2 * len(curves) + 0.8) for curves in panels.values()]
     figure = Figure(figsize=(8, sum(heights)), layout="constrained")
-    rows = figure.subplots(len(panels), 2, squeeze=False, height_ratios=heights, width_ratios=(2, 3))
+    rows = figure.subplots(len(panels), 2, squeeze=False, height_ratios=heights, width_ratios=(1, 1))
     for (axes, beside), (name, curves) in zip(rows, panels.items(), strict=True):
         axes.plot([0, 1], [0, 1], color="0.8", linewidth=1)
         lines, labels = [], []
