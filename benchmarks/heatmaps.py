@@ -74,7 +74,12 @@ def localisation(encoder: Encoder, cases: pd.DataFrame, embeddings: np.ndarray, 
         texts = torch.stack([encoder.embed_texts([NAMES[observation]])[0].cpu(), direction])
         for case in drawn.merge(cases[cases["split"] == "test"]).itertuples():
             mask = np.asarray(Image.open(root / case.mask), bool)
-            maps = explain_image(encoder, case.image, ["name", "images"], texts=texts)
+            maps = explain_image(
+                encoder,
+                case.image,
+                ["name", "images"],
+                directions=dict(zip(["name", "images"], texts.numpy(), strict=True)),
+            )
             heats = [heatmap.on_image(*mask.shape[::-1]) for heatmap in maps]
             ratios = [heat[mask].sum() / max(heat.sum(), 1e-9) / mask.mean() for heat in heats]
             rows.append((case.group_id, observation, *ratios))

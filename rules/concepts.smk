@@ -35,6 +35,31 @@ rule affirm_vocabulary:
         launch("workflow/scripts/affirm_vocabulary.py")
 
 
+rule predict_concepts:
+    """Trains a probe for each concept, and keeps those that each image makes likely."""
+    input:
+        vocabulary=made_by("affirm_vocabulary or build_vocabulary", "vocabulary", of="vocabulary"),
+        cohort=made_by("build_cohort", "cases", part="no-text"),
+        reports=made_by("build_cohort", "cases", part="train+val"),
+        embeddings=made_by("gather_embeddings", "embeddings"),
+    output:
+        concepts="results/concepts/{name}-{fingerprint}/concepts.h5",
+        probes="results/concepts/{name}-{fingerprint}/probes.npz",
+    log:
+        "results/logs/predict_concepts/{name}-{fingerprint}.log",
+    conda:
+        "../envs/main.yaml"
+    threads: 4
+    params:
+        artefact(
+            "{dataset}.{encoder_label}.predicted",
+            settings=["mentions=concepts.mentions"],
+            only_if="concepts.is_predicted",
+        ),
+    shell:
+        launch("workflow/scripts/predict_concepts.py")
+
+
 rule decompose_concepts:
     """Solves SpLiCE for every image (CEMRAG Eq. 1)."""
     input:

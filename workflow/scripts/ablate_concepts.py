@@ -1,12 +1,11 @@
 from likecase.artefacts.job import Job
-from likecase.concepts.affirmed import affirmed_bigrams
+from likecase.concepts.affirmed import bigram_reader
 from likecase.concepts.vocabulary import read_vocabulary
 from likecase.config.concepts import Ablation
 from likecase.config.encoders import EncoderSpec
 from likecase.embeddings.store import read_embeddings
 from likecase.encoders.load import load_encoder
 from likecase.scoring.ablation import run_ablation
-from likecase.text.bigrams import text_bigrams
 
 
 def main(job: Job) -> None:
@@ -14,5 +13,5 @@ def main(job: Job) -> None:
     images = read_embeddings(job.parent("embeddings"), cases["case_id"].tolist())
     texts = load_encoder(job.setting("encoder", EncoderSpec), job.parent_if_any("trained")).embed_texts(vocabulary)
     grid = job.setting("ablation", Ablation)
-    bigrams = {"all": text_bigrams, "affirmed": affirmed_bigrams}[job.settings["mentions"]]
+    bigrams = bigram_reader(job.settings["mentions"])
     run_ablation(cases, images, vocabulary, texts.numpy(force=True), grid, job.settings["seed"], job.out, bigrams)

@@ -1,1 +1,1 @@
-"""Concepts: a vocabulary of bigrams, and each image as a sparse mixture of them (CEMRAG, Appendix A)."""
+"""Concepts: a vocabulary of bigrams, and those of each image, by probes or by SpLiCE (CEMRAG, Appendix A)."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from likecase.concepts.vocabulary import build_vocabulary
+from likecase.concepts.vocabulary import Bigrams, build_vocabulary
 from likecase.findings.clauses import DENIED, clauses
 from likecase.findings.mentions import SIZE_NOT_GIVEN, sentence_mentions
 from likecase.text.bigrams import text_bigrams
@@ -23,6 +23,11 @@ def affirmed_vocabulary(texts: Iterable[str], size: int) -> pd.DataFrame:
 def affirmed_bigrams(text: str) -> list[str]:
     """A text's bigrams, less those that it denies and those of clauses that only speak of normality or technique."""
     return [bigram for sentence in split_sentences(text) for bigram in text_bigrams(_affirmed_part(sentence))]
+
+
+def bigram_reader(mentions: str) -> Bigrams:
+    """What finds a text's concepts under the setting `concepts.mentions`."""
+    return affirmed_bigrams if mentions == "affirmed" else text_bigrams
 
 
 def affirmed_sentences(text: str) -> list[str]:

@@ -33,7 +33,7 @@ def decompose(
             progress.advance(len(batch))
 
     basis = Basis(list(vocabulary), splice.dictionary, splice.image_mean, lambda_)
-    write_concepts(out, basis, list(cases["case_id"]), batches())
+    write_concepts(out, basis.concepts, list(cases["case_id"]), batches(), basis)
 
 
 class Decomposer:

@@ -1,4 +1,4 @@
-"""`concepts.h5`: every case's coefficients, with all that is needed to decompose another image alike."""
+"""`concepts.h5`: every case's coefficients, and for SpLiCE all that is needed to decompose another image alike."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -21,19 +21,27 @@ class Basis:
     lambda_: float
 
 
-def write_concepts(folder: Path, basis: Basis, case_ids: Sequence[str], batches: Iterable[np.ndarray]) -> None:
+def write_concepts(
+    folder: Path,
+    concepts: list[str],
+    case_ids: Sequence[str],
+    batches: Iterable[np.ndarray],
+    basis: Basis | None = None,
+) -> None:
     with h5py.File(folder / FILE, "w") as file:
         file.attrs["format_version"] = FORMAT_VERSION
-        file.attrs["lambda"] = basis.lambda_
+        if basis:
+            file.attrs["lambda"] = basis.lambda_
         file.create_dataset("case_id", data=list(case_ids), dtype=h5py.string_dtype())
-        file.create_dataset("concept", data=basis.concepts, dtype=h5py.string_dtype())
-        file["dictionary"] = basis.dictionary
-        file["image_mean"] = basis.image_mean
+        file.create_dataset("concept", data=concepts, dtype=h5py.string_dtype())
+        if basis:
+            file["dictionary"] = basis.dictionary
+            file["image_mean"] = basis.image_mean
         coefficient = file.create_dataset(
             "coefficient",
-            shape=(len(case_ids), len(basis.concepts)),
+            shape=(len(case_ids), len(concepts)),
             dtype=np.float32,
-            chunks=(min(CHUNK_ROWS, len(case_ids)), len(basis.concepts)),
+            chunks=(min(CHUNK_ROWS, len(case_ids)), len(concepts)),
             compression="gzip",
             compression_opts=1,
         )

@@ -2,9 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from likecase.core.errors import UserError
@@ -12,11 +13,10 @@ from likecase.text.bigrams import text_bigrams
 
 log = logging.getLogger(__name__)
 FILE = "vocabulary.csv"
+Bigrams = Callable[[str], list[str]]
 
 
-def build_vocabulary(
-    texts: Iterable[str], size: int, bigrams: Callable[[str], list[str]] = text_bigrams
-) -> pd.DataFrame:
+def build_vocabulary(texts: Iterable[str], size: int, bigrams: Bigrams = text_bigrams) -> pd.DataFrame:
     """Up to `size` rows of `concept` and `count`, most frequent first and then in alphabetical order."""
     counts: Counter[str] = Counter()
     for text, repeats in Counter(texts).items():
@@ -31,6 +31,15 @@ def build_vocabulary(
         log.warning("The training reports hold %d bigrams, so the vocabulary has fewer than %d.", len(counts), size)
     ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
     return pd.DataFrame(ranked[:size], columns=["concept", "count"])
+
+
+def mention_matrix(texts: Sequence[str], vocabulary: Sequence[str], bigrams: Bigrams) -> np.ndarray:
+    """[texts, concepts]: whether each text has each concept among its bigrams."""
+    column_of = {concept: column for column, concept in enumerate(vocabulary)}
+    mentioned = np.zeros((len(texts), len(vocabulary)), dtype=bool)
+    for row, text in enumerate(texts):
+        mentioned[row, [column_of[bigram] for bigram in bigrams(text) if bigram in column_of]] = True
+    return mentioned
 
 
 def write_vocabulary(folder: Path, frame: pd.DataFrame) -> None:

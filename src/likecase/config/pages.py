@@ -12,3 +12,7 @@ class Heatmaps(Settings):
     """How many of the scored cases get maps, as a seeded sample."""
     encoder: Name | None = None
     """An encoder with a text tower; by default the one that chose the concepts."""
+
+    @property
+    def asks_own_encoder(self) -> bool:
+        return self.encoder is None

@@ -6,12 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 from likecase.artefacts.record import ancestry
+from likecase.concepts.predicted import ConceptProbes
 from likecase.config.encoders import EncoderSpec
 from likecase.drafting.queries import as_queries, find_images
 from likecase.drafting.replay import Replay
 from likecase.encoders.base import Encoder
 from likecase.encoders.load import load_encoder
-from likecase.heatmaps.explain import explain_cases
+from likecase.heatmaps.explain import Directions, explain_cases
 from likecase.heatmaps.store import HeatMap
 from likecase.pages.case import write_case_page
 from likecase.provenance.trace import Table
@@ -52,15 +53,20 @@ class Drafter:
         """One HTML file with the drafts, their concepts' heat maps and their neighbours' images."""
         heatmaps: dict[str, list[HeatMap]] = {}
         if any(draft.concepts for draft in drafts):
-            encoder = self._collected.once(self._concept_encoder)
+            encoder, directions = self._collected.once(self._concept_reader)
             cases = pd.DataFrame([draft.model_dump(include={"case_id", "image"}) for draft in drafts])
-            heatmaps = explain_cases(encoder, cases, [draft.concepts for draft in drafts], "").cases
+            heatmaps = explain_cases(encoder, cases, [draft.concepts for draft in drafts], "", directions).cases
         images = dict(zip(self._archive["case_id"], self._archive["image"], strict=True))
         write_case_page(path, drafts, images, heatmaps, synthetic=self.synthetic)
 
-    def _concept_encoder(self) -> Encoder:
+    def _concept_reader(self) -> tuple[Encoder, Directions | None]:
+        """The encoder that chose the concepts, and their directions if probes predicted them."""
         collected = self._collected
         behind = ancestry(collected.results, collected.record.parents[f"system:{self._key}"].folder)
         folder = [record.parents["concepts"].folder for record in behind if "concepts" in record.parents][-1]
-        concepts = Replay.at(collected.results, folder, collected.opened)
-        return load_encoder(concepts.setting("encoder", EncoderSpec), concepts.parent_if_any("trained"))
+        job, directions = Replay.at(collected.results, folder, collected.opened), None
+        if job.record.rule == "predict_concepts":
+            directions = ConceptProbes(job.out, job.cases()).directions()
+            for role in ("embeddings", "shard:0"):
+                job = Replay.at(collected.results, job.record.parents[role].folder, collected.opened)
+        return load_encoder(job.setting("encoder", EncoderSpec), job.parent_if_any("trained")), directions

@@ -1,11 +1,12 @@
 """A heat map for each concept of an image."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from torch import Tensor
+import torch
 
 from likecase.core.progress import Progress
 from likecase.encoders.base import Encoder
@@ -15,28 +16,39 @@ from likecase.heatmaps.store import HeatMap, HeatMaps
 from likecase.readers.images.load import load_image
 
 log = logging.getLogger(__name__)
+Directions = Mapping[str, np.ndarray]
+"""Each concept's direction among the encoder's image embeddings. It takes the place of the concept's text."""
 
 
 def explain_image(
-    encoder: Encoder, path: Path | str, concepts: Sequence[str], label: str = "", texts: Tensor | None = None
+    encoder: Encoder, path: Path | str, concepts: Sequence[str], label: str = "", directions: Directions | None = None
 ) -> list[HeatMap]:
-    """May raise `UnsuitableTower`. `label` names the encoder on a page; `texts` replaces the concepts' embeddings."""
+    """May raise `UnsuitableTower`. `label` names the encoder on a page;"""
+    if not concepts:
+        return []
     image = load_image(path, at_least=2 * encoder.preprocessing.resize)
     left, top, right, bottom = field_of_view(encoder.preprocessing, *image.size)
     box = left / image.width, top / image.height, right / image.width, bottom / image.height
-    maps = grad_eclip(encoder, encoder.preprocess(image), encoder.embed_texts(concepts) if texts is None else texts)
+    asked = torch.tensor(np.stack([directions[c] for c in concepts])) if directions else encoder.embed_texts(concepts)
+    maps = grad_eclip(encoder, encoder.preprocess(image), asked)
     return [
         HeatMap(concept=concept, grid=grid, box=box, encoder=label)
         for concept, grid in zip(concepts, (255 * maps).round().int().tolist(), strict=True)
     ]
 
 
-def explain_cases(encoder: Encoder, cases: pd.DataFrame, concepts: Sequence[Sequence[str]], label: str) -> HeatMaps:
+def explain_cases(
+    encoder: Encoder,
+    cases: pd.DataFrame,
+    concepts: Sequence[Sequence[str]],
+    label: str,
+    directions: Directions | None = None,
+) -> HeatMaps:
     """Heat maps are an extra, so a tower that has none gives the reason in their place and fails no run."""
     maps, progress = HeatMaps(), Progress("making heat maps", len(cases))
     try:
         for case_id, path, named in zip(cases["case_id"], cases["image"], concepts, strict=True):
-            maps.cases[case_id] = explain_image(encoder, path, named, label)
+            maps.cases[case_id] = explain_image(encoder, path, named, label, directions)
             progress.advance()
     except UnsuitableTower as error:
         log.warning("%s: %s", label, error)

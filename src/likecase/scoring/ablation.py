@@ -1,7 +1,7 @@
 """CEMRAG's Appendix A.1: concept precision, reconstruction and sparsity over vocabulary size, lambda and tau."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from likecase.concepts.splice import Splice, training_mean
+from likecase.concepts.vocabulary import Bigrams, mention_matrix
 from likecase.config.concepts import Ablation
 from likecase.core.errors import UserError
 from likecase.core.progress import Progress
@@ -23,7 +24,6 @@ LIMITS = {"cosine": (-1.0, 1.0), "active-concepts": (0.0, np.inf)}
 COLUMNS = ["vocabulary_size", "lambda", "top", "metric", "value", "ci_low", "ci_high", "n"]
 # A metric is a ratio of two sums over cases: its `top`, its name, and each case's numerator and denominator.
 Ratio = tuple[str, str, np.ndarray, np.ndarray]
-Bigrams = Callable[[str], list[str]]
 
 
 def run_ablation(
@@ -63,7 +63,7 @@ def ablation_table(
     sizes = sorted({min(size, len(vocabulary)) for size in settings.vocabulary_sizes})
     if max(settings.vocabulary_sizes) > len(vocabulary):
         log.warning("The vocabulary has only %d concepts, so the ablation stops at that size.", len(vocabulary))
-    mentioned = _mentions(cases["text"].tolist(), vocabulary, bigrams)
+    mentioned = mention_matrix(cases["text"].tolist(), vocabulary, bigrams)
     progress = Progress("ablation settings", len(sizes) * len(settings.lambdas))
     rows = []
     for size in sizes:
@@ -81,14 +81,6 @@ def ablation_table(
             rows.append((size, lambda_, "all", "all-zero-count", np.sum(active == 0), np.nan, np.nan, len(cases)))
             progress.advance()
     return pd.DataFrame(rows, columns=COLUMNS)
-
-
-def _mentions(texts: Sequence[str], vocabulary: Sequence[str], bigrams: Bigrams) -> np.ndarray:
-    column_of = {concept: column for column, concept in enumerate(vocabulary)}
-    mentioned = np.zeros((len(texts), len(vocabulary)), dtype=bool)
-    for row, text in enumerate(texts):
-        mentioned[row, [column_of[bigram] for bigram in bigrams(text) if bigram in column_of]] = True
-    return mentioned
 
 
 def _precisions(

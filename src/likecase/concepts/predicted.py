@@ -1,0 +1,81 @@
+"""Predicted concepts: a calibrated probe for each concept, which is named only where the image makes it likely."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from likecase.cohort.folds import FOLDS
+from likecase.concepts.store import name_top, write_concepts
+from likecase.concepts.vocabulary import Bigrams, mention_matrix
+from likecase.core.errors import UserError
+from likecase.embeddings.probes import LinearProbes, fit_linear_probes
+
+log = logging.getLogger(__name__)
+FILE = "probes.npz"
+
+
+def fit_concepts(
+    cases: pd.DataFrame,
+    embeddings: np.ndarray,
+    vocabulary: Sequence[str],
+    bigrams: Bigrams,
+    out: Path,
+) -> None:
+    """Fits the probes on the train cases, and chooses the probability from which a concept is named.
+
+    `cases` are the train and validation cases. Both choose the threshold, each read by probes that never saw it, since
+    a small archive's validation reports hold too few concepts to do so alone.
+    """
+    is_train = (cases["split"] == "train").to_numpy()
+    if (groups := cases["group_id"][is_train].nunique()) < FOLDS:
+        raise UserError(
+            f"Predicting concepts takes the training cases of at least {FOLDS} patients, and there are {groups}. "
+            "Add patients, set `concepts.method: splice`, or leave out the strategies that use concepts."
+        )
+    truth = mention_matrix(cases["text"].tolist(), vocabulary, bigrams)
+    targets = pd.DataFrame(truth[is_train], columns=list(vocabulary))
+    probes = fit_linear_probes(cases[is_train], embeddings[is_train], targets)
+    probabilities = probes.predict(cases, embeddings).to_numpy()
+    threshold = best_threshold(probabilities, truth)
+    probes.save(out / FILE, threshold=threshold)
+    named = probabilities >= threshold
+    log.info(
+        "Concepts are named from a probability of %.2f. That gives %.1f an image, of which %.0f%% are in its report.",
+        *(threshold, named.sum() / len(named), 100 * truth[named].mean()),
+    )
+
+
+def best_threshold(probabilities: np.ndarray, truth: np.ndarray) -> float:
+    """The least probability to name, for the highest micro-F1. Where nothing is ever true, it names nothing."""
+    if not truth.any():
+        return np.inf
+    values, places = np.unique(-probabilities.ravel(), return_inverse=True)
+    named, hits = np.bincount(places).cumsum(), np.bincount(places, truth.ravel()).cumsum()
+    return float(-values[np.argmax(hits / (named + truth.sum()))])
+
+
+class ConceptProbes:
+    """The folder that `fit_concepts` wrote, loaded. A train case is read by probes that never saw its group."""
+
+    def __init__(self, folder: Path, cases: pd.DataFrame) -> None:
+        self._probes = LinearProbes.load(folder / FILE, cases[cases["split"] == "train"])
+        with np.load(folder / FILE) as stored:
+            self.threshold = float(stored["threshold"])
+
+    def coefficients(self, queries: pd.DataFrame, embeddings: np.ndarray) -> np.ndarray:
+        """Each concept's probability, or 0 where that is too low to name it."""
+        probabilities = self._probes.predict(queries, embeddings).to_numpy()
+        return np.where(probabilities >= self.threshold, probabilities, 0).astype(np.float32)
+
+    def top_concepts(self, queries: pd.DataFrame, embeddings: np.ndarray, top: int) -> list[list[str]]:
+        return name_top(self.coefficients(queries, embeddings), self._probes.targets, top)
+
+    def write(self, folder: Path, cases: pd.DataFrame, embeddings: np.ndarray) -> None:
+        write_concepts(folder, self._probes.targets, list(cases["case_id"]), [self.coefficients(cases, embeddings)])
+
+    def directions(self) -> dict[str, np.ndarray]:
+        """For each concept, the direction in which a unit embedding raises its probability."""
+        return dict(zip(self._probes.targets, self._probes.linear()[0].T, strict=True))
