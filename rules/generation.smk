@@ -51,6 +51,42 @@ rule gather_drafts:
         launch("workflow/scripts/gather_drafts.py")
 
 
+rule request_drafts:
+    """Asks an OpenAI-compatible server for the reports. It runs beside the driver, where `url` means what it says."""
+    input:
+        cohort=made_by("build_cohort", "cases", part="no-text"),
+        concepts=made_by("decompose_concepts", "concepts", of="with_text", when="uses_concepts"),
+        neighbours=made_by(
+            "rerank_neighbours or rank_neighbours or find_neighbours", "neighbours", when="uses_neighbours"
+        ),
+        findings=made_by("predict_findings", "findings", when="uses_findings"),
+        field=made_by("build_cohort", "cases", of="prompt_fields", part="all {field}"),
+    output:
+        drafts="results/drafts/served/{name}-{fingerprint}/drafts.jsonl",
+    log:
+        "results/logs/request_drafts/{name}-{fingerprint}.log",
+    localrule: True
+    conda:
+        "../envs/main.yaml"
+    params:
+        # The address is no part of the recipe, so the entry's name tells apart two servers with one model name.
+        artefact(
+            "{dataset}.{system.generator}.{system.regime}.{system.strategy}{evidence_label}",
+            settings=[
+                "entry=system.generator",
+                "generator=generator.served",
+                "cases",
+                "strategy",
+                "decoding",
+                "concepts.top=concepts_named",
+            ],
+            context=["connection=generator.connection", "batch_size=compute.generation_batch"],
+            only_if="is_served",
+        ),
+    shell:
+        launch("workflow/scripts/request_drafts.py")
+
+
 rule draft_baseline:
     """Drafts by copying the nearest, the most typical or a random report."""
     input:
@@ -97,7 +133,11 @@ rule collect_systems:
     input:
         cohort=made_by("build_cohort", "cases"),
         archive=made_by("build_cohort", "cases", of="archive"),
-        system=made_by("import_drafts or gather_drafts or draft_consensus or draft_baseline", "drafts", of="systems"),
+        system=made_by(
+            "import_drafts or request_drafts or gather_drafts or draft_consensus or draft_baseline",
+            "drafts",
+            of="systems",
+        ),
         pin=made_by("pinned", of="pinned_systems"),
         grounding=made_by("fit_grounding", "fitted", of="archive.towers", when="grounding"),
         embeddings=made_by("project_embeddings or gather_embeddings", "embeddings", of="towers", when="grounding"),

@@ -8,12 +8,13 @@ from likecase.cohort.trained_on import refuse_trained_on
 from likecase.concepts.store import top_concepts
 from likecase.config.generators import Decoding, GeneratorSpec
 from likecase.config.strategies import Strategy
+from likecase.generation.drafts import draft_resumably
 from likecase.generation.evidence import gather_evidence
 from likecase.generation.generate import generate_drafts
 from likecase.generation.generator import Generator
 from likecase.generation.load import load_generator
 from likecase.models.feature_cache import FeatureCache
-from likecase.records import Draft, read_drafts, write_drafts
+from likecase.records import Draft, write_drafts
 from likecase.records.store import DRAFTS
 from likecase.retrieval.store import findings_of, neighbours_of
 
@@ -22,13 +23,8 @@ def main(job: Job) -> None:
     queries = select_cases(job.cases(), **job.settings["cases"]).iloc[job.shard]
     if checkpoint := job.parent_if_any("checkpoint"):
         refuse_trained_on(checkpoint, queries)
-    # Each batch is kept as it is finished, so a killed job loses only the one in hand.
-    drafts = [draft for batch in sorted(job.scratch.glob("*.jsonl")) for draft in read_drafts(batch)]
-    left = queries[~queries["case_id"].isin({draft.case_id for draft in drafts})]
-    for batch in _batches(job, left, FeatureCache(job.cache)) if len(left) else ():
-        write_drafts(job.scratch / f"{len(drafts)}.jsonl", batch)
-        drafts += batch
-    write_drafts(job.out / DRAFTS, sorted(drafts, key=lambda draft: draft.case_id))
+    drafts = draft_resumably(queries, lambda left: _batches(job, left, FeatureCache(job.cache)), job.scratch)
+    write_drafts(job.out / DRAFTS, drafts)
 
 
 def apply(job: Job, queries: pd.DataFrame) -> list[Draft]:

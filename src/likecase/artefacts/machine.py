@@ -33,6 +33,7 @@ PLUMBING = {
     "filelock",
     "h5py",
     "huggingface_hub",
+    "openai",
     "pooch",
     "psutil",
     "pyarrow",

@@ -183,6 +183,7 @@ class Scope:
     is_blind = once(lambda s: s.system.baseline in ("constant", "random"))
     is_tuned = once(lambda s: s.system.regime == "sft")
     generator = once(lambda s: s.config.generators[s.system.generator])
+    is_served = once(lambda s: s.system.generator and s.generator.kind == "server")
     strategy = once(lambda s: s.config.strategies_of(s.entry).get(s.system.strategy))
     placeholders = once(lambda s: s.strategy.placeholders if s.strategy else ())
     uses_concepts = once(lambda s: "keywords" in s.placeholders)

@@ -8,7 +8,7 @@ from likecase.config.base import Count, Name, Settings
 from likecase.config.datasets import Dataset
 from likecase.config.encoders import EncoderSpec
 from likecase.config.experiment import Choice, Experiment
-from likecase.config.generators import GeneratorSpec
+from likecase.config.generators import GeneratorEntry
 from likecase.config.retrieval import Retriever
 from likecase.config.scoring import FAMILIES, Metric, MetricName
 from likecase.config.strategies import EVIDENCE, Strategy, placeholders_of
@@ -34,7 +34,7 @@ class Config(Settings):
     """By default, every experiment."""
     datasets: dict[Name, Dataset] = {}
     encoders: dict[Name, EncoderSpec]
-    generators: dict[Name, GeneratorSpec]
+    generators: dict[Name, GeneratorEntry]
     strategies: dict[Name, Strategy]
     retrievers: dict[Name, Retriever]
     metrics: dict[MetricName, Metric] = {}

@@ -17,6 +17,7 @@ from likecase.core.hashing import digest
 from likecase.generation.checkpoint import save_checkpoint
 from likecase.generation.generator import Generator
 from likecase.generation.tower import TowerFeatures
+from likecase.models.families import wrong_family
 from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence
 from likecase.training.loop import Examples, fit
@@ -79,7 +80,12 @@ def shared_tower(
 ) -> TowerFeatures:
     """The ranks fill the cache together."""
     if generator.vision is None:
-        raise UserError("Only a generator that sees images can be trained. Make this one part of a `composed` one.")
+        problem = wrong_family("image-text", {"model_type": generator.model.config.model_type}, trained=True)
+        raise UserError(
+            f"Cannot use the model {generator.model.name_or_path}: {problem}"
+            if generator.image_chat
+            else "Only a generator that sees images can be trained. Make this one part of a `composed` one."
+        )
     ranks = join_ranks()
     tower = TowerFeatures(generator.vision, generator.device, cache, workers)
     tower.store(cases, ranks.process_index, ranks.num_processes)

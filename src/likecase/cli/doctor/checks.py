@@ -9,7 +9,7 @@ from likecase.artefacts.driver import load_stages
 from likecase.artefacts.record import RESULTS, Record
 from likecase.artefacts.run import Run
 from likecase.artefacts.sources import UNPACKED
-from likecase.cli.doctor.models import check_model
+from likecase.cli.doctor.models import check_model, check_server
 from likecase.cli.doctor.tables import check_table
 from likecase.cohort.sources import raw_files
 from likecase.config.base import Weights
@@ -40,6 +40,10 @@ def check_config(config: Config) -> Iterator[Finding]:
             yield Finding("note", "clinical environment", "`likecase run fetch` builds it once, in about 6 GB")
     if any(job.rule == "check_meteor" for job in run.planner.plan.jobs.values()):
         yield _check_java()
+    for name in dict.fromkeys(name for scope in run.root.variants for name in scope.generators):
+        if (entry := config.generators[name]).kind == "server":
+            status, detail = check_server(entry)
+            yield Finding(status, f"generators.{name}", detail)
     yield from _check_disks(to_download)
 
 
