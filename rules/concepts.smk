@@ -112,7 +112,8 @@ rule explain_concepts:
     """Makes a Grad-ECLIP map for each concept of a sample of cases (CEMRAG 5.2.2)."""
     input:
         cohort=made_by("build_cohort", "cases", part="no-text"),
-        concepts=made_by("decompose_concepts", "concepts", of="with_text"),
+        concepts=made_by("predict_concepts or decompose_concepts", "concepts", of="concept_source"),
+        probes=made_by("predict_concepts", "probes", of="concept_source", when="heatmaps.asks_own_encoder"),
         trained=made_by("pair_encoder or adapt_encoder", "weights", of="explainer.own"),
         models=made_by("fetch_model", "model", of=EACH_MODEL),
     output:

@@ -19,7 +19,9 @@ rule embeddings:
 
 rule concepts:
     input:
-        concepts=made_by("decompose_concepts", "concepts", of="all_concept_encoders", when="can_ablate"),
+        concepts=made_by(
+            "predict_concepts or decompose_concepts", "concepts", of="all_concept_sources", when="can_ablate"
+        ),
 
 
 rule indices:

@@ -92,7 +92,9 @@ rule finetune_generator:
     """Trains LoRA and the projector for one strategy."""
     input:
         cohort=made_by("build_cohort", "cases", of="own", part="train+val"),
-        concepts=made_by("decompose_concepts", "concepts", of="with_text", when="uses_concepts"),
+        concepts=made_by(
+            "predict_concepts or decompose_concepts", "concepts", of="concept_source", when="uses_concepts"
+        ),
         neighbours=made_by(
             "rerank_neighbours or rank_neighbours or find_neighbours",
             "neighbours",

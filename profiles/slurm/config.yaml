@@ -31,6 +31,7 @@ set-resources:
   build_cohort: ?job(8, 12)
   extract_features: ?job(16, 2, gpus=1)
   pair_encoder: ?job(16, 1, gpus=1)
+  predict_concepts: ?job(32, 2)
   decompose_concepts: ?job(16, 1, gpus=1)
   ablate_concepts: ?job(16, 1, gpus=1)
   explain_concepts: ?job(16, 1, gpus=1)

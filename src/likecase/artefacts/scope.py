@@ -83,7 +83,7 @@ class Scope:
     datasets = once(lambda s: {name: s.but(dataset=name) for scope in s.variants for name in scope.cohorts})
     all_encoders = once(lambda s: {f"{n}/{k}": v for n, e in s.experiments.items() for k, v in e.encoders.items()})
     all_archives = once(lambda s: {key: scope.archive for key, scope in s.all_encoders.items()})
-    all_concept_encoders = once(lambda s: {key: scope.with_text for key, scope in s.all_encoders.items()})
+    all_concept_sources = once(lambda s: {key: scope.concept_source for key, scope in s.all_encoders.items()})
     compute = once(lambda s: s.config.compute)
     other_pages = once(lambda s: s.sources.other_pages(s.config.chosen))
 
@@ -142,6 +142,7 @@ class Scope:
     grid = once(lambda s: s.ablation or Ablation())
     can_ablate = once(lambda s: s.holds_out or bool(s.ablation))
     affirmed_only = once(lambda s: s.concepts.mentions == "affirmed")
+    concept_source = once(lambda s: s.tower if s.concepts.is_predicted else s.with_text)
     vocabulary = once(lambda s: s.but(vocabulary_size=s.concepts.vocabulary_size))
     largest_vocabulary = once(lambda s: s.but(vocabulary_size=max(s.grid.vocabulary_sizes)))
 
@@ -242,7 +243,7 @@ class Scope:
         if (named := self.heatmaps.encoder) and named not in suitable:
             listed = ", ".join(suitable)
             raise UserError(f"heatmaps.encoder: `{named}` is not among the encoders with a text tower ({listed}).")
-        return self.with_encoder(named) if named else self.with_text
+        return self.with_encoder(named) if named else self.concept_source
 
     @once
     def heatmap_label(self) -> str:
