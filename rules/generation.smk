@@ -57,7 +57,9 @@ rule request_drafts:
     """Asks an OpenAI-compatible server for the reports. It runs beside the driver, where `url` means what it says."""
     input:
         cohort=made_by("build_cohort", "cases", part="no-text"),
-        concepts=made_by("decompose_concepts", "concepts", of="with_text", when="uses_concepts"),
+        concepts=made_by(
+            "predict_concepts or decompose_concepts", "concepts", of="concept_source", when="uses_concepts"
+        ),
         neighbours=made_by(
             "rerank_neighbours or rank_neighbours or find_neighbours", "neighbours", when="uses_neighbours"
         ),
