@@ -7,8 +7,9 @@ from sklearn.metrics import f1_score
 from likecase.config.datasets import Declared
 from likecase.core.errors import UserError
 from likecase.core.logistic import fit_logistic
+from likecase.embeddings.probes import best_threshold
 from likecase.retrieval.index import build_index
-from likecase.retrieval.probes import Probes, best_threshold, fit_probes
+from likecase.retrieval.probes import Probes, fit_probes
 from likecase.retrieval.ranking import index_by_findings
 from likecase.retrieval.search import find_neighbours
 from tests.support.archives import caption_archive, chest_archive, frame

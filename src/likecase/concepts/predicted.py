@@ -11,7 +11,7 @@ from likecase.cohort.folds import FOLDS
 from likecase.concepts.store import name_top, write_concepts
 from likecase.concepts.vocabulary import Bigrams, mention_matrix
 from likecase.core.errors import UserError
-from likecase.embeddings.probes import LinearProbes, fit_linear_probes
+from likecase.embeddings.probes import LinearProbes, best_threshold, fit_linear_probes
 
 log = logging.getLogger(__name__)
 FILE = "probes.npz"
@@ -46,15 +46,6 @@ def fit_concepts(
         "Concepts are named from a probability of %.2f. That gives %.1f an image, of which %.0f%% are in its report.",
         *(threshold, named.sum() / len(named), 100 * truth[named].mean()),
     )
-
-
-def best_threshold(probabilities: np.ndarray, truth: np.ndarray) -> float:
-    """The least probability to name, for the highest micro-F1. Where nothing is ever true, it names nothing."""
-    if not truth.any():
-        return np.inf
-    values, places = np.unique(-probabilities.ravel(), return_inverse=True)
-    named, hits = np.bincount(places).cumsum(), np.bincount(places, truth.ravel()).cumsum()
-    return float(-values[np.argmax(hits / (named + truth.sum()))])
 
 
 class ConceptProbes:

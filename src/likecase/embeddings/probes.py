@@ -96,6 +96,15 @@ def fit_linear_probes(
     return LinearProbes(list(targets.columns), mean, scale, np.stack(weights), dealt)
 
 
+def best_threshold(probabilities: np.ndarray, truth: np.ndarray) -> float:
+    """The least probability to name, for the highest micro-F1. Where nothing is ever true, it names nothing."""
+    if not truth.any():
+        return np.inf
+    values, places = np.unique(-probabilities.ravel(), return_inverse=True)
+    named, hits = np.bincount(places).cumsum(), np.bincount(places, truth.ravel()).cumsum()
+    return float(-values[np.argmax(hits / (named + truth.sum()))])
+
+
 def _cross_validate(
     ridge: FoldedRidge, truth: np.ndarray, folds: np.ndarray, width: int
 ) -> tuple[float, list[np.ndarray], np.ndarray]:

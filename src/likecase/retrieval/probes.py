@@ -8,7 +8,7 @@ import pandas as pd
 from likecase.config.datasets import Declared
 from likecase.config.retrieval import Exclude
 from likecase.core.errors import UserError
-from likecase.embeddings.probes import LinearProbes, fit_linear_probes
+from likecase.embeddings.probes import LinearProbes, best_threshold, fit_linear_probes
 from likecase.findings.chest import DETECT, are_chest_reports
 from likecase.findings.labeler import present
 from likecase.findings.observations import NO_FINDING, OBSERVATIONS
@@ -57,15 +57,6 @@ def fit_probes(archive_cases: pd.DataFrame, embeddings: np.ndarray, out: Path, d
     threshold = best_threshold(predicted.to_numpy(), present([*train["text"], *val["text"]])[:, :-1])
     probes.save(out / FILE, threshold=threshold, sided=np.array(sides_seen(questions, held_out), str))
     build_index(train, _signatures(held_out[found.columns].to_numpy()), out)
-
-
-def best_threshold(probabilities: np.ndarray, truth: np.ndarray) -> float:
-    """The least probability to name, for the highest micro-F1. Where nothing is ever true, it names nothing."""
-    if not truth.any():
-        return np.inf
-    values, places = np.unique(-probabilities.ravel(), return_inverse=True)
-    named, hits = np.bincount(places).cumsum(), np.bincount(places, truth.ravel()).cumsum()
-    return float(-values[np.argmax(hits / (named + truth.sum()))])
 
 
 class Probes:
