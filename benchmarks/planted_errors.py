@@ -1,4 +1,4 @@
-"""How often the support check flags sentences with a known fault, and sound ones, on IU X-ray's validation cases.
+"""How often the checks flag texts with a known fault, and sound ones, on IU X-ray's validation cases.
 
 Usage: python benchmarks/planted_errors.py IU_KAGGLE_FOLDER results/cohorts/iu results/embeddings/towers/NAME
 
@@ -18,6 +18,7 @@ from iu_mesh import read_codes
 from likecase.cohort.store import read_cases
 from likecase.config.retrieval import Retrieval
 from likecase.embeddings.store import read_embeddings
+from likecase.grounding.faults import Proofreader
 from likecase.grounding.support import check_sentences
 from likecase.records import Neighbour
 from likecase.retrieval.index import build_index
@@ -125,6 +126,12 @@ def main(iu: Path, cohort: Path, embeddings: Path) -> None:
     table = pd.DataFrame(rows, columns=["faulty", "kind", "flagged"])
     for keys in (["faulty"], ["faulty", "kind"]):
         print(table.groupby(keys)["flagged"].agg(["mean", "size"]).round(3))
+
+    proofread, draw = Proofreader(train["text"], chest=True), random.Random(0)
+    shuffled = [" ".join(draw.sample(words, len(words))) for words in val["text"].str.split()]
+    for name, texts in {"Real reports": val["text"], "With their words shuffled": shuffled}.items():
+        soundness = pd.Series([proofread(text).soundness for text in texts])
+        print(f"{name}: {(soundness < 1).mean():.1%} have a fault, and the mean soundness is {soundness.mean():.2f}")
 
 
 if __name__ == "__main__":

@@ -40,6 +40,7 @@ def test_the_command_prints_json_with_the_notice_and_writes_a_page(project, tmp_
     (draft,) = json.loads(likecase(project[0], "draft", tmp_path / "new.png", *words).stdout)
     assert len(draft["neighbours"]) == 3
     assert 0 <= draft["confidence"] <= 1
+    assert 0 < draft["miss_risk"] < 1 and len(draft["findings"]) == 14
     assert draft["notice"] == package.NOTICE
     assert package.NOTICE in (tmp_path / "case.html").read_text()
 

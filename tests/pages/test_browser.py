@@ -212,3 +212,13 @@ def test_every_cited_source_opens(page, tmp_path):
         expect(page.locator(".neighbour:focus .report")).to_have_text(report)
         expect(page.locator(".neighbour:focus .tag")).to_have_text(tags)
         expect(page.locator(".neighbour:focus mark")).to_be_in_viewport()
+
+
+def test_a_draft_shows_its_forecasts_and_faults_and_can_be_found_by_them(page, site):
+    for place in ("order=risky", "only=faulty", "only=disagree"):
+        visit(page, site, f"cases?{place}")
+        expect(page.locator("#rows strong").first).to_have_text("case0007")
+    card = page.locator(".draft").first
+    tags = ["confidence 0.25", "miss risk 0.40", "similar cases disagree", "cut off", "repeats itself"]
+    expect(card.locator(".tag")).to_have_text(tags)
+    expect(card.locator(".findings li")).to_have_text(["Edema 0.30", "Pleural Effusion 0.05, stated"])

@@ -40,6 +40,11 @@ def checked_draft(image, **fields):
             Support(sentence="A rib is broken.", status="unsupported"),
         ],
         confidence=0.25,
+        miss_risk=0.4,
+        findings={"Pleural Effusion": 0.05, "Edema": 0.3, "Pneumonia": 0.01},
+        faults=["cut off", "repeats itself"],
+        cut_off=True,
+        neighbours_disagree=True,
         **fields,
     )
 

@@ -44,10 +44,10 @@ def draft(
     if as_json:
         print(json.dumps([one.model_dump(exclude={"reference"}) | remarks for one in drafts], indent=1))
     else:
-        print(*map(_shown, drafts), NOTICE + " Its archive is synthetic." * drafter.synthetic, sep="\n\n")
+        print(*map(describe_draft, drafts), NOTICE + " Its archive is synthetic." * drafter.synthetic, sep="\n\n")
 
 
-def _shown(one: "Draft") -> str:
+def describe_draft(one: "Draft") -> str:
     from likecase.pages.text import notable_findings
 
     lines = [f"{one.case_id} ({one.system})", *([UNLIKE] if one.unlike_archive else []), f"Draft: {one.text}"]

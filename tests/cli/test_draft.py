@@ -1,0 +1,17 @@
+from likecase.cli.draft import DISAGREE, describe_draft
+from tests.support.pages import checked_draft, draft
+
+
+def test_a_draft_is_printed_with_its_forecasts_and_flags():
+    assert describe_draft(checked_draft("")).splitlines()[2:8] == [
+        DISAGREE,
+        "Faults: cut off, repeats itself",
+        "Confidence: 0.25",
+        "Risk of a missed finding: 0.40",
+        "Stated, with probability: Pleural Effusion 0.05",
+        "Not stated, with probability: Edema 0.30",
+    ]
+
+
+def test_an_unchecked_draft_says_only_that_it_was_cut_off():
+    assert describe_draft(draft("", cut_off=True)).splitlines()[2:] == ["Faults: cut off"]
