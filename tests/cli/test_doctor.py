@@ -5,6 +5,7 @@ import pytest
 from likecase.cli.doctor.checks import check_config
 from likecase.cli.doctor.gpu import compare_driver
 from likecase.config.load import merge, resolve
+from tests.support.project import write_light_project
 from tests.support.trees import write_table
 
 
@@ -17,6 +18,13 @@ def lacking(folder, config):
 
 def test_a_complete_project_lacks_nothing(project):
     assert lacking(*project) == {}
+
+
+def test_the_cost_is_among_the_findings(tmp_path):
+    config = resolve(write_light_project(tmp_path))
+    with contextlib.chdir(tmp_path):
+        costs = [finding.detail for finding in check_config(config) if finding.subject == "cost"]
+    assert "(rough)" in costs[0] and "taken to have 80 cases" in costs[0]
 
 
 def test_every_lack_is_named_at_once(project):

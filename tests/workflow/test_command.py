@@ -1,6 +1,7 @@
 """`likecase run`, through Snakemake itself."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -33,6 +34,18 @@ def test_a_run_ends_with_its_table_and_where_the_results_are(finished):
     assert (folder / "results/pages/index.html").exists()
 
 
+def test_a_log_has_the_plan_and_one_line_for_each_job_and_snakemakes_own_is_in_a_file(finished):
+    folder, _, done = finished
+    counts = [tuple(map(int, found)) for found in re.findall(r"(?m)^[\d:]{8} \[(\d+)/(\d+)\] ", done.stderr)]
+    jobs = counts[-1][1]
+    assert counts == [(number + 1, jobs) for number in range(jobs)]
+    assert f"Expect {jobs} jobs" in done.stderr and len(done.stderr.splitlines()) < jobs + 20
+    assert re.search("fit_grounding .*: Warning: With 40 cases in the archive", done.stderr)
+    assert "jobid" not in done.said
+    assert any("rule score_systems" in path.read_text() for path in folder.glob(".snakemake/log/*"))
+    assert f"{jobs} of {jobs} jobs done" in likecase(folder, "status").stdout
+
+
 def test_no_log_holds_report_text(finished):
     logs = [path.read_text() for path in finished[0].rglob("*.log")]
     assert logs and not any("effusion" in text.lower() for text in (*logs, finished[2].stderr))
@@ -53,6 +66,7 @@ def test_a_dry_run_says_why_and_agrees_with_snakemake(finished):
     (folder / "k.yaml").write_text(yaml.safe_dump(changed(config, retrieval={"k": 5})))
     said = likecase(folder, "run", "-n", "--configfile", "k.yaml").said
     assert "retrieval.k: 3 -> 5" in said
+    assert re.search(r"\nExpect \d+ jobs, .* \(from earlier records\)", said.rpartition("This was a dry-run")[2])
     assert "rule find_neighbours" in said and "rule extract_features" not in said
 
 
@@ -110,6 +124,6 @@ def test_it_runs_when_installed_outside_the_checkout(tmp_path, source):
     subprocess.run([*uv, "pip", "install", "--no-deps", "--target", tmp_path / "site", package], check=True)
     write_light_project(tmp_path / "empty")
     installed = ["env", f"PYTHONPATH={tmp_path / 'site'}", sys.executable, tmp_path / "site/bin/likecase"]
-    said = likecase(tmp_path / "empty", "run", "metrics", command=installed).said
+    said = likecase(tmp_path / "empty", "run", "metrics", "--verbose", command=installed).said
     assert str(tmp_path / "site/likecase/bundled/Snakefile") in said
     assert (tmp_path / "empty/results/metrics/mine.csv").exists()

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from likecase.artefacts.status import read_status
 from likecase.cli import main
 from likecase.cli.failures import Failures, watch_failures
 from tests.support.project import LIKECASE, clinic_rows, likecase, write_light_project
@@ -23,6 +24,8 @@ def test_a_table_without_test_rows_names_the_empty_split(tmp_path):
     write_light_project(tmp_path)
     write_table(tmp_path / "clinic", [row for row in clinic_rows() if row["split"] != "test"])
     assert "split `test`" in ending(likecase(tmp_path, "run", "--cores", "1", check=False).stderr)
+    status = likecase(tmp_path, "status").stdout
+    assert "failed at" in status and "split `test`" in status
 
 
 @pytest.mark.parametrize(("sent", "cause"), [(signal.SIGINT, "interrupted"), (signal.SIGTERM, "told to stop")])
@@ -37,6 +40,7 @@ def test_a_signal_is_named(tmp_path, sent, cause):
     os.killpg(run.pid, sent)
     assert run.wait(120) != 0
     assert cause in said.read_text().splitlines()[-1]
+    assert read_status(tmp_path / "results").state in ("stopped", "failed")
 
 
 def test_snakemakes_own_error_is_repeated(tmp_path):

@@ -179,7 +179,7 @@ def test_edits_of_the_source_through_snakemake(tmp_path, checkout):
         path.write_text(path.read_text().replace(old, new))
         said = likecase(tmp_path, "run", "metrics", command=checkout[1]).said
         made = {record.rule for record in records(tmp_path) if record.folder not in before}
-        assert ("rule score_systems" in said) == ("score_systems" in made)
+        assert ("] score_systems mine" in said) == ("score_systems" in made)
         return made
 
     run_here(tmp_path, write_light_project(tmp_path), ["metrics"])

@@ -49,7 +49,7 @@ def test_ten_kills(unbroken, tmp_path):
     for kill, made in enumerate(sorted(chance.sample(range(len(records(unbroken)) - 3), KILLS))):
         with (tmp_path / "killed.log").open("w") as log:
             driver = subprocess.Popen([*LIKECASE, *COMMAND], cwd=tmp_path, stderr=log, start_new_session=True)
-        wait_for(lambda: "Execute" in (tmp_path / "killed.log").read_text(), 120, "the first job")
+        wait_for(lambda: "Expect" in (tmp_path / "killed.log").read_text(), 120, "the plan")
         wait_for(lambda made=made: len(records(tmp_path)) >= made, 600, f"{made} artefacts")
         time.sleep(chance.uniform(0, 1.5))
         assert driver.poll() is None

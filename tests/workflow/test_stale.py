@@ -127,7 +127,7 @@ def test_a_library_upgrade_through_the_command(tmp_path, config):
     with mock.patch.dict(os.environ, PYTHONPATH=str(tmp_path / "site")):
         assert "A real run would stop" in likecase(tmp_path, "run", "metrics", "-n").said
         refused = likecase(tmp_path, "run", "metrics", check=False)
-        assert "pycocoevalcap: 1.2 -> 1.3" in refused.stderr and "Execute" not in refused.said
+        assert "pycocoevalcap: 1.2 -> 1.3" in refused.stderr and "[1/" not in refused.said
         likecase(tmp_path, "run", "metrics", "--stale", "redo")
     assert sorted(record.libraries["pycocoevalcap"] for record in records(tmp_path, "score_systems")) == ["1.2", "1.3"]
 

@@ -1,5 +1,6 @@
 """Joins Snakemake to the plan: answers the rules' input functions, and tells it which jobs to run."""
 
+import atexit
 import sys
 from collections.abc import Iterator
 from functools import cache, cached_property, partial
@@ -8,10 +9,13 @@ from typing import Any
 
 from snakemake.checkpoints import Checkpoint
 from snakemake.io import ancient, report
+from snakemake.logging import logger
 
 from likecase.artefacts.configs import remember_config
+from likecase.artefacts.cost import Estimator
 from likecase.artefacts.frozen import frozen_plan
 from likecase.artefacts.locks import take_results
+from likecase.artefacts.monitor import DISPLAY, Monitor
 from likecase.artefacts.record import RESULTS
 from likecase.artefacts.run import Run
 from likecase.artefacts.stages import Stage, read_stages
@@ -19,6 +23,8 @@ from likecase.config.load import resolve
 from likecase.core.errors import UserError
 from likecase.core.hashing import digest
 from likecase.core.home import HOME
+
+MOST_THREADS = 16
 
 
 class Driver:
@@ -32,6 +38,10 @@ class Driver:
         """The files that each job of `await_parents` waits for."""
         self.failures: dict[str, str] = {}
         self._pauses, self._forced, self._said, self._until = 0, set[str](), set[str](), set[str]()
+        self._display, self._gpus = DISPLAY.get(), {rule.name: _gpus(rule) for rule in declared.values() if _gpus(rule)}
+        self._estimator: Estimator | None = None
+        self._monitor: Monitor | None = None
+        self._cost: list[str] = []
         for name, stage in self.stages.items():
             for role, need in stage.inputs.items():
                 need.resolve = partial(self._remote if workflow.remote_exec else self._inputs, name, stage, role)
@@ -48,6 +58,9 @@ class Driver:
         try:
             config = resolve(self.config)
             self._lock = take_results(RESULTS) if real else None
+            if real:
+                self._monitor = Monitor(self._display, on_cluster=self.workflow.non_local_exec)
+                logger.addFilter(self._monitor)
             run = Run(self.stages, config, real=real, walk=self._targets != ["fetch"], forced=map(str, forced))
         except (UserError, OSError) as error:
             sys.exit(f"Error: {error}")
@@ -55,10 +68,12 @@ class Driver:
         dag.forcerules -= {rule for rule in dag.forcerules if rule.name in names}
         noted = persistence.record_format_version
         persistence.record_format_version = lambda path: None if path in run.planner.made else noted(path)
+        if self.workflow.dryrun:
+            # After Snakemake's list of jobs, where it is seen.
+            atexit.register(lambda: print(*(f"{line}\n" for line in self._cost), sep="", end="", file=sys.stderr))
         if not dag.untilrules:
             self._announce(run, run.jobs_of(self._targets))
-        self._withdraw(run)
-        self._force(run)
+        self._take_up(run)
         if real:
             remember_config(None, [Path(file) for file in self.workflow.configfiles], config)
         return run
@@ -68,8 +83,7 @@ class Driver:
         try:
             if (pauses := len(self.workflow.checkpoints.created_output)) != self._pauses:
                 run.replan()
-                self._withdraw(run)
-                self._force(run)
+                self._take_up(run)
                 self._pauses = pauses
             planner = run.planner
             folder = planner.made.get(_output(stage, wildcards), "") if stage.script else name
@@ -81,6 +95,7 @@ class Driver:
             self._announce(run, asked)
             if run.real:
                 run.admit(asked)
+                self._expect(run, asked)
         except (UserError, OSError) as error:
             if not self.workflow.checkpoints.created_output:
                 sys.exit(f"Error: {error}")
@@ -133,6 +148,22 @@ class Driver:
             self.workflow.dag.untilrules -= ours
         return bool(self._until)
 
+    def _take_up(self, run: Run) -> None:
+        """Acts on a new plan."""
+        self._withdraw(run)
+        self._force(run)
+        self._expect(run, [] if self.workflow.dag.untilrules or self._until else run.jobs_of(self._targets))
+
+    def _expect(self, run: Run, folders: list[str]) -> None:
+        if self._monitor:
+            self._monitor.expect(self._estimates(run), folders)
+
+    def _estimates(self, run: Run) -> Estimator:
+        if not self._estimator or self._estimator.planner is not run.planner:
+            asked = self.workflow.resource_settings
+            self._estimator = Estimator(run, min(asked.cores or 1, asked.max_threads or MOST_THREADS), self._gpus)
+        return self._estimator
+
     def _withdraw(self, run: Run) -> None:
         """Takes outdated results from their fixed paths, but for those that this run is sure to replace."""
         if not run.real or self._targets == ["fetch"]:
@@ -159,10 +190,15 @@ class Driver:
         refusal = run.refusal(folders) and run.refusal([*folders, *whole])
         if refusal and run.real:
             sys.exit(f"Error: {refusal}")
-        lines = ["What will run, and why:", *(f"  {line}" for line in run.reasons(folders))]
-        lines = [*lines, *([f"A real run would stop. {refusal}"] if refusal else [])] if lines[1:] else []
+        reasons, self._said = run.reasons(folders), self._said.union(run.planner.ancestry(folders))
+        self._cost = self._estimates(run).describe(self._said, by_rule=not run.real)
+        if self._display:
+            self._display.show_plan(reasons, self._cost)
+            return
+        lines = ["What will run, and why:", *(f"  {line}" for line in reasons)]
+        lines = [*lines, *([f"A real run would stop. {refusal}"] if refusal else [])] if reasons else []
         print(*(f"{line}\n" for line in lines if line not in self._said), sep="", end="", file=sys.stderr)
-        self._said |= {*lines, *run.planner.ancestry(folders)}
+        self._said |= set(lines)
 
     def _remote(self, name: str, stage: Stage, role: str, wildcards: Any) -> list[str]:
         """On a compute node the answers come from the frozen plan, however the config was edited since."""
@@ -182,6 +218,15 @@ def load_stages() -> dict[str, Stage]:
         workflow = api.workflow(ResourceSettings(cores=1), settings, snakefile=HOME / "Snakefile")._workflow
         stages: dict[str, Stage] = workflow.globals["DRIVER"].stages
         return stages
+
+
+def _gpus(rule: Any) -> int:
+    """How many GPUs the profile gives a rule, as `gpu=4` or `gres=gpu:a100:4`."""
+    given = next((rule.resources[key] for key in ("gpu", "gres") if key in rule.resources), None)
+    if given is None:
+        return 0
+    count = "" if given.is_evaluable() else str(given.value).rpartition(":")[2]
+    return int(count) if count.isdigit() else 1
 
 
 def _output(stage: Stage, wildcards: Any) -> str:

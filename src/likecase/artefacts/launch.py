@@ -11,12 +11,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from likecase.artefacts.frozen import RUN_VARIABLE, Plan, frozen_plan
+from likecase.artefacts.history import add_entry, published_experiment
 from likecase.artefacts.job import Job, script
 from likecase.artefacts.locks import holding
 from likecase.artefacts.machine import describe_machine, installed, peak_memory_mb
 from likecase.artefacts.models import MODELS
 from likecase.artefacts.reasons import stands
-from likecase.artefacts.record import RECORD, RESULTS, File, Record, files_in, finished, now
+from likecase.artefacts.record import RECORD, RESULTS, File, Record, all_records, files_in, finished, now
 from likecase.core.errors import UserError
 from likecase.core.files import atomic_write, read_json, sync, write_json
 from likecase.core.hashing import digest
@@ -29,6 +30,8 @@ ENVIRONMENT = {
     # By default OpenMP threads spin while they wait, which slows a job tenfold when others share its cores.
     "GOMP_SPINCOUNT": "3000",
 }
+# Off a terminal, the hub counts a download's bytes only for this position.
+BARS_IN_A_LOG = {"TQDM_POSITION": "-1", "TQDM_MININTERVAL": "2"}
 
 
 def launch(plan: Plan, folder: str, threads: int) -> None:
@@ -69,7 +72,9 @@ def _make(record: Record, threads: int, outputs: Iterable[str]) -> None:
             "seconds": round(time.monotonic() - clock, 3),
             "peak_memory_mb": peak_memory_mb(),
         }
-        record.model_copy(update=made).write(job.out)
+        (record := record.model_copy(update=made)).write(job.out)
+        if published_experiment(record):
+            add_entry(RESULTS, all_records(RESULTS), record)
         if final.exists():
             final.rename(old)
         job.out.rename(final)
@@ -107,15 +112,26 @@ def _for_the_log(error: UserError) -> str:
     return f"{message}\n{whole} names the cases."
 
 
+class _Stamped(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return (
+            f"{self.formatTime(record, '%H:%M:%S')} {'Warning: ' * (record.levelno >= logging.WARNING)}{record.message}"
+        )
+
+
 def show_log() -> None:
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Stamped())
+    logging.basicConfig(handlers=[handler])
     log.setLevel(logging.INFO)
 
 
 def set_environment(progress_bars: bool = False) -> None:
     """Sets the environment that jobs run under. Call it before torch or the hub is imported."""
-    for name, value in (ENVIRONMENT | ({} if progress_bars else {"HF_HUB_DISABLE_PROGRESS_BARS": "1"})).items():
+    for name, value in (ENVIRONMENT | (BARS_IN_A_LOG if progress_bars and not sys.stderr.isatty() else {})).items():
         os.environ.setdefault(name, value)
+    if not progress_bars:
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
 
 def collect_less() -> None:

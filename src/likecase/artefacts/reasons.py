@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Container, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from likecase.artefacts.record import Kept, Record
+from likecase.core.hashing import digest
 
 FILES_NAMED = 3
+LONGEST_VALUE, LEAD_IN = 60, 15
 IN_WORDS = {"raw_files": "the raw files changed", "hashes": "its files changed"}
 NEW = ["not made yet"]
 
@@ -18,24 +21,31 @@ def stands(old: Record, job: Record) -> bool:
 
 def changes(old: Record | Kept, job: Record) -> Iterator[str]:
     """What differs between an artefact and a job of the same recipe."""
+    yield from code_changes(old, job)
+    for role, content in job.contents.items() if old.code_digest or not job.code_digest else ():
+        if content and old.contents.get(role) != content:
+            yield f"its {role.partition(':')[0]} input came out different"
+
+
+def code_changes(old: Record | Kept, job: Record) -> Iterator[str]:
+    """How the code, libraries and precision of a job, planned or done, differ from an artefact's."""
+    before = getattr(old, "code", {})
+    # Format 1 has a hash for each file, but no digest of them all.
     if not old.code_digest and job.code_digest:
         yield "made by an earlier release"
         return
-    if old.code_digest != job.code_digest:
-        before = getattr(old, "code", {})
+    if old.code_digest != job.code_digest or (not job.code_digest and job.started and before != job.code):
         edited = [name.removeprefix("bundled/") for name in before | job.code if before.get(name) != job.code.get(name)]
-        more = f" and {len(edited) - FILES_NAMED} more" if len(edited) > FILES_NAMED else ""
-        yield f"code changed in {', '.join(edited[:FILES_NAMED]) or 'what it imports'}{more}"
+        yield f"code changed in {_some(edited) or 'what it imports'}"
     for name in old.libraries | job.libraries:
         if old.libraries.get(name) != job.libraries.get(name):
             yield f"{name}: {old.libraries.get(name, 'unused')} -> {job.libraries.get(name, 'unused')}"
     # Only a job can tell whether its GPU has a reduced precision, so having asked for the same one is enough.
     used = getattr(old, "precision_used", old.precision)
-    if job.precision != used and not job.precision == old.precision != "float32":
+    if job.started:
+        yield from [f"precision: {used} -> {job.precision_used}"] * (used != job.precision_used)
+    elif job.precision != used and not job.precision == old.precision != "float32":
         yield f"precision: {used} -> {job.precision}"
-    for role, content in job.contents.items():
-        if content and old.contents.get(role) != content:
-            yield f"its {role.partition(':')[0]} input came out different"
 
 
 def explain(pending: Iterable[Record], earlier: Iterable[Record], forced: Container[str]) -> list[str]:
@@ -59,7 +69,7 @@ def _differences(old: Record, job: Record, reasons: dict[str, list[str]]) -> Ite
     if old.recipe == job.recipe or (job.code_digest and not old.code_digest):
         yield from changes(old, job)
         return
-    yield from _changed_settings(old.settings, job.settings, "")
+    yield from changed_settings(old.settings, job.settings)
     for role, parent in job.parents.items():
         before = old.parents.get(role, old.parents.get("shard:0"))
         if before is None or before.key != parent.key:
@@ -67,20 +77,72 @@ def _differences(old: Record, job: Record, reasons: dict[str, list[str]]) -> Ite
             yield from inherited if inherited != NEW else [f"its {role.partition(':')[0]} input changed"]
 
 
-def _changed_settings(old: Any, new: Any, key: str) -> Iterator[str]:
+def changed_settings(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+    """One short phrase for each difference. A user's file is named, and never quoted."""
+    return _changed(without_sources(old), without_sources(new), "")
+
+
+def without_sources(settings: Any) -> Any:
+    """The settings with a hash in place of the text of each file of a plug-in."""
+    if not isinstance(settings, dict):
+        return [without_sources(item) for item in settings] if isinstance(settings, list) else settings
+    if is_plugin(settings):
+        return settings | {"sources": {name: digest(text)[:12] for name, text in settings["sources"].items()}}
+    return {key: without_sources(value) for key, value in settings.items()}
+
+
+def is_plugin(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("function"), str) and isinstance(value.get("sources"), dict)
+
+
+def _changed(old: Any, new: Any, key: str) -> Iterator[str]:
     if old == new:
         return
     if key in IN_WORDS:
         yield IN_WORDS[key]
     elif isinstance(old, dict) and isinstance(new, dict):
-        for inner in old | new:
-            yield from _changed_settings(old.get(inner), new.get(inner), f"{key}.{inner}".lstrip("."))
-    elif _shown(old) == _shown(new):
-        yield f"{key} changed"
+        before, after = _files(old), _files(new)
+        if all(old.get(name) == new.get(name) for name in ("function", "file")):
+            yield from (f"{file} changed" for file in before | after if before.get(file) != after.get(file))
+        said = {"sources", "reads", "content"} if before or after else set()
+        # An experiment has an encoder's number for each system.
+        said |= {"encoders"} if old.get("systems") != new.get("systems") else set()
+        for inner in (inner for inner in old | new if inner not in said):
+            yield from _changed(old.get(inner), new.get(inner), f"{key}.{inner}".lstrip("."))
+    elif _are_names(old) and _are_names(new) and set(old) != set(new):
+        sides = (("added", [n for n in new if n not in old]), ("removed", [n for n in old if n not in new]))
+        yield f"{key}: {', '.join(f'{word} {_some(names)}' for word, names in sides if names)}"
     else:
-        yield f"{key}: {_shown(old)} -> {_shown(new)}"
+        texts = _as_text(old), _as_text(new)
+        alike = next((n for n, (a, b) in enumerate(zip(*texts, strict=False)) if a != b), min(map(len, texts)))
+        start = max(alike - LEAD_IN, 0) if max(map(len, texts)) > LONGEST_VALUE else 0
+        yield f"{key}: {' -> '.join(_excerpt(text, start) for text in texts)}"
 
 
-def _shown(value: Any) -> str:
-    text = value if isinstance(value, str) else json.dumps(value)
-    return text if len(text) <= 80 else f"{text[:77]}..."
+def _files(settings: dict[str, Any]) -> dict[str, str]:
+    """The hash of each file of the user's that these settings hold: a plug-in's, or one of imported drafts."""
+    if is_plugin(settings):
+        folder = Path(settings["function"].rpartition(":")[0]).parent
+        sources = {str(folder / name): hashed for name, hashed in settings["sources"].items()}
+        return {**sources, **settings.get("reads", {})}
+    return {settings["file"]: settings["content"]} if {"file", "content"} <= settings.keys() else {}
+
+
+def _are_names(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - FILES_NAMED} more" if len(names) > FILES_NAMED else ""
+    return ", ".join(_excerpt(_as_text(name), 0) for name in names[:FILES_NAMED]) + more
+
+
+def _as_text(value: Any) -> str:
+    """On one line."""
+    value = value["function"] if is_plugin(value) else value
+    return value if isinstance(value, str) and value.isprintable() and value else json.dumps(value, ensure_ascii=False)
+
+
+def _excerpt(text: str, start: int) -> str:
+    end = start + LONGEST_VALUE
+    return "..." * bool(start) + text[start:end] + "..." * (len(text) > end)

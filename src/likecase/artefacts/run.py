@@ -9,6 +9,7 @@ import yaml
 
 from likecase.artefacts.code import Code
 from likecase.artefacts.frozen import CODE_VARIABLE, RUN_VARIABLE
+from likecase.artefacts.history import start_history
 from likecase.artefacts.machine import has_gpu, installed
 from likecase.artefacts.plan import Planner
 from likecase.artefacts.publish import experiment_of, from_replaced_cases, withdraw
@@ -34,8 +35,12 @@ class Run:
         # Snakemake copies a published file into its own folder while the file is replaced.
         for folder in (RESULTS, Path(".snakemake")) if real else ():
             restrict(folder, group=config.share_with == "group")
+        if real and config.share_with == "group":
+            os.umask(os.umask(0) & ~0o050)
         self.started, self.code, self.has_gpu, self.versions = now(), Code(), has_gpu(), cache(installed)
         self.records = upgrade(RESULTS, all_records(RESULTS), write=real)
+        if real:
+            start_history(RESULTS, self.records)
         self.root = Scope(self.config, Sources(self.records.values(), walk, write=real))
         self.model_scope = cache(lambda described: self.root.but(weights=Weights.model_validate_json(described)))
         hashes = RESULTS / "cache/code" / f"{self.code.identity}.json"

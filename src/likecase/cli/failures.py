@@ -5,8 +5,8 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
+from likecase.artefacts.job_log import cause
 from likecase.artefacts.launch import ERROR_PREFIX
 from likecase.artefacts.record import RESULTS
 
@@ -45,8 +45,12 @@ class Failures(logging.Filter):
         return True
 
     def cause(self) -> str:
-        causes = list(dict.fromkeys(_job_cause(rule, logs) for rule, logs in self.jobs.values()))[:JOBS_SHOWN]
-        lines = [self.stop] if self.stop else causes or [self.first_error or "The run failed; the cause is above."]
+        causes = list(dict.fromkeys(cause(rule, logs) for rule, logs in self.jobs.values()))[:JOBS_SHOWN]
+        lines = (
+            [self.stop]
+            if self.stop
+            else causes or [self.first_error or "The run failed. .snakemake/log holds Snakemake's log."]
+        )
         # On a full disk, a job cannot write its cause into its log.
         if RESULTS.exists() and (free := shutil.disk_usage(RESULTS).free) < NEARLY_FULL:
             lines.append(f"No space left for {RESULTS.absolute()} ({free / 1e6:.1f} MB). Free some. {RESUME}")
@@ -62,18 +66,3 @@ def watch_failures() -> Iterator[Failures]:
         yield failures
     finally:
         logger.removeFilter(failures)
-
-
-def _job_cause(rule: str, logs: list[str]) -> str:
-    """A job's own message, or else the exception that ended it."""
-    log = next((path for path in map(Path, logs) if path.is_file()), None)
-    if log is None:
-        return f"A job of {rule} failed and left no log. What it said is above."
-    text = log.read_text(encoding="utf-8", errors="replace")
-    if message := text.partition(f"\n{ERROR_PREFIX}")[2].strip():
-        return message
-    _, crashed, traceback = text.rpartition("Traceback (most recent call last):")
-    raised = next((line for line in traceback.splitlines() if line[:1].strip()), "")
-    if crashed and raised:
-        return f"A job of {rule} crashed with {raised[:300]}\n{log} has the traceback."
-    return f"A job of {rule} ended without a message, as when it is killed for its memory or time. Its log is {log}."

@@ -8,6 +8,7 @@ import typer
 
 from likecase import NOTICE
 from likecase.cli.audit import audit
+from likecase.cli.diff import diff
 from likecase.cli.doctor.command import doctor
 from likecase.cli.draft import draft
 from likecase.cli.profile import profile
@@ -15,6 +16,7 @@ from likecase.cli.prune import prune
 from likecase.cli.review import review
 from likecase.cli.run import run
 from likecase.cli.score import score
+from likecase.cli.status import status
 from likecase.cli.trace import trace
 from likecase.core.errors import UserError
 
@@ -26,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
-for command in (doctor, score, draft, review, audit, trace, prune, profile):
+for command in (status, doctor, score, draft, review, audit, trace, diff, prune, profile):
     app.command()(command)
 
 

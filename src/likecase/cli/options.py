@@ -12,6 +12,7 @@ ConfigFiles = Annotated[
     list[Path] | None,
     typer.Option("--configfile", help="Your config, over the preset. With neither: ./config.yaml, or else the demo."),
 ]
+Experiment = Annotated[str, typer.Argument(help="Its name, or NAME/POINT for one point of a sweep.")]
 Results = Annotated[Path, typer.Option(help="The results folder.", exists=True, file_okay=False)]
 
 

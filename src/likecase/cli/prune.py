@@ -17,13 +17,19 @@ def prune(
     results: Results = Path("results"),
 ) -> None:
     """List what later results have superseded and nothing asks for."""
+    from likecase.artefacts.history import start_history
     from likecase.artefacts.locks import take_results
     from likecase.artefacts.publish import withdraw
+    from likecase.artefacts.record import all_records
+    from likecase.artefacts.upgrade import upgrade
     from likecase.provenance.prune import plan_pruning, size_of
 
     named = [folder.as_posix().rpartition(f"{results.name}/")[2] for folder in folders or []]
     with ExitStack() as held:
         held.callback(take_results(results).release)
+        if delete:
+            # The numbers and reasons of earlier tables outlive them.
+            start_history(results, upgrade(results, all_records(results), write=False))
         pruning = plan_pruning(results, experiment, named)
         for publication in pruning.withdrawn:
             print(f"{'fixed path':>13}  {results / publication.settings['to']}")
@@ -34,6 +40,8 @@ def prune(
             print(f"{size / 1e6:10,.1f} MB  {results / folder}")
             if delete:
                 shutil.rmtree(results / folder)
+    if not experiment and any(folder.startswith("scores/tables/") for folder in sizes):
+        print("`likecase diff` keeps the numbers and reasons of these tables, but not their drafts.")
     for record in pruning.costly:
         print(f"Kept, as costly, until you name it: {results / record.folder} ({record.seconds / 3600:.2f} h)")
     for name in pruning.undefined:

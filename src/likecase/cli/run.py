@@ -4,6 +4,9 @@ import os
 import re
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, redirect_stderr
+from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
@@ -15,32 +18,35 @@ from likecase.core.errors import UserError
 from likecase.core.files import write_json
 from likecase.core.home import HOME
 
-# With any of these, Snakemake describes the workflow and runs nothing.
+# With any of these, Snakemake describes or tidies the workflow and runs nothing.
 DESCRIBING = (
-    "dryrun",
-    "dag",
-    "rulegraph",
-    "filegraph",
-    "report",
-    "summary",
-    "detailed_summary",
-    "lint",
-    "list_rules",
-    "list_target_rules",
+    *("dryrun", "dag", "rulegraph", "filegraph", "d3dag", "report", "summary", "detailed_summary", "lint"),
+    *("list_rules", "list_target_rules", "list_changes", "list_input_changes", "list_params_changes"),
+    *("list_untracked", "list_conda_envs", "print_compilation", "containerize", "generate_unit_tests", "archive"),
+    *("unlock", "cleanup_metadata", "cleanup_shadow", "conda_cleanup_envs", "conda_create_envs_only"),
+    *("container_cleanup_images", "delete_all_output", "delete_temp_output"),
 )
+# These choose what Snakemake's own log says, so they ask for it.
+ABOUT_ITS_LOG = ("quiet", "printshellcmds", "debug_dag", "show_failed_logs", "logger")
 
-
+Verbose = Annotated[bool, typer.Option("--verbose", help="Show Snakemake's own log, and all that the jobs print.")]
 Stale = Annotated[
     Literal["keep", "redo"] | None,
     typer.Option(help="Whether to accept or to make again the costly artefacts that were made with other code."),
 ]
 
 
-def run(context: typer.Context, preset: Preset = None, configfiles: ConfigFiles = None, stale: Stale = None) -> None:
+def run(
+    context: typer.Context,
+    preset: Preset = None,
+    configfiles: ConfigFiles = None,
+    stale: Stale = None,
+    verbose: Verbose = False,
+) -> None:
     """Run the workflow: likecase run [TARGET or FILE...] [--preset NAME] [--configfile FILE] [Snakemake flags].
 
     Targets: fetch, cohorts, embeddings, concepts, indices, checkpoints, generations, metrics, ablation, pages.
-    `-n` says what would run and why. `--profile slurm` runs on a cluster.
+    `-n` says what would run, why, and at what cost. `--profile slurm` runs on a cluster.
     """
     from likecase.artefacts.launch import collect_less
 
@@ -48,10 +54,12 @@ def run(context: typer.Context, preset: Preset = None, configfiles: ConfigFiles 
     from snakemake.cli import args_to_api, parse_args, parse_config, parse_cores
 
     from likecase.artefacts.configs import remember_config
+    from likecase.cli.display import show_run
     from likecase.cli.failures import watch_failures
     from likecase.config.load import default_config, layered, merge, resolve
 
-    parser, arguments = parse_args(["--snakefile", str(HOME / "Snakefile"), *_with_bundled_profile(context.args)])
+    with _without_profile_notice():
+        parser, arguments = parse_args(["--snakefile", str(HOME / "Snakefile"), *_with_bundled_profile(context.args)])
     files = [*(configfiles or []), *(arguments.configfile or [])]
     files = files if files or preset else [default_config()]
     raw = layered(preset, files)
@@ -69,7 +77,8 @@ def run(context: typer.Context, preset: Preset = None, configfiles: ConfigFiles 
         Path(arguments.directory).mkdir(parents=True, exist_ok=True)
         os.chdir(arguments.directory)
     describing = any(getattr(arguments, flag, None) for flag in DESCRIBING)
-    with TemporaryDirectory() as temporary, watch_failures() as failures:
+    own_log = verbose or describing or any(getattr(arguments, flag, None) for flag in ABOUT_ITS_LOG)
+    with TemporaryDirectory() as temporary, watch_failures() as failures, nullcontext() if own_log else show_run():
         config = _keep(raw, Path(temporary if describing else ".snakemake/configs"))
         arguments.directory, arguments.config, arguments.configfile = None, None, [config]
         succeeded = args_to_api(arguments, parser)
@@ -79,6 +88,17 @@ def run(context: typer.Context, preset: Preset = None, configfiles: ConfigFiles 
         raise UserError(failures.cause())
     if not describing:
         _show_results(list(resolved.chosen), arguments)
+
+
+@contextmanager
+def _without_profile_notice() -> Iterator[None]:
+    """Snakemake says on every run that it uses the profile which we ship."""
+    said = StringIO()
+    try:
+        with redirect_stderr(said):
+            yield
+    finally:
+        sys.stderr.write(re.sub(r"(?m)^Using workflow specific profile .*\n", "", said.getvalue()))
 
 
 def _with_bundled_profile(words: list[str]) -> list[str]:

@@ -7,18 +7,20 @@ from typing import Annotated
 import typer
 import yaml
 
-from likecase.cli.options import Results
+from likecase.cli.options import Experiment, Results
 from likecase.core.errors import UserError
 from likecase.core.files import write_json
 
 
 def trace(
-    experiment: str,
+    experiment: Experiment,
     system: Annotated[str | None, typer.Argument(help="A row of the table, such as copy.")] = None,
     metric: Annotated[str | None, typer.Argument(help="A column of the table, such as bleu-4.")] = None,
     case: Annotated[str | None, typer.Option(help="Trace this case's draft instead of a number.")] = None,
     protocol: Annotated[str | None, typer.Option(help="By default the table's first.")] = None,
+    entry: Annotated[int | None, typer.Option(help="An earlier table, by its number in `diff --list`.")] = None,
     export: Annotated[Path | None, typer.Option(help="Write the table's provenance as publishable JSON.")] = None,
+    with_sources: Annotated[bool, typer.Option("--with-sources", help="Export your plug-ins' source too.")] = False,
     graph: Annotated[Path | None, typer.Option(help="Draw it as a .png, .svg or .pdf.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of YAML.")] = False,
     results: Results = Path("results"),
@@ -26,14 +28,14 @@ def trace(
     """Explain one number or one draft, or export a table's provenance."""
     from likecase.provenance.trace import Table
 
-    table = Table(results, experiment)
+    table = Table(results, experiment, entry)
     if graph and graph.suffix not in (".png", ".svg", ".pdf"):
         raise UserError(f"--graph: {graph} must end in .png, .svg or .pdf.")
     if export or graph:
         from likecase.provenance import export as publishable
 
         if export:
-            write_json(export, publishable.export(table))
+            write_json(export, publishable.export(table, with_sources=with_sources))
         if graph:
             publishable.draw_graph(table.lineage(), graph)
     elif system is None:

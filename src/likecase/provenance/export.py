@@ -6,6 +6,7 @@ from typing import Any
 import networkx as nx
 from matplotlib.figure import Figure
 
+from likecase.artefacts.reasons import is_plugin, without_sources
 from likecase.artefacts.record import Record
 from likecase.core.files import FORMAT_VERSION, atomic_write
 from likecase.provenance.trace import Table
@@ -13,10 +14,10 @@ from likecase.provenance.trace import Table
 CODE = ("code", "libraries", "precision_used", "kept")
 PUBLIC_MACHINE = ("python", "packages", "platform", "cpu", "threads", "memory_gb", "gpus", "slurm_job_id")
 # Places on the user's machine or network.
-PRIVATE_SETTINGS = ("path", "results_folder", "reports", "download_from")
+PRIVATE_SETTINGS = ("path", "results_folder", "reports", "download_from", "image_root", "file", "url")
 
 
-def export(table: Table) -> dict[str, Any]:
+def export(table: Table, *, with_sources: bool = False) -> dict[str, Any]:
     """A table's lineage, from named fields only. File names are left out, since they may name a patient."""
     return {
         "format_version": FORMAT_VERSION,
@@ -26,7 +27,7 @@ def export(table: Table) -> dict[str, Any]:
             record.model_dump(include={"rule", "folder", "fingerprint", "parents", "started", "seconds", *CODE})
             | {
                 "content": record.content,
-                "settings": _public(record.settings),
+                "settings": _public(record.settings if with_sources else without_sources(record.settings)),
                 "model": {key: record.notes[key] for key in ("revision", "sha256") if record.notes.get(key)},
                 "peak_memory_mb": record.peak_memory_mb,
                 "machine": {key: record.machine[key] for key in PUBLIC_MACHINE},
@@ -36,14 +37,14 @@ def export(table: Table) -> dict[str, Any]:
     }
 
 
-def _public(settings: dict[str, Any]) -> dict[str, Any]:
-    public = {
-        key: _public(value) if isinstance(value, dict) else value
-        for key, value in settings.items()
-        if key not in PRIVATE_SETTINGS
-    }
+def _public(settings: Any) -> Any:
+    if not isinstance(settings, dict):
+        return [_public(item) for item in settings] if isinstance(settings, list) else settings
+    public = {key: _public(value) for key, value in settings.items() if key not in PRIVATE_SETTINGS}
     if "hashes" in public:
         public["source"] = Path(str(public["source"])).name
+    if is_plugin(public):
+        public |= {"function": Path(public["function"]).name, "reads": list(public.get("reads", {}).values())}
     return public
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from likecase.artefacts.frozen import Plan
+from likecase.artefacts.history import HISTORY
 from likecase.artefacts.publish import experiment_of, from_replaced_cases
 from likecase.artefacts.record import Record, all_records, artefact_folders, files_in, lineage
 from likecase.artefacts.upgrade import upgrade
@@ -14,7 +15,7 @@ from likecase.core.errors import UserError
 from likecase.provenance.asks import read_asks
 
 # The rules whose artefacts are named after their experiment.
-OF_AN_EXPERIMENT = ("collect_systems", "score_systems", "render_page")
+OF_AN_EXPERIMENT = ("collect_systems", "score_systems", "render_page", "gather_points", "gather_sweep", "render_sweep")
 
 
 @dataclass
@@ -63,8 +64,9 @@ def plan_pruning(results: Path, experiment: str | None = None, named: Collection
     caches = _caches(records[folder] for folder in gone) - _caches(staying)
     shown = {experiment_of(record) for record in records.values() if record.published and record not in withdrawn}
     undefined = sorted(shown - {"", *(ask.experiment for ask in asks)})
+    extras = [*sorted(caches), *([f"{HISTORY}/{experiment}"] if experiment else [])]
     return Pruning(
-        [*children_first, *sorted(c for c in caches if (results / c).exists()), *abandoned],
+        [*children_first, *(folder for folder in extras if (results / folder).exists()), *abandoned],
         withdrawn,
         costly,
         undefined,

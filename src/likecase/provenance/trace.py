@@ -1,35 +1,50 @@
 """From a number in a table, or from one draft, back to everything behind it."""
 
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from likecase.artefacts.record import Record, ancestry, records_in, require_record
+from likecase.artefacts.history import points_of, published_experiment, read_history
+from likecase.artefacts.reasons import without_sources
+from likecase.artefacts.record import Record, all_records, ancestry, records_in, require_record
+from likecase.artefacts.upgrade import upgrade
 from likecase.cohort.store import read_cases
 from likecase.core.errors import UserError
+from likecase.provenance.names import choose, choose_entry, listed
 from likecase.records import read_drafts
 from likecase.scoring.tables import read_metrics
 
 
-@dataclass
 class Table:
-    """An experiment's published metric table."""
+    """An experiment's metric table: the published one, or that of an entry in its history.
 
-    results: Path
-    experiment: str
+    `experiment` is NAME/POINT for one point of a sweep. A whole sweep has rows and a lineage, but no drafts.
+    """
 
-    def __post_init__(self) -> None:
-        tables = {
-            record.settings["to"].removeprefix("metrics/"): record.parents["source"].folder
-            for record in records_in(self.results / "published")
-            if f"{record.settings['to']}.csv" in record.published
-        }
-        self.scores = require_record(self.results, tables[choose("experiment", self.experiment, list(tables))])
-        self.systems = require_record(self.results, self.scores.parents["systems"].folder)
-        self.rows = read_metrics(self.results / self.scores.folder / "metrics.csv")
+    def __init__(self, results: Path, experiment: str, entry: int | None = None) -> None:
+        self.results, self.experiment = results, experiment
+        name, _, point = experiment.partition("/")
+        self._top = require_record(
+            results, _published(results, name) if entry is None else _earlier(results, name, entry)
+        )
+        if point:
+            points = {name: folder for name, folder in points_of(self._top).items() if name}
+            self._top = require_record(results, points[choose("point", point, points)])
+        self.rows = read_metrics(results / self._top.folder / "metrics.csv")
+
+    @cached_property
+    def scores(self) -> Record:
+        if "" not in (points := points_of(self._top)):
+            names = listed([f"{self.experiment}/{point}" for point in points])
+            raise UserError(f"`{self.experiment}` is a sweep. Name one of its points as the experiment: {names}.")
+        return self._top
+
+    @cached_property
+    def systems(self) -> Record:
+        return require_record(self.results, self.scores.parents["systems"].folder)
 
     def lineage(self) -> list[Record]:
-        return list(ancestry(self.results, self.scores.folder))
+        return list(ancestry(self.results, self._top.folder))
 
     def trace_cell(self, system: str, protocol: str | None, metric: str | None) -> dict[str, Any]:
         key = self.key(system, protocol)
@@ -68,17 +83,27 @@ class Table:
         return self.systems.parents[f"system:{key}"].folder
 
 
-def choose(what: str, name: str, known: list[str]) -> str:
-    if name not in known:
-        names = list(dict.fromkeys(known))
-        listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
-        raise UserError(f"There is no {what} `{name}` in these results. There are: {listed or 'none'}.")
-    return name
+def _published(results: Path, experiment: str) -> str:
+    shown = ((published_experiment(record), record) for record in records_in(results / "published"))
+    tables = {name: record.parents["source"].folder for name, record in shown if name}
+    return tables[choose("experiment", experiment, tables)]
+
+
+def _earlier(results: Path, experiment: str, number: int) -> str:
+    records = upgrade(results, all_records(results), write=False)
+    history = read_history(results, records)
+    entry = choose_entry(history[choose("experiment", experiment, history)], number)
+    if not entry.is_kept(records):
+        raise UserError(
+            f"The table of entry {number} was {entry.state(records)}. `likecase diff` still has its numbers."
+        )
+    return entry.table
 
 
 def _summary(record: Record) -> dict[str, Any]:
     notes = {key: value for key, value in record.notes.items() if value is not None}
-    return record.model_dump(include={"rule", "folder", "settings", "started", "seconds"}) | {
+    return record.model_dump(include={"rule", "folder", "started", "seconds"}) | {
+        "settings": without_sources(record.settings),
         "notes": notes | ({"kept": [kept.changes for kept in record.kept]} if record.kept else {}),
         "slurm_job_id": record.machine["slurm_job_id"],
     }

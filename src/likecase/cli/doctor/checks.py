@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from likecase.artefacts.cost import Estimator
 from likecase.artefacts.driver import load_stages
 from likecase.artefacts.record import RESULTS, Record
 from likecase.artefacts.run import Run
@@ -26,7 +27,7 @@ class Finding(NamedTuple):
     detail: str
 
 
-def check_config(config: Config) -> Iterator[Finding]:
+def check_config(config: Config, *, on_cluster: bool = False) -> Iterator[Finding]:
     run = Run(load_stages(), config, real=False, walk=False)
     for name in run.root.datasets:
         yield _check_data(config, name)
@@ -44,7 +45,11 @@ def check_config(config: Config) -> Iterator[Finding]:
         if (entry := config.generators[name]).kind == "server":
             status, detail = check_server(entry)
             yield Finding(status, f"generators.{name}", detail)
-    yield from _check_disks(to_download)
+    # The raw files were not walked, so the plan takes them to be as the last run saw them.
+    estimator = Estimator(run, gpus={stage.rule: 1 for stage in run.stages.values()} if on_cluster else {})
+    cost = estimator.describe(run.jobs_of(["all"]), by_rule=True)
+    yield Finding("note" if cost else "ok", "cost", "\n         ".join(cost) or "all is made")
+    yield from _check_disks(to_download, estimator.disk(estimator.likely(estimator.pending(run.jobs_of(["all"])))))
 
 
 def _check_data(config: Config, name: str) -> Finding:
@@ -90,12 +95,14 @@ def _check_java() -> Finding:
         return Finding("lacks", "Java", str(error))
 
 
-def _check_disks(to_download: int) -> Iterator[Finding]:
+def _check_disks(to_download: int, to_write: float) -> Iterator[Finding]:
     from huggingface_hub.constants import HF_HUB_CACHE
 
     for path, needed_gb in ((RESULTS.absolute(), LEAST_FREE_GB), (Path(HF_HUB_CACHE), to_download / 1e9)):
         free_gb = shutil.disk_usage(next(folder for folder in (path, *path.parents) if folder.exists())).free / 1e9
         if free_gb < needed_gb:
             yield Finding("lacks", f"disk of {path}", f"{free_gb:.1f} GB free, of at least {needed_gb:.1f} needed")
+        elif path == RESULTS.absolute() and free_gb < to_write / 1e9:
+            yield Finding("note", f"disk of {path}", f"{free_gb:.1f} GB free, which is less than the estimate")
         else:
             yield Finding("ok", f"disk of {path}", f"{free_gb:.0f} GB free")

@@ -14,7 +14,7 @@ def doctor(
     configfiles: ConfigFiles = None,
     profile: Annotated[str | None, typer.Option(help="Check the GPU in a short job under this SLURM profile.")] = None,
 ) -> None:
-    """Say what a config needs and lacks, before anything is queued."""
+    """Say what a config needs, lacks and will cost, before anything is queued."""
     from likecase.cli.doctor.checks import Finding, check_config
     from likecase.cli.doctor.gpu import check_gpu, check_gpu_in_job
     from likecase.config.load import layered, resolve
@@ -23,7 +23,7 @@ def doctor(
         raise UserError(f"{profile} is not a profile. `likecase profile {profile}` writes one.")
 
     def checks() -> Iterator[Finding]:
-        yield from check_config(resolve(layered(preset, configfiles or [])))
+        yield from check_config(resolve(layered(preset, configfiles or [])), on_cluster=bool(profile))
         yield check_gpu_in_job(profile_folder(profile)) if profile else check_gpu()
 
     lacking = 0

@@ -1,0 +1,126 @@
+"""`likecase diff`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from likecase.cli.options import Experiment, Results
+from likecase.cli.status import local_time
+from likecase.core.errors import UserError
+
+NUMBERS_SHOWN, NAMED = 24, 3
+
+
+def diff(
+    experiment: Experiment,
+    old: Annotated[int | None, typer.Argument(help="An entry's number; by default the last but one.")] = None,
+    new: Annotated[int | None, typer.Argument(help="By default the last.")] = None,
+    entries: Annotated[bool, typer.Option("--list", help="List the entries, with their dates and reasons.")] = False,
+    full: Annotated[bool, typer.Option("--full", help="Show every number, and each changed draft's text.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    results: Results = Path("results"),
+) -> None:
+    """Say which numbers moved between two runs, and the settings, data, code and drafts behind that."""
+    from likecase.artefacts.history import read_history
+    from likecase.artefacts.record import all_records
+    from likecase.artefacts.upgrade import upgrade
+    from likecase.provenance.diff import compare
+    from likecase.provenance.names import choose, choose_entry
+
+    name, _, point = experiment.partition("/")
+    records = upgrade(results, all_records(results), write=False)
+    histories = {name: entries for name, entries in read_history(results, records).items() if entries}
+    history = histories[choose("experiment", name, histories)]
+    if entries:
+        listed = [e.model_dump(include={"number", "when", "reasons"}) | {"state": e.state(records)} for e in history]
+        print(json.dumps(listed, indent=1) if as_json else _plain("\n".join(map(_entry_line, listed))))
+        return
+    if old is None and len(history) < 2:
+        raise UserError(
+            f"`{name}` has had only one table, of {local_time(history[0].when)}. There is nothing to compare."
+        )
+    first = history[-2] if old is None else choose_entry(history, old)
+    found = compare(results, records, history, first, history[-1] if new is None else choose_entry(history, new), point)
+    for drafts in (found["drafts"] or []) if not full else ():
+        drafts["changed"] = [{"case_id": draft["case_id"]} for draft in drafts["changed"]]
+    found = {"experiment": experiment} | found
+    print(json.dumps(found, indent=1) if as_json else _plain("\n".join(_lines(found, full=full))))
+
+
+def _entry_line(entry: dict[str, Any]) -> str:
+    state = f" ({entry['state']})" * (entry["state"] != "kept")
+    return f"{entry['number']:3}  {local_time(entry['when'])}{state}  {_some(list(entry['reasons']), '; ')}"
+
+
+def _lines(found: dict[str, Any], *, full: bool) -> Iterator[str]:
+    sides = found["old"], found["new"]
+    yield f"{found['experiment']}: " + " -> ".join(f"entry {e['number']} ({local_time(e['when'])})" for e in sides)
+    for side in (side for side in sides if side["state"] != "kept"):
+        yield (
+            f"The table of entry {side['number']} was {side['state']}. Its numbers are kept and its drafts are not, "
+            "and the causes are those that each run noted."
+        )
+    yield "\nCauses:" if found["causes"] else "\nThe settings, data and code are the same."
+    for cause in found["causes"]:
+        rules = list(dict.fromkeys(job.partition(" ")[0] for job in cause["jobs"]))
+        yield f"  {cause['change']}" + f"  [{_some(rules)}]" * bool(rules)
+    yield from _number_lines(found["numbers"], found["numbers_compared"], full=full)
+    if found["drafts"] is not None:
+        yield "\nDrafts:" if found["drafts"] else "\nNo draft changed, in the systems that both tables have."
+        for drafts in found["drafts"]:
+            yield from _draft_lines(drafts, full=full)
+
+
+def _number_lines(numbers: list[dict[str, Any]], compared: int, *, full: bool) -> Iterator[str]:
+    both = [row for row in numbers if row["old"] and row["new"]]
+    moved = [row for row in both if row["old"]["value"] != row["new"]["value"]]
+    largest = sorted(range(len(moved)), key=lambda i: -abs(moved[i]["change"] or 0))[: None if full else NUMBERS_SHOWN]
+    cut = f" The {len(largest)} that moved most (--full shows all):" * (len(largest) < len(moved))
+    yield f"\n{len(moved)} of {compared} numbers moved.{cut}"
+    shown = [(_row(moved[i]), moved[i]) for i in sorted(largest)]
+    for name, row in shown:
+        values = " -> ".join(
+            "-" if row[side]["value"] is None else f"{row[side]['value']:.4f}" for side in ("old", "new")
+        )
+        change = (
+            ""
+            if row["change"] is None
+            else f"  {row['change']:+.4f}"
+            if abs(row["change"]) >= 5e-5
+            else f"  {row['change']:+.0e}"
+        )
+        widths = max(len(name) for name, _ in shown), max(len(row["metric"]) for _, row in shown)
+        yield f"  {name:{widths[0]}}  {row['metric']:{widths[1]}}  {values}{change}"
+    if len(both) > len(moved):
+        yield f"  {len(both) - len(moved)} kept their value, with another interval or number of cases."
+    for word, lacking in (("added", "old"), ("removed", "new")):
+        if alone := [row for row in numbers if not row[lacking]]:
+            rows, metrics = (list(dict.fromkeys(names)) for names in (map(_row, alone), (r["metric"] for r in alone)))
+            yield f"  {len(alone)} were {word}: {_some(metrics)}, for {_some(rows)}."
+
+
+def _draft_lines(drafts: dict[str, Any], *, full: bool) -> Iterator[str]:
+    cases = [draft["case_id"] for draft in drafts["changed"]]
+    words = {"references_changed": "references changed", "added": "cases added", "removed": "cases removed"}
+    others = "".join(f"; {words[key]}: {len(drafts[key])}" for key in words if drafts[key])
+    yield f"  {_row(drafts)}: {len(cases)} of {drafts['cases']} changed" + f" ({_some(cases)})" * bool(cases) + others
+    for draft in drafts["changed"] if full else ():
+        yield f"    {draft['case_id']}"
+        yield from (f"      {mark} {' '.join(draft[side].split())}" for mark, side in (("-", "old"), ("+", "new")))
+
+
+def _row(found: dict[str, Any]) -> str:
+    protocol = "" if found["protocol"] == "exclude-patient" else f" ({found['protocol']})"
+    return f"{found['point']} {found['system']}{protocol}".lstrip()
+
+
+def _some(names: list[str], separator: str = ", ") -> str:
+    return separator.join(names[:NAMED]) + f" and {len(names) - NAMED} more" * (len(names) > NAMED)
+
+
+def _plain(text: str) -> str:
+    """A draft or a setting must not steer the terminal."""
+    return "".join(character if character.isprintable() or character == "\n" else " " for character in text)
