@@ -48,7 +48,7 @@ def write_project(folder, **experiment):
             | {
                 "dataset": "clinic",
                 "encoder": "tiny",
-                "concepts": {"vocabulary_size": 4},
+                "concepts": {"vocabulary_size": 4, "lambda": 0.05},
                 "generators": ["small"],
                 "regimes": ["zero-shot", "sft"],
                 "strategies": ["image-only", "cemrag"],
