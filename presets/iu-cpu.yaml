@@ -15,7 +15,7 @@ experiments:
       dataset: iu
       encoder: dinov2-minilm
       retrieval: {rank: image}
-      concepts: {mentions: all}
+      concepts: {method: splice, mentions: all}
     generators: []
     metrics: [bleu, rouge, findings]
 

@@ -13,7 +13,7 @@ experiments:
     encoder: cxr-clip-adapted # adapted on IU; it embeds the archive too
     retrieval: {k: 3, rank: image, exclude: patient} # `exclude: image` is the authors' protocol
     # The paper omits its lambda. This is its code's.
-    concepts: {vocabulary_size: 200, lambda: 0.05, top: 5, mentions: all}
+    concepts: {method: splice, vocabulary_size: 200, lambda: 0.05, top: 5, mentions: all}
     baselines: [constant, random, copy]
     generators: [llava-med, cxr-clip-mistral]
     regimes: [zero-shot, sft]

@@ -8,7 +8,7 @@ experiments:
   paper-splice:
     dataset: mimic
     encoder: cxr-clip
-    concepts: {mentions: all}
+    concepts: {method: splice, mentions: all}
     baselines: [constant, random, copy]
     generators: []
     grounding: null
