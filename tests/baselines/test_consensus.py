@@ -1,25 +1,36 @@
+import random
 from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
+from pycocoevalcap.rouge.rouge import my_lcs
 
-from likecase.baselines.consensus.compose import choose_targets
-from likecase.baselines.consensus.draft import Consensus, compose_chest
-from likecase.baselines.consensus.notices import DISAGREE, NOTHING_SHARED
-from likecase.baselines.consensus.one_image import stands_alone
-from likecase.baselines.consensus.shared import compose_shared, compose_verbatim
+from benchmarks.consensus import judge
+from likecase.baselines.consensus.candidates import read_candidate
+from likecase.baselines.consensus.captions import compose_caption
+from likecase.baselines.consensus.claims import DENIABLE, Claim, fit_thresholds
+from likecase.baselines.consensus.draft import Consensus, compose_chest, draft_consensus, tune_consensus
+from likecase.baselines.consensus.matches import NGRAM_WEIGHTS, NgramMatches, Subsequences, ngrams_after
+from likecase.baselines.consensus.notices import NOTHING_LIKELY
+from likecase.baselines.consensus.wording import PHRASES, word_claim
+from likecase.findings.clauses import AFFIRMED, DENIED, UNCERTAIN
 from likecase.findings.mentions import find_mentions
-from likecase.records import Neighbour
+from likecase.findings.phrases import COVERS, NORMAL
+from likecase.findings.targets import SIDES, target_of
+from likecase.grounding.support import check_sentences
+from likecase.records import Evidence, Neighbour
 from likecase.text.sentences import split_sentences
 
 SENTENCES = [
-    "The heart is enlarged.",
+    "The heart is enlarged, with a prosthetic valve.",
     "Mild cardiomegaly.",
     "Heart size is normal.",
     "The cardiomediastinal silhouette is normal.",
     "The lungs are clear.",
-    "Patchy opacity.",
+    "Patchy opacity and bronchiectasis in the right upper lobe (arrows).",
     "No effusion or pneumothorax.",
     "No pneumothorax.",
     "Small left effusion.",
@@ -27,84 +38,172 @@ SENTENCES = [
     "The effusion is unchanged.",
 ]
 TARGETS = ["Cardiomegaly", "Lung Opacity", "Pleural Effusion", "No Finding"]
+CASE = Evidence(case_id="q", group_id="q", image="", image_hash="", reference="")
 
 
-def compose(texts, probabilities):
-    pool = [Neighbour(case_id=str(row), score=1, text=text) for row, text in enumerate(texts)]
-    return compose_chest(pool, probabilities, Consensus(threshold=0.3, word_cost=0.05))
+def neighbours(texts):
+    return [Neighbour(case_id=str(row), score=1, text=text) for row, text in enumerate(texts)]
+
+
+def compose(texts, probabilities, sides=None):
+    return compose_chest(neighbours(texts), probabilities, sides or {}, Consensus(word_cost=0.05))[0]
 
 
 @given(
     st.lists(st.lists(st.sampled_from(SENTENCES), min_size=1, max_size=5).map(" ".join), min_size=1, max_size=8),
     st.fixed_dictionaries({name: st.floats(0, 1) for name in TARGETS}),
 )
-def test_a_report_never_repeats_or_contradicts_itself_or_its_probabilities(texts, probabilities):
-    text, sources = compose(texts, probabilities)
-    mentions = find_mentions(text)
+def test_a_report_follows_its_probabilities_and_claims_nothing_else(texts, probabilities):
+    pool = neighbours([*texts, "Cardiomegaly, an opacity and an effusion."])
+    draft = draft_consensus(CASE, pool, probabilities, {}, Consensus(word_cost=0.05))
+    mentions = find_mentions(draft.text)
     assert max(Counter(mention.finding for mention in mentions).values(), default=1) == 1
-    assert not {m.finding for m in mentions if m.polarity} & {name for m in mentions for name in m.covers}
-    for mention in mentions:
-        assert bool(mention.polarity) == (probabilities.get(mention.observation, 0) >= 0.3)
-        assert any(split_sentences(text)[mention.sentence] in source.text for source in sources)
+    stated = {mention.observation: mention.polarity for mention in mentions if mention.polarity != DENIED}
+    assert set(stated) == {name for name in TARGETS[:-1] if probabilities[name] >= 0.3}
+    assert all(probabilities[name] > 0.5 for name, polarity in stated.items() if polarity == AFFIRMED)
+    denied = {target_of(name) for m in mentions if m.polarity == DENIED for name in (m.finding, *m.covers)}
+    assert all(probabilities.get(name, 0) < DENIABLE for name in denied)
+    assert not any(word in draft.text for word in ("valve", "ild", "mall", "left", "right", "bronch", "(", "unchanged"))
+    assert all(support.sources for support in check_sentences(draft.text, draft.neighbours, chest=True))
 
 
-def test_a_likely_finding_is_stated_without_a_neighbours_side():
-    texts = ["Small left effusion. No pneumothorax."] * 5 + ["Small effusion."]
-    assert set(split_sentences(compose(texts, {"Pleural Effusion": 0.9})[0])) == {"Small effusion.", "No pneumothorax."}
+@pytest.mark.parametrize(
+    ("probability", "left", "expected"),
+    [
+        (0.9, 0.9, "There is a left pleural effusion. No pneumothorax."),
+        (0.9, 0.6, "There is a pleural effusion. No pneumothorax."),
+        (0.9, 0.05, "There is a pleural effusion. No pneumothorax."),
+        (0.4, 0.9, "Possible left pleural effusion. No pneumothorax."),
+        (0.2, 0.9, "No pneumothorax."),
+    ],
+)
+def test_wording_follows_the_probability_and_a_side_needs_the_image_and_a_source(probability, left, expected):
+    texts = ["Small left effusion. No pneumothorax.", "No effusion or pneumothorax."] * 3
+    sides = {"Pleural Effusion": {"left": left, "right": 1 - left, "both": 0}}
+    assert compose(texts, {"Pleural Effusion": probability}, sides) == expected
+
+
+def test_every_finding_has_a_sentence_that_the_labeler_reads_back():
+    assert set(PHRASES) == {target_of(name) for name in COVERS if name and name not in NORMAL}
+    for target, phrase in PHRASES.items():
+        for flat, side in ((flat, side) for flat in (True, False) for side in (None, *SIDES)):
+            read = find_mentions(word_claim(Claim(target, flat, side)))
+            expected = target, AFFIRMED if flat else UNCERTAIN, side if "{" in phrase else None
+            assert {(target_of(m.finding), m.polarity, m.side) for m in read} == {expected}
+
+
+def test_a_likely_finding_is_stated_though_no_neighbour_has_it():
+    assert compose(["The lungs are clear."] * 3, {"Edema": 0.45}) == "Possible pulmonary edema."
+
+
+def test_sentences_come_in_the_neighbours_order():
+    sentences = ["The heart is normal in size.", "The lungs are clear.", "There is no pleural effusion."]
+    for order in (sentences, sentences[::-1]):
+        assert split_sentences(compose([" ".join(order)] * 5, {})) == order
 
 
 def test_one_long_sentence_does_not_crowd_out_short_ones_that_are_better_together(monkeypatch):
     monkeypatch.setattr("likecase.baselines.consensus.compose.BEAM", 1)
     short = "There is no pneumothorax. The heart is normal in size. Bony structures are intact."
-    long = "Normal heart and bones without any visible pneumothorax on this single frontal film."
-    text, _ = compose([short] * 6 + [long] * 5, {"No Finding": 1})
-    assert set(split_sentences(text)) == set(split_sentences(short))
+    long = "Normal heart and bones without any definite evidence of visible pneumothorax."
+    assert read_candidate(long)
+    assert compose([short] * 6 + [long] * 5, {}) == short
 
 
-def test_a_finding_that_loses_to_no_finding_is_neither_stated_nor_denied():
-    assert choose_targets({"Edema": 0.35, "No Finding": 0.6}, 0.3) == (set(), {"Edema"})
+def test_clinical_notes_give_findings_and_plain_denials():
+    notes = [
+        "Fever and cough for 5 days. Oxygen saturation was 88%. The film shows bilateral opacities (arrows).",
+        "Admitted on day 3 with dyspnoea. A second radiograph in the unit did not show a pneumothorax.",
+    ] * 3
+    assert compose(notes, {"Lung Opacity": 0.7}) == "There is lung opacity. No pneumothorax."
+    assert compose(notes[:1], {"Lung Opacity": 0.2}) == NOTHING_LIKELY
 
 
 @pytest.mark.parametrize(
     "sentence",
     [
-        "Stable cardiomegaly.",
-        "The effusion has increased.",
-        "Edema is worse than on the prior film.",
-        "A 4mm nodule.",
-        "A fracture of the sixth rib.",
-        "This may be pneumonia.",
+        "Stable normal heart size.",
+        "No new effusion.",
+        "The right lung is clear.",
         "Lungs are otherwise clear.",
-        "Opacity at the ___ base.",
+        "No pneumothorax (arrows).",
+        "No effusion; bronchiectasis.",
+        "The heart is normal in size, with large hila.",
+        "The heart is top normal in size.",
+        "No pneumothorax after the biopsy.",
+        "No opacity at the ___ base.",
+        "No effusion on the lateral view.",
     ],
 )
-def test_what_one_image_cannot_support_is_not_borrowed(sentence):
-    assert not stands_alone(sentence)
+def test_a_denial_that_brings_another_claim_is_not_borrowed(sentence):
+    assert read_candidate(sentence) is None
+
+
+def test_matches_are_those_of_pycocoevalcap():
+    rng = random.Random(0)
+    for _ in range(100):
+        draft, *texts = (rng.choices("abc", k=rng.randint(1, 40)) for _ in range(4))
+        joined, cut = [" ".join(text) for text in texts], rng.randint(0, len(draft))
+        head, rest = tuple(draft[:cut]), tuple(draft[cut:])
+        order = Subsequences(joined)
+        length = order.growth(order.start, order.extend(order.extend(order.start, head), rest))
+        assert length == pytest.approx(np.mean([my_lcs(draft, text) for text in texts]))
+        # The draft stands among the texts as its own source, which is left out.
+        ngrams, written = NgramMatches([*joined, " ".join(draft)]), set()
+        gain = ngrams.add(written, ngrams_after((), head)) + ngrams.add(written, ngrams_after(head[-3:], rest))
+        correct = [cook_test(" ".join(draft), cook_refs([text]))["correct"] for text in joined]
+        assert gain == pytest.approx(np.mean(correct, axis=0) @ NGRAM_WEIGHTS)
+
+
+def test_a_threshold_is_half_the_best_f1():
+    """Lipton et al. 2014. For probabilities that are uniform, that is (3 - sqrt(5)) / 2."""
+    thresholds = fit_thresholds([{"Edema": p, "Fracture": p / 20} for p in np.linspace(0, 1, 1000)])
+    assert thresholds["Edema"] == pytest.approx((3 - 5**0.5) / 2, abs=0.02)
+    assert thresholds["Fracture"] == DENIABLE
+
+
+def test_tuning_brings_drafts_to_the_length_of_the_reports():
+    sentences = ["The heart is normal.", "The lungs are clear.", "No pleural effusion.", "The bones are intact."]
+    pool = neighbours(" ".join(sentences[:count]) for count in [1, 1, 1, 2, 2, 3, 3, 4])
+    for count in (2, 4):
+        report = " ".join(sentences[:count])
+        assert compose_chest(pool, {}, {}, tune_consensus([report], [pool], [{}], [{}]))[0] == report
+
+
+def test_settings_of_an_earlier_release_keep_their_threshold():
+    settings = Consensus.model_validate_json('{"threshold": 0.15, "word_cost": 0.25}')
+    assert compose_chest(neighbours(["Edema."]), {"Edema": 0.2}, {}, settings)[0] == "Possible pulmonary edema."
+
+
+def test_the_benchmark_judges_each_kind_of_statement():
+    text = "There is a left pleural effusion. Possible cardiomegaly. The lungs are clear. No pneumothorax."
+    assert Counter(judge(text, "Right effusion. A scar.")) == {
+        **{("flat findings", True): 1, ("flat observations", True): 1, ("hedged findings", False): 1},
+        **{("denials", True): 1, ("denials", False): 1, ("sides", False): 1, ("sides, wherever named", False): 1},
+    }
 
 
 @pytest.mark.parametrize(
-    ("captions", "expected"),
+    ("captions", "expected", "disagree"),
     [
-        (["Chronic gastritis", "Chronic gastritis.", "Seminoma"], "Chronic gastritis."),
-        (
-            ["Invasive ductal carcinoma, breast", "Invasive lobular carcinoma, breast", "Breast fibroadenoma"],
-            "The similar cases disagree. They share: Invasive, carcinoma, breast.",
-        ),
-        (["Seminoma", "Melanoma", "Lipoma"], "The similar cases disagree. They share no description."),
-        (["Necrosis", "No necrosis", "Lipoma"], "The similar cases disagree. They share no description."),
+        (["Seminoma", "Chronic gastritis", "Chronic gastritis."], "Chronic gastritis.", False),
+        (["Lipoma", "Invasive ductal carcinoma", "Invasive lobular carcinoma"], "Invasive ductal carcinoma", True),
+        (["Seminoma", "Melanoma", "Lipoma"], "Seminoma", True),
+        (["Lipoma", "Necrosis", "No necrosis"], "Lipoma", True),
+        (["Renal oncocytoma, nested. H&E.", "Nodular melanoma of skin. H&E."], "Renal oncocytoma, nested. H&E.", True),
     ],
 )
-def test_captions_keep_to_what_most_share(captions, expected):
-    assert " ".join(compose_shared(captions)) == expected
+def test_captions_give_what_most_share_or_the_most_central(captions, expected, disagree):
+    draft = draft_consensus(CASE, neighbours(captions), None, {}, Consensus())
+    assert (draft.text, draft.neighbours_disagree) == (expected, disagree)
 
 
 @pytest.mark.parametrize(
     ("texts", "expected"),
     [
-        (["Kein Pneumothorax.", "Großer Pneumothorax.", "Pneumothorax."], [DISAGREE, NOTHING_SHARED]),
-        (["未见气胸。心影正常。", "未见气胸。心影正常。", "右侧气胸。"], ["未见气胸。", "心影正常。"]),
-        (["Kein Erguss. Herz groß.", "Kein Erguss. Lunge frei."], [DISAGREE, "Kein Erguss."]),
+        (["Kein Pneumothorax.", "Großer Pneumothorax.", "Pneumothorax."], ("Kein Pneumothorax.", True)),
+        (["右侧气胸。", "未见气胸。心影正常。", "未见气胸。心影正常。"], ("未见气胸。 心影正常。", False)),
     ],
 )
 def test_in_other_languages_only_whole_sentences_vote(texts, expected):
-    assert compose_verbatim(texts) == expected
+    assert compose_caption(texts, english=False) == expected

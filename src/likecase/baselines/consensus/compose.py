@@ -1,156 +1,110 @@
-"""A chest report composed of neighbours' sentences: what is likely present, and what is confidently normal."""
+"""The normal part of a chest report: the neighbours' denials, chosen and ordered to read like their reports."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, reduce
+from operator import attrgetter
 from typing import NamedTuple
 
-from likecase.baselines.consensus.candidates import (
+from likecase.baselines.consensus.candidates import Candidate
+from likecase.baselines.consensus.matches import (
     LONGEST_NGRAM,
-    Candidate,
-    Ngram,
-    count_ngrams,
-    read_candidate,
+    NgramMatches,
+    Subsequences,
+    Tokens,
+    ngrams_after,
     tokens_of,
 )
-from likecase.findings.observations import NO_FINDING, OBSERVATIONS
-from likecase.text.sentences import split_sentences
 
-# A longer n-gram matches more rarely, so each match moves BLEU's geometric mean more.
-NGRAM_WEIGHTS = (0.25, 0.55, 1.0, 1.75)
-OTHER_FINDING_THRESHOLD = 0.5
-BEAM, WORDINGS, NORMAL_SENTENCES = 8, 6, 100
-# Findings are worded in many ways and match little, so without this the beam would drop the reports that state them.
-TARGET_BONUS = 1.5
-_PATHOLOGIES = frozenset(OBSERVATIONS) - {NO_FINDING, "Support Devices"}
+BEAM, WORDINGS, SENTENCES = 8, 6, 100
+# What a word in the neighbours' order is worth beside the n-grams' matches, and how many neighbours are asked.
+ORDER_WEIGHT, ORDER_TEXTS = 0.7, 128
+# A sentence on its own finds its words anywhere in a report. This share of them will be taken by the other sentences.
+CONTESTED = 0.3
 
-
-def choose_targets(probabilities: Mapping[str, float], threshold: float) -> tuple[set[str], set[str]]:
-    """What to state, and what is too likely to deny.
-
-    Stating a label raises the expected F1 by its probability less the threshold. No Finding and the pathologies
-    exclude each other, so the side with the larger gain is taken.
-    """
-    likely = {
-        name: probability
-        for name, probability in probabilities.items()
-        if name != NO_FINDING and probability >= (threshold if name in OBSERVATIONS else OTHER_FINDING_THRESHOLD)
-    }
-    gain = sum(probability - threshold for name, probability in likely.items() if name in _PATHOLOGIES)
-    normal = gain <= probabilities.get(NO_FINDING, 0) - threshold
-    return set(likely) - _PATHOLOGIES if normal else set(likely), set(likely)
+_worth = attrgetter("worth")
+_ngrams_after = lru_cache(maxsize=2**13)(ngrams_after)
 
 
 class Partial(NamedTuple):
     """A report in the making."""
 
-    covered: int = 0
-    worth: float = 0.0
+    worth: float
+    written: set[str]
+    subsequences: int
+    tail: Tokens
     sentences: tuple[Candidate, ...] = ()
     topics: frozenset[str] = frozenset()
 
 
-class Pool:
-    """The usable sentences of one image's neighbours, and how often the neighbours use each n-gram."""
+class Composer:
+    """Continues `opening` with the sentences that share the most with the neighbours' texts, for their length."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self._others = max(1, len(texts) - 1)
-        self._reports_with: Counter[tuple[Ngram, int]] = Counter()
-        self.first_source: dict[str, int] = {}
-        """For each usable sentence, the place of the nearest text that has it."""
-        candidates = []
-        for place, text in enumerate(texts):
-            usable, occurrences = _read_report(text)
-            self._reports_with.update(occurrences)
-            for candidate in usable:
-                if candidate.text not in self.first_source:
-                    self.first_source[candidate.text] = place
-                    candidates.append(candidate)
-        self._matches = {c: sum(self._gain(ngram, 0, count) for ngram, count in c.ngrams.items()) for c in candidates}
-        self._junctions: dict[tuple[Ngram, Ngram], float] = {}
+    def __init__(self, texts: Sequence[str], opening: str, word_cost: float) -> None:
+        self._ngrams, self._order, self._word_cost = NgramMatches(texts), Subsequences(texts[:ORDER_TEXTS]), word_cost
+        tokens, written = tokens_of(opening), set[str]()
+        self._ngrams.add(written, ngrams_after((), tokens))
+        self._start = Partial(0, written, self._order.extend(self._order.start, tokens), tokens[1 - LONGEST_NGRAM :])
 
-    def compose(self, stated: set[str], undeniable: set[str], word_cost: float) -> list[str]:
-        """A beam search for the report that states the most targets, and then shares the most with the neighbours.
-
-        Findings come first. A target that no usable sentence states is left out.
-        """
-        candidates = self._shortlist(stated, undeniable, word_cost)
+    def compose(self, candidates: Iterable[Candidate]) -> list[Candidate]:
+        """A beam search for sentences that do not repeat each other, which are then put in their best order."""
+        shortlist = self._shortlist(candidates)
         # Reports compete only with those of as many topics. Otherwise long sentences crowd out the short, better ones.
-        stacks: defaultdict[int, dict[tuple[frozenset[str], Ngram], Partial]] = defaultdict(dict)
-        beam, finished = [Partial()], []
+        stacks: defaultdict[int, dict[tuple[frozenset[str], Tokens], Partial]] = defaultdict(dict)
+        beam, finished = [self._start], []
         while beam:
             for partial in beam:
-                for longer in self._extensions(partial, candidates, word_cost):
-                    best = stacks[len(longer.topics)]
-                    key = longer.topics, longer.sentences[-1].tokens[1 - LONGEST_NGRAM :]
-                    if key not in best or longer[:2] > best[key][:2]:
+                for longer in self._extensions(partial, shortlist):
+                    best, key = stacks[len(longer.topics)], (longer.topics, longer.tail)
+                    if key not in best or longer.worth > best[key].worth:
                         best[key] = longer
-            rivals = stacks.pop(min(stacks, default=0), {}).values()
-            beam = sorted(rivals, key=lambda report: -report.worth - TARGET_BONUS * report.covered)[:BEAM]
+            beam = sorted(stacks.pop(min(stacks, default=0), {}).values(), key=_worth, reverse=True)[:BEAM]
             finished += beam
-        report = max(finished, key=lambda report: report[:2], default=Partial())
-        return [candidate.text for candidate in sorted(report.sentences, key=lambda sentence: not sentence.affirms)]
+        report = max(finished, key=_worth, default=self._start)
+        while (moved := max([report, *self._moves(report.sentences)], key=_worth)) is not report:
+            report = moved
+        return list(report.sentences)
 
-    def _shortlist(self, stated: set[str], undeniable: set[str], word_cost: float) -> list[Candidate]:
-        allowed = [c for c in self._matches if c.affirms <= stated and not c.denies & undeniable]
-        allowed.sort(key=lambda candidate: word_cost * len(candidate.tokens) - self._matches[candidate])
+    def _shortlist(self, candidates: Iterable[Candidate]) -> list[Candidate]:
+        after_a_stop = self._start._replace(tail=(".",))
+
+        def promise(candidate: Candidate) -> float:
+            return self._extend(after_a_stop, candidate).worth - ORDER_WEIGHT * CONTESTED * len(candidate.tokens)
+
         kept: list[Candidate] = []
-        kinds: Counter[frozenset[str]] = Counter()
-        for candidate in allowed:
-            if not candidate.affirms and kinds[candidate.topics] < WORDINGS and len(kept) < NORMAL_SENTENCES:
-                kinds[candidate.topics] += 1
+        wordings: Counter[frozenset[str]] = Counter()
+        for candidate in sorted(candidates, key=promise, reverse=True):
+            wordings[candidate.topics] += 1
+            if wordings[candidate.topics] <= WORDINGS:
                 kept.append(candidate)
-        for target in sorted(stated):
-            options = sorted((c for c in allowed if target in c.affirms), key=self._plainness, reverse=True)
-            kept += [c for c in options[:WORDINGS] if c.one_sided == options[0].one_sided]
-        return list(dict.fromkeys(kept))
+        return kept[:SENTENCES]
 
-    def _plainness(self, candidate: Candidate) -> tuple[bool, bool, int]:
-        """A neighbour's side, or a word that few neighbours use, would say more than the evidence does."""
-        rarest = min(self._reports_with[(token,), 0] for token in candidate.tokens)
-        return not candidate.one_sided, len(candidate.affirms) == 1, rarest
-
-    def _extensions(self, partial: Partial, candidates: list[Candidate], word_cost: float) -> list[Partial]:
+    def _extensions(self, partial: Partial, candidates: list[Candidate]) -> Iterator[Partial]:
         said = partial.topics.union(*(sentence.denies for sentence in partial.sentences))
-        written: Counter[Ngram] = Counter()
-        for sentence in partial.sentences:
-            written.update(sentence.ngrams)
-        tail = partial.sentences[-1].tokens[1 - LONGEST_NGRAM :] if partial.sentences else ()
-        longer = []
         for candidate in candidates:
-            if candidate.topics & partial.topics or candidate.topics <= said:
-                continue
-            matches = self._matches[candidate] + self._junction(tail, candidate.tokens[: LONGEST_NGRAM - 1])
-            for ngram in written.keys() & candidate.ngrams.keys():
-                count = candidate.ngrams[ngram]
-                matches += self._gain(ngram, written[ngram], count) - self._gain(ngram, 0, count)
-            # A set's order differs between processes, and with it the sum's last digits, which would break ties.
-            worth = round(partial.worth + matches - word_cost * len(candidate.tokens), 9)
-            covered, topics = partial.covered + len(candidate.affirms), partial.topics | candidate.topics
-            longer.append(Partial(covered, worth, (*partial.sentences, candidate), topics))
-        return longer
+            if candidate.topics.isdisjoint(partial.topics) and not candidate.topics <= said:
+                longer = self._extend(partial, candidate)
+                if longer.worth >= partial.worth or not partial.sentences:
+                    yield longer
 
-    def _junction(self, tail: Ngram, head: Ngram) -> float:
-        """The gain from the n-grams that span two sentences."""
-        if (tail, head) not in self._junctions:
-            spanning = (
-                tail[start:] + head[:end]
-                for start in range(len(tail))
-                for end in range(1, min(len(head), LONGEST_NGRAM - len(tail) + start) + 1)
-            )
-            self._junctions[tail, head] = sum(self._gain(ngram, 0, 1) for ngram in spanning)
-        return self._junctions[tail, head]
+    def _moves(self, sentences: tuple[Candidate, ...]) -> Iterator[Partial]:
+        """The reports in which one sentence has another place."""
+        for old, sentence in enumerate(sentences):
+            rest = sentences[:old] + sentences[old + 1 :]
+            for new in range(len(sentences)):
+                if new not in (old, old - 1):
+                    yield reduce(self._extend, (*rest[:new], sentence, *rest[new:]), self._start)
 
-    def _gain(self, ngram: Ngram, before: int, count: int) -> float:
-        """The weighted clipped matches that more uses of an n-gram add, with a neighbour other than its source."""
-        reports = 0
-        for occurrence in range(before, before + count):
-            reports += self._reports_with.get((ngram, occurrence), 1) - 1
-        return NGRAM_WEIGHTS[len(ngram) - 1] * reports / self._others
-
-
-@lru_cache(maxsize=2**12)
-def _read_report(text: str) -> tuple[list[Candidate], list[tuple[Ngram, int]]]:
-    usable = [candidate for sentence in split_sentences(text) if (candidate := read_candidate(sentence))]
-    counts = count_ngrams(tokens_of(text))
-    return usable, [(ngram, occurrence) for ngram, count in counts.items() for occurrence in range(count)]
+    def _extend(self, partial: Partial, candidate: Candidate) -> Partial:
+        tokens, written = candidate.tokens, partial.written.copy()
+        matches = self._ngrams.add(written, _ngrams_after(partial.tail, tokens))
+        subsequences = self._order.extend(partial.subsequences, tokens)
+        matches += ORDER_WEIGHT * self._order.growth(partial.subsequences, subsequences)
+        return Partial(
+            partial.worth + matches - self._word_cost * len(tokens),
+            written,
+            subsequences,
+            tokens[1 - LONGEST_NGRAM :],
+            (*partial.sentences, candidate),
+            partial.topics | candidate.topics,
+        )

@@ -1,36 +1,36 @@
-"""`consensus`: a report composed of the neighbours' own sentences, with no language model."""
+"""`consensus`: a report from the image's likely findings and the neighbours' sentences, with no language model."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 from pydantic import BaseModel
 
-from likecase.baselines.consensus.candidates import tokens_of
-from likecase.baselines.consensus.compose import Pool, choose_targets
-from likecase.baselines.consensus.notices import DISAGREE, NOTHING_SHARED
-from likecase.baselines.consensus.shared import compose_shared, compose_verbatim
-from likecase.findings.labeler import present
-from likecase.findings.observations import NO_FINDING, OBSERVATIONS
+from likecase.baselines.consensus.candidates import Candidate, lent_by
+from likecase.baselines.consensus.captions import compose_caption
+from likecase.baselines.consensus.claims import Probabilities, Sides, choose_claims, fit_thresholds, undeniable
+from likecase.baselines.consensus.compose import Composer
+from likecase.baselines.consensus.matches import tokens_of
+from likecase.baselines.consensus.notices import NOTHING_LIKELY
+from likecase.baselines.consensus.wording import PHRASES, state
+from likecase.findings.observations import OBSERVATIONS
 from likecase.records import Draft, Evidence, Neighbour
-from likecase.scoring.labels import label_f1
 
-# Below this a finding is too unlikely to write down, whatever it would do for a macro score.
-THRESHOLDS = (0.5, 0.4, 0.35, 0.3, 0.25, 0.2, 0.15)
-LENGTH_STEPS = 2
+__all__ = ["Consensus", "Sides", "compose_chest", "draft_consensus", "tune_consensus"]
+
+LENGTH_STEPS, LENGTH_CASES = 3, 150
 # A draft's length falls as about this power of the cost of a word.
-ELASTICITY = 0.35
-
-Probabilities = Mapping[str, float]
-Sides = Mapping[str, Mapping[str, float]]
-"""For each target, the probabilities of left, right and both, given that it is present."""
+ELASTICITY = 0.55
 
 
 class Consensus(BaseModel):
+    thresholds: dict[str, float] = {}
+    """For each observation, the probability from which it is stated."""
     threshold: float = 0.3
-    """An observation at least this likely may be stated, and is never denied."""
+    """The same for an observation that has none of its own."""
     word_cost: float = 0.23
-    """What each word must earn in expected n-gram matches, which sets the length."""
+    """What each word must earn in expected matches, which sets the length."""
 
 
 def tune_consensus(
@@ -39,39 +39,34 @@ def tune_consensus(
     probabilities: Sequence[Probabilities],
     sides: Sequence[Sides],
 ) -> Consensus:
-    """Tunes on validation cases: the threshold with the best sum of F1 scores, then drafts as long as the reports."""
-    truth = present(references)
-
-    def label_score(threshold: float) -> float:
-        stated = [choose_targets(case, threshold)[0] for case in probabilities]
-        labels = np.array([[name in names for name in OBSERVATIONS] for names in stated])
-        labels[:, OBSERVATIONS.index(NO_FINDING)] = ~labels[:, : OBSERVATIONS.index("Support Devices")].any(axis=1)
-        scores = label_f1("labels", labels, truth).values()
-        return sum(scores[f"labels-{name}"] for name in ("micro-f1-14", "macro-f1-14", "micro-f1-13"))
-
-    # One lucky hit on a rare label moves a macro score, so each threshold is judged together with its neighbours.
-    smoothed = np.convolve(np.pad([label_score(value) for value in THRESHOLDS], 1, mode="edge"), [1, 2, 1], "valid")
-    threshold, word_cost = THRESHOLDS[int(smoothed.argmax())], Consensus().word_cost
-    wanted = sum(len(tokens_of(reference)) for reference in references)
+    """Tunes on validation cases: the thresholds with the best F1, then drafts as long as the reports."""
+    settings = Consensus(thresholds=fit_thresholds(probabilities))
+    wanted = max(1, fmean(len(tokens_of(reference)) for reference in references))
+    cases = list(zip(pools, probabilities, sides, strict=True))[:LENGTH_CASES]
     for _ in range(LENGTH_STEPS):
-        settings = Consensus(threshold=threshold, word_cost=word_cost)
-        written = sum(
-            len(tokens_of(compose_chest(pool, case, settings)[0]))
-            for pool, case in zip(pools, probabilities, strict=True)
-        )
-        word_cost *= math.exp(np.clip(math.log(written / max(1, wanted)) / ELASTICITY, -0.5, 0.5))
-    return Consensus(threshold=threshold, word_cost=round(word_cost, 4))
+        written = fmean(len(tokens_of(compose_chest(*case, settings)[0])) for case in cases)
+        factor = math.exp(np.clip(math.log(written / wanted) / ELASTICITY, -0.5, 0.5))
+        settings.word_cost = round(settings.word_cost * factor, 4)
+    return settings
 
 
 def compose_chest(
-    neighbours: Sequence[Neighbour], probabilities: Probabilities, settings: Consensus
-) -> tuple[str, list[Neighbour]]:
-    """The report, and the nearest neighbour that wrote each of its sentences."""
-    pool = Pool([neighbour.text for neighbour in neighbours])
-    sentences = pool.compose(*choose_targets(probabilities, settings.threshold), settings.word_cost)
-    if not sentences:
-        return f"{DISAGREE} {NOTHING_SHARED}", list(neighbours[:1])
-    return " ".join(sentences), [neighbours[place] for place in sorted({pool.first_source[s] for s in sentences})]
+    neighbours: Sequence[Neighbour], probabilities: Probabilities, sides: Sides, settings: Consensus
+) -> tuple[str, set[int]]:
+    """The report, findings first, and the place of the nearest neighbour that backs each of its sentences."""
+    texts = [neighbour.text for neighbour in neighbours]
+    claims = choose_claims(probabilities, sides, dict.fromkeys(OBSERVATIONS, settings.threshold) | settings.thresholds)
+    sources = dict(state(claim, texts) for claim in claims if claim.target in PHRASES)
+
+    stated, doubted = {claim.target for claim in claims}, undeniable(probabilities)
+    offered: dict[str, tuple[Candidate, int]] = {}
+    for place, text in enumerate(texts):
+        for candidate in lent_by(text):
+            offered.setdefault(candidate.text, (candidate, place))
+    allowed = [one for one, _ in offered.values() if one.denies.isdisjoint(doubted) and one.excludes.isdisjoint(stated)]
+    for candidate in Composer(texts, " ".join(sources), settings.word_cost).compose(allowed):
+        sources[candidate.text] = offered[candidate.text][1]
+    return " ".join(sources) or NOTHING_LIKELY, {place for place in sources.values() if place is not None} or {0}
 
 
 def draft_consensus(
@@ -82,14 +77,15 @@ def draft_consensus(
     settings: Consensus,
     english: bool = True,
 ) -> Draft:
-    """Drafts a chest report if there are `probabilities`, and otherwise what the captions share.
+    """Drafts a chest report if there are `probabilities`, and otherwise what the captions have in common.
 
-    The draft's neighbours are those that gave it a sentence, and any that leaked.
+    A chest draft's neighbours are those that back one of its sentences, and any that leaked.
     """
     if probabilities is None:
-        compose = compose_shared if english else compose_verbatim
-        text, used = " ".join(compose([neighbour.text for neighbour in pool])), list(pool)
+        text, disagree = compose_caption([neighbour.text for neighbour in pool], english)
+        used = list(pool)
     else:
-        text, used = compose_chest(pool, probabilities, settings)
-        used = [neighbour for neighbour in pool if neighbour.leaked or any(neighbour is source for source in used)]
-    return Draft(**{**dict(case), "concepts": [], "neighbours": used, "text": text, "system": "consensus"})
+        (text, places), disagree = compose_chest(pool, probabilities, sides, settings), None
+        used = [neighbour for place, neighbour in enumerate(pool) if neighbour.leaked or place in places]
+    drafted = {"text": text, "system": "consensus", "neighbours_disagree": disagree}
+    return Draft(**{**dict(case), "concepts": [], "neighbours": used, **drafted})

@@ -1,6 +1,6 @@
 """What a consensus draft says about its evidence rather than about the image."""
 
+NOTHING_LIKELY = "No finding is likely enough to report."
+# Drafts of earlier releases hold the other two.
 DISAGREE = "The similar cases disagree."
-NOTHING_SHARED = "They share no description."
-SHARED = "They share:"
-NOTICES = frozenset({DISAGREE, NOTHING_SHARED})
+NOTICES = frozenset({NOTHING_LIKELY, DISAGREE, "They share no description."})
