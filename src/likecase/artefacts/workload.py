@@ -33,7 +33,9 @@ class Workload:
             return 0
         if job.rule == "build_cohort":
             return self._splits(folder)["all"]
-        if drafts := [p.folder for role, p in job.parents.items() if role.startswith(("system:", "shard:"))]:
+        if drafts := [
+            p.folder for role, p in job.parents.items() if role.startswith(("system:", "shard:", "systems:"))
+        ]:
             return sum(map(self.cases, drafts))
         if "systems" in job.parents or "cohort" not in job.parents:
             return max((self.cases(parent.folder) for parent in job.parents.values()), default=0)

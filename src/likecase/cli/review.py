@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def review(
-    experiment: Annotated[str | None, Option(help="The experiment whose drafts are rated.")] = None,
+    experiment: Annotated[str | None, Option(help="Whose drafts are rated: NAME, or NAME/POINT in a sweep.")] = None,
     systems: Annotated[
         tuple[str, str] | None, Option(metavar="FIRST SECOND", help="Two rows of its table, such as copy random.")
     ] = None,

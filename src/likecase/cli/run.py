@@ -126,16 +126,8 @@ def _keep(raw: dict[str, Any], folder: Path) -> Path:
 def _show_results(experiments: list[str], arguments: Namespace) -> None:
     stopped_early = arguments.until or arguments.omit_from
     if not stopped_early and {"all", "metrics", "pages"} & set(arguments.targets or ["all"]):
-        from rich.console import Console
+        from likecase.cli.tables import show_table
 
-        from likecase.scoring.tables import read_contrasts, read_metrics, terminal_table
-
-        console = Console(width=None if sys.stdout.isatty() else 140)
         for name in experiments:
-            path = Path("results/metrics", f"{name}.csv")
-            if path.exists():
-                console.print(f"\n{name} ({path})", markup=False, highlight=False)
-                console.print(
-                    terminal_table(read_metrics(path), read_contrasts(path.with_suffix("") / "contrasts.csv"))
-                )
+            show_table(name)
     print(f"The results are in {Path('results').absolute()}")

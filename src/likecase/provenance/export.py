@@ -43,6 +43,9 @@ def _public(settings: Any) -> Any:
     public = {key: _public(value) for key, value in settings.items() if key not in PRIVATE_SETTINGS}
     if "hashes" in public:
         public["source"] = Path(str(public["source"])).name
+    if isinstance(public.get("where"), dict):
+        # The rows may be chosen by their patients.
+        public["where"] = list(public["where"])
     if is_plugin(public):
         public |= {"function": Path(public["function"]).name, "reads": list(public.get("reads", {}).values())}
     return public
