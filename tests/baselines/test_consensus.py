@@ -96,6 +96,13 @@ def test_a_likely_finding_is_stated_though_no_neighbour_has_it():
     assert compose(["The lungs are clear."] * 3, {"Edema": 0.45}) == "Possible pulmonary edema."
 
 
+def test_any_device_backs_a_support_device():
+    pool = neighbours(["No effusion.", "A dual-lead pacemaker and a prosthetic mitral annulus."])
+    draft = draft_consensus(CASE, pool, {"Support Devices": 0.9, "Pleural Effusion": 0.2}, {}, Consensus())
+    (support,) = check_sentences(draft.text, draft.neighbours, chest=True)
+    assert (draft.text, support.sources[0].case_id) == ("There is a support device.", "1")
+
+
 def test_sentences_come_in_the_neighbours_order():
     sentences = ["The heart is normal in size.", "The lungs are clear.", "There is no pleural effusion."]
     for order in (sentences, sentences[::-1]):

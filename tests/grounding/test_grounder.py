@@ -4,7 +4,6 @@ import shutil
 import numpy as np
 import pytest
 
-from likecase.baselines.consensus.notices import DISAGREE, NOTICES
 from likecase.baselines.random import draft_random
 from likecase.cohort.folds import UNSEEN
 from likecase.cohort.store import cases_of
@@ -60,7 +59,7 @@ def test_consensus_states_the_findings_with_a_source_for_every_sentence(chest, t
     assert ((labels == 1).to_numpy() == truth).mean() >= 0.95
     for draft in drafts:
         assert " ".join(support.sentence for support in draft.support) == draft.text
-        assert all(support.sources[0].sentence == support.sentence for support in draft.support)
+        assert all(support.sources for support in draft.support)
     write_drafts(tmp_path / "drafts.jsonl", drafts)
     assert read_drafts(tmp_path / "drafts.jsonl") == drafts
 
@@ -105,7 +104,7 @@ def test_where_the_whole_data_set_is_queried_a_cases_own_text_does_not_reach_its
         fit(cases, embeddings, tmp_path / name, Grounding(), whole=True)
         drafts.append(drafted(Grounder(tmp_path / name), cases[:1], embeddings[:1])[0])
         cases.loc[0, "text"] = "Renal oncocytoma and a pneumothorax"
-    assert DISAGREE not in drafts[0].text
+    assert not drafts[0].neighbours_disagree
     assert (drafts[0].text, drafts[0].support) == (drafts[1].text, drafts[1].support)
     assert "c0000" not in [neighbour.case_id for neighbour in drafts[0].neighbours]
 
@@ -117,7 +116,7 @@ def test_panels_of_one_figure_count_as_one_opinion(tmp_path):
     fit(cases, embeddings, tmp_path, Grounding())
     query = image_queries(["a.png"], ["a"])
     assert [n.text for n in find_neighbours(tmp_path, query, embeddings[:1], 2, "patient")[0]] == ["Seminoma"] * 2
-    assert Grounder(tmp_path).consensus(query, embeddings[:1])[0].text.startswith(DISAGREE)
+    assert Grounder(tmp_path).consensus(query, embeddings[:1])[0].neighbours_disagree
 
 
 def test_a_tiny_archive_is_refused(tmp_path):
@@ -214,5 +213,6 @@ def test_a_german_archive_gets_shared_sentences_and_no_confidence(tmp_path):
     assert not grounder.fitted.chest
     for draft in drafted(grounder, cases[:20], embeddings[:20]):
         assert (draft.confidence, draft.support) == (None, None)
-        for sentence in set(split_sentences(draft.text)) - NOTICES:
-            assert 2 * sum(sentence in neighbour.text for neighbour in draft.neighbours) > len(draft.neighbours)
+        for sentence in split_sentences(draft.text):
+            backers = sum(sentence in neighbour.text for neighbour in draft.neighbours)
+            assert backers > (0 if draft.neighbours_disagree else len(draft.neighbours) / 2)

@@ -135,7 +135,7 @@ def test_the_best_score_says_whether_its_lead_is_significant(tmp_path, leader, c
 def test_the_notes_give_the_language_and_why_intervals_are_missing(tmp_path):
     markdown, _ = written(tmp_path, [system("a", COPIED, REFERENCES)], metrics=["bleu", "findings"])
     assert "as detected: English." in markdown
-    assert "Domain of the references: chest, since 100% of the texts mention a chest observation." in markdown
+    assert "Domain of the references: chest, since 100% of the texts are about the chest." in markdown
     assert "BLEU needs 100 groups; macro-F1 needs each of its labels in 5" in markdown
 
 

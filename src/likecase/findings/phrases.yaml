@@ -124,6 +124,11 @@ findings:
   tube:
     observation: Support Devices
     phrases: ['tub(?:es?|ing)', 'ett', 'tracheostomy', 'drains?', 'cannulas?']
+  support device:
+    observation: Support Devices
+    shown_by: [pacemaker, catheter, tube, implant]
+    covers: [pacemaker, catheter, tube, implant]
+    phrases: ['support devices?']
   implant:
     observation: Support Devices
     phrases:
