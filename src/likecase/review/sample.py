@@ -21,7 +21,12 @@ Pair = tuple[Draft, Draft]
 def read_pairs(results: Path, experiment: str, names: Sequence[str] | None, protocol: str | None) -> list[Pair]:
     """Every case's two drafts. The protocol is by default the first of the experiment's tables."""
     published = sorted(path.parent.name for path in results.glob(f"generations/*/{ORDER}"))
-    if experiment not in published:
+    points = sorted(
+        f"{path.parent.parent.name}/{path.parent.name}" for path in results.glob(f"generations/*/*/{ORDER}")
+    )
+    if own := [point for point in points if point.startswith(f"{experiment}/")]:
+        raise UserError(f"{experiment!r} is a sweep. Name one of its points as the experiment: {'; '.join(own[:20])}.")
+    if experiment not in (*published, *points):
         remedy = f"These have: {', '.join(published)}" if published else "Run `likecase run generations` first"
         raise UserError(f"The experiment {experiment!r} has no drafts in {results}. {remedy}.")
     try:
