@@ -1,5 +1,5 @@
 # IU X-ray on two cores. Set datasets.iu.path to a download that you have; without it, Open-i is downloaded.
-run: [iu-baselines, iu-cpu]
+run: [iu-best, iu-baselines, iu-cpu]
 
 datasets:
   iu: {format: iu}
@@ -9,7 +9,14 @@ encoders:
   dinov2-minilm: {affirmed_sentences: false}
 
 experiments:
-  # The systems that need no language model, on the whole test split.
+  # The best that two cores can do without a language model, on the whole test split.
+  iu-best:
+    dataset: iu
+    encoder: dinov2-regions
+    generators: []
+    metrics: [bleu, rouge, findings]
+
+  # The same systems over the papers' method, as the yardstick for iu-cpu.
   iu-baselines:
     <<: &as-in-cemrag
       dataset: iu

@@ -5,7 +5,8 @@ datasets:
 experiments:
   iu-gpu:
     dataset: iu
-    encoder: dinov2-base-minilm
+    encoder: dinov2-base-regions
     generators: [dinov2-qwen]
     regimes: [zero-shot, sft]
+    strategies: [image-only, concepts, rag, cemrag, findings]
     metrics: [bleu, rouge, findings, chexbert, radgraph]

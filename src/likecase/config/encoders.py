@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from likecase.config.base import Precision, Settings, Weights
+from likecase.config.base import Precision, Settings, Weights, optional
 from likecase.config.training import Training
 
 
@@ -30,6 +30,15 @@ class Preprocessing(Settings):
         return self
 
 
+class Regions(Settings):
+    """Pools a ViT's patches by where they lie, to `2 * grid^2` vectors: each region's mean and spread."""
+
+    layers: list[PositiveInt] = Field(min_length=1)
+    """The blocks that are read and averaged, counted from 1. Later ones are not run."""
+    grid: int = Field(2, ge=1, le=4)
+    """Regions along each side."""
+
+
 class Pretrained(Settings):
     """An encoder that is used as published."""
 
@@ -48,6 +57,8 @@ class TransformersEncoder(Pretrained):
     kind: Literal["transformers"] = "transformers"
     pooling: Literal["pooler", "cls", "mean"] = "pooler"
     """The model's own pooled output, its first token, or the mean of its tokens."""
+    regions: Regions | None = optional()
+    """Takes the place of `pooling`."""
     preprocessing: Preprocessing | None = None
     """By default, what the checkpoint's image processor says."""
 

@@ -8,10 +8,9 @@ from torch import nn
 from likecase.config.encoders import AdaptedEncoder
 from likecase.core.errors import UserError
 from likecase.encoders.base import Encoder
+from likecase.encoders.blocks import block_stack
 
 ADAPTER = "adapter_model.safetensors"
-# What transformers, timm and open_clip call a tower's list of blocks or, in Swin, of stages.
-STACKS = ("layers", "layer", "blocks", "resblocks")
 
 
 def attach_lora(encoder: Encoder, spec: AdaptedEncoder) -> Any:
@@ -25,8 +24,7 @@ def attach_lora(encoder: Encoder, spec: AdaptedEncoder) -> Any:
 
 
 def _last_linear_layers(tower: nn.Module, side: str) -> list[nn.Module]:
-    # Modules are listed from the outside in, so in Swin this finds the stages before any stage's blocks.
-    stack = next((module for name, module in tower.named_modules() if name.rpartition(".")[2] in STACKS), None)
+    stack = block_stack(tower)
     last = list(stack.children())[-1:] if stack else []
     # The exact type: torch's attention module owns a subclass of Linear that it never calls.
     layers: list[nn.Module] = [module for block in last for module in block.modules() if type(module) is nn.Linear]

@@ -8,6 +8,18 @@ dinov2-base:
   kind: transformers
   weights: facebook/dinov2-base
 
+dinov2-regions:
+  kind: transformers
+  weights: facebook/dinov2-small
+  regions: &regions {layers: [5, 6, 7, 8]}
+  preprocessing: &whole {stretch: true, interpolation: bicubic}
+
+dinov2-base-regions:
+  kind: transformers
+  weights: facebook/dinov2-base
+  regions: *regions
+  preprocessing: *whole
+
 dinov2-minilm:
   kind: paired
   vision: dinov2-small

@@ -3,13 +3,15 @@
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import AutoModel
 
-from likecase.config.encoders import Preprocessing, TransformersEncoder
+from likecase.config.encoders import Preprocessing, Regions, TransformersEncoder
 from likecase.core.errors import UserError
 from likecase.encoders.base import Encoder, as_tokens
+from likecase.encoders.blocks import block_stack
 from likecase.encoders.processor import read_preprocessing
+from likecase.encoders.regions import pool_regions
 from likecase.models.strict_loading import load_pretrained, named_format
 from likecase.models.weights import locate
 
@@ -33,10 +35,33 @@ class VisionTower(Encoder):
         return pooled.flatten(1)
 
 
+class RegionTower(VisionTower):
+    """A plain ViT, cut off after the last block that `regions` reads."""
+
+    def __init__(self, model: Any, preprocessing: Preprocessing, spec: TransformersEncoder, regions: Regions) -> None:
+        super().__init__(model, preprocessing, spec)
+        blocks, patch = block_stack(model), getattr(model.config, "patch_size", None)
+        # A tower in stages, such as Swin, states their depths, and its patches merge on the way.
+        if not (isinstance(blocks, nn.ModuleList) and isinstance(patch, int)) or hasattr(model.config, "depths"):
+            raise UserError(f"`regions` needs a plain ViT, and {spec.weights.source} is not one. Set `regions: null`.")
+        if (last := max(regions.layers)) > len(blocks):
+            raise UserError(
+                f"`regions.layers` names block {last}, and {spec.weights.source} has {len(blocks)}. Lower it."
+            )
+        del blocks[last:]
+        self.regions, self.patch = regions, patch
+
+    def image_features(self, pixels: Tensor) -> Tensor:
+        states = self.vision(pixel_values=pixels, output_hidden_states=True).hidden_states
+        read = [states[layer] for layer in self.regions.layers]
+        return pool_regions(read, pixels.shape[-1] // self.patch, self.regions.grid)
+
+
 def load(spec: TransformersEncoder) -> Encoder:
     folder = locate(spec.weights)
     unused = [r"classifier\."] if spec.pooling == "pooler" else [r"classifier\.", r"pooler\."]
     model = load_pretrained(AutoModel, folder, unused=unused, dtype=torch.float32, **named_format(folder, spec.weights))
     if model.main_input_name != "pixel_values":
         raise UserError(f"{spec.weights.source} is not a vision tower. For CLIP or SigLIP, use `kind: clip`.")
-    return VisionTower(model, spec.preprocessing or read_preprocessing(folder), spec)
+    settings = spec.preprocessing or read_preprocessing(folder)
+    return RegionTower(model, settings, spec, spec.regions) if spec.regions else VisionTower(model, settings, spec)
