@@ -56,7 +56,7 @@ class Experiment(Scoring):
     """The data set that neighbours come from; by default `dataset`."""
     queries: Literal["test", "val", "all"] = "test"
     """Which cases are scored. With `all`, as in RGG, the archive is a whole data set too."""
-    encoder: Annotated[Choice[Name], Field(min_length=1)] = ["dinov2-small"]
+    encoder: Annotated[Choice[Name], Field(min_length=1)] = ["dinov2-regions"]
     retrieval: RetrievalChoice = RetrievalChoice()
     concepts: Concepts = Concepts()
     ablation: Ablation | None = None
