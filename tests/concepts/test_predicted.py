@@ -69,9 +69,14 @@ def test_too_few_patients_get_the_remedy_and_no_validation_case_is_needed(tmp_pa
 
 @pytest.mark.parametrize(
     ("given", "method"),
-    [({"lambda": 0.05}, "splice"), ({"lambda": 0.1, "method": "predicted"}, "predicted")],
+    [
+        ({"top": 3}, "predicted"),
+        ({"mentions": "all"}, "splice"),
+        ({"lambda": 0.05}, "splice"),
+        ({"lambda": 0.1, "method": "predicted"}, "predicted"),
+    ],
 )
-def test_a_penalty_means_splice_unless_a_method_is_named(given, method):
+def test_the_paper_s_settings_mean_splice_unless_a_method_is_named(given, method):
     settings = Concepts.model_validate(given)
     assert settings.method == method
     assert Concepts.model_validate(settings.model_dump()) == settings

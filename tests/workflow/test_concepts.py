@@ -15,7 +15,7 @@ ONE_SYSTEM = {"regimes": ["zero-shot"], "strategies": ["concepts"], "baselines":
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("concepts")
-    concepts, limit = {"method": "predicted", "vocabulary_size": 4}, {"train": 4, "val": 2, "test": 4}
+    concepts, limit = {"vocabulary_size": 4}, {"train": 4, "val": 2, "test": 4}
     config = write_project(folder, concepts=concepts, limit=limit, **ONE_SYSTEM)
     return folder, config, run_here(folder, config)
 

@@ -13,7 +13,7 @@ Lambda = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Concepts(Settings):
-    method: Literal["predicted", "splice"] = "splice"
+    method: Literal["predicted", "splice"] = "predicted"
     """`predicted` names what a probe finds likely in the image; `splice` is the paper's decomposition."""
     vocabulary_size: VocabularySize = 200
     lambda_: Lambda = Field(default=0.05, alias="lambda")
@@ -25,9 +25,10 @@ class Concepts(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _lambda_means_splice(cls, given: Any) -> Any:
-        """Only SpLiCE has a penalty, so a config that sets one and names no method asks for SpLiCE."""
-        return {"method": "splice"} | given if isinstance(given, dict) and {"lambda", "lambda_"} & set(given) else given
+    def _splice_where_implied(cls, given: Any) -> Any:
+        """A penalty, or the paper's vocabulary, asks for SpLiCE unless a method is named."""
+        implied = isinstance(given, dict) and ({"lambda", "lambda_"} & set(given) or given.get("mentions") == "all")
+        return {"method": "splice"} | given if implied else given
 
     @property
     def is_predicted(self) -> bool:
