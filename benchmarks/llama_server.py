@@ -28,6 +28,8 @@ def served_drafts(gguf: str, cases: list[Draft]) -> list[Draft]:
         port = free.getsockname()[1]
     command = ["llama-server", "--model", gguf, "--alias", "smollm2", "--host", "127.0.0.1", "--port", str(port)]
     command += ["--threads", "1", "--parallel", "4", "--ctx-size", "4096", "--log-disable"]
+    # By default the server attends in float16.
+    command += ["--cache-type-k", "f32", "--cache-type-v", "f32", "--flash-attn", "off"]
     entry = ServerGenerator(url=f"http://127.0.0.1:{port}/v1", model="smollm2", concurrency=4)
     batches = request_drafts(entry, entry, cases, RAG, DECODING, batch_size=4)
     server = subprocess.Popen(command)

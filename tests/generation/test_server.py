@@ -130,6 +130,13 @@ def test_a_restart_is_outlasted(server, caplog):
     assert "does not answer" in caplog.text
 
 
+def test_queued_requests_do_not_each_wait_for_a_server_that_stays_down(server, caplog):
+    server.answer = lambda _: (503, "")
+    with pytest.raises(UserError, match="busy or loading"):
+        drafts(server, [case(number) for number in range(6)], concurrency=1, wait_seconds=0.1)
+    assert caplog.text.count("Waiting") == 1
+
+
 def test_a_job_that_gave_up_resumes_after_its_saved_batches(server, tmp_path):
     cases, echo = {f"case{number}": case(number) for number in range(7)}, server.answer
 

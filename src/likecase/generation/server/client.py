@@ -52,6 +52,7 @@ class Server:
 
     def __init__(self, connection: Connection) -> None:
         self.connection, self._key = connection, _read_key(connection.key_variable)
+        self._deadline: float | None = None
         transport = openai.DefaultHttpxClient(
             follow_redirects=False,
             # A proxy would read plain requests, and carry those for this machine to another.
@@ -90,10 +91,9 @@ class Server:
 
     def _patiently(self, ask: Callable[[], Reply]) -> Reply:
         """Outlasts a restart, which takes longer than the client's own retries."""
-        deadline = None
         while True:
             try:
-                return ask()
+                reply = ask()
             except openai.APIStatusError as error:
                 if error.status_code not in BUSY:
                     raise self._explain(error.status_code, error.response.text) from None
@@ -102,12 +102,20 @@ class Server:
                 state = "does not answer within `timeout_seconds`"
             except (openai.APIConnectionError, _Aborted):
                 state = "does not answer"
-            if deadline is None and (seconds := self.connection.wait_seconds):
-                deadline = time.monotonic() + seconds
-                log.warning("The server at %s %s. Waiting up to %.0f s.", self.connection.url, state, seconds)
-            if deadline is None or time.monotonic() >= deadline:
-                raise self._refusal(f"{state}. Start it or correct `url`, and run the same command again.")
-            time.sleep(PAUSE_SECONDS)
+            else:
+                self._deadline = None
+                return reply
+            self._wait(state)
+
+    def _wait(self, state: str) -> None:
+        """All requests share one deadline, or each that was queued would wait in its turn."""
+        deadline, seconds = self._deadline, self.connection.wait_seconds
+        if deadline is None and seconds:
+            deadline = self._deadline = time.monotonic() + seconds
+            log.warning("The server at %s %s. Waiting up to %.0f s.", self.connection.url, state, seconds)
+        if deadline is None or time.monotonic() >= deadline:
+            raise self._refusal(f"{state}. Start it or correct `url`, and run the same command again.")
+        time.sleep(PAUSE_SECONDS)
 
     def _read(self, text: str, reply: type[Reply]) -> Reply:
         try:
