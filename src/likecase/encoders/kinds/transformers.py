@@ -11,7 +11,7 @@ from likecase.core.errors import UserError
 from likecase.encoders.base import Encoder, as_tokens
 from likecase.encoders.blocks import block_stack
 from likecase.encoders.processor import read_preprocessing
-from likecase.encoders.regions import pool_regions
+from likecase.encoders.regions import RegionPool
 from likecase.models.strict_loading import load_pretrained, named_format
 from likecase.models.weights import locate
 
@@ -49,12 +49,12 @@ class RegionTower(VisionTower):
                 f"`regions.layers` names block {last}, and {spec.weights.source} has {len(blocks)}. Lower it."
             )
         del blocks[last:]
-        self.regions, self.patch = regions, patch
+        self.regions, self.patch, self.pool = regions, patch, RegionPool()
 
     def image_features(self, pixels: Tensor) -> Tensor:
         states = self.vision(pixel_values=pixels, output_hidden_states=True).hidden_states
         read = [states[layer] for layer in self.regions.layers]
-        return pool_regions(read, pixels.shape[-1] // self.patch, self.regions.grid)
+        return self.pool(read, pixels.shape[-1] // self.patch, self.regions.grid)
 
 
 def load(spec: TransformersEncoder) -> Encoder:
