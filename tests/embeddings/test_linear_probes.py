@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn.linear_model import Ridge
 
 from likecase.core.errors import UserError
@@ -52,7 +52,7 @@ def test_noise_that_could_be_learnt_by_heart_gives_the_base_rate():
     assert predicted.std() < 0.08
 
 
-def test_saved_probes_and_their_linear_weights_give_the_same_answers(tmp_path):
+def test_saved_probes_give_the_same_answers_and_their_linear_weights_nearly_so(tmp_path):
     cases, embeddings, targets, _ = world(120)
     probes = fit_linear_probes(cases[:100], embeddings[:100], targets[:100])
     probes.save(tmp_path / "probes.npz")
@@ -60,7 +60,9 @@ def test_saved_probes_and_their_linear_weights_give_the_same_answers(tmp_path):
     predicted = probes.predict(cases, embeddings)
     assert loaded.predict(cases, embeddings).equals(predicted)
     weights, bias = loaded.linear()
-    assert expit(unit_rows(embeddings[100:]) @ weights + bias) == pytest.approx(predicted[100:].to_numpy(), abs=1e-4)
+    exact, tangent = logit(predicted[100:].to_numpy()), unit_rows(embeddings[100:]) @ weights + bias
+    assert np.corrcoef(exact[:, 0], tangent[:, 0])[0, 1] > 0.97
+    assert np.median(np.abs(tangent - exact)) < 0.05 < exact[:, 0].std()
 
 
 def test_constant_and_unknown_targets_and_identical_images_give_plain_answers():

@@ -13,13 +13,13 @@ from scipy.special import expit
 from likecase.cohort.folds import FOLDS, UNSEEN, Folds
 from likecase.core.errors import UserError
 from likecase.core.files import FORMAT_VERSION
-from likecase.core.logistic import fit_logistic, logits
+from likecase.core.logistic import logits
 from likecase.core.vectors import ROWS_AT_ONCE, unit_rows
+from likecase.embeddings.platt import apply_platt, fit_platt
 from likecase.embeddings.ridge import FoldedRidge
 
 # As multiples of the embedding's width.
 PENALTIES = (10.0, 3.0, 1.0, 0.3, 0.03)
-SLOPE_PENALTY = 1.0
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,9 @@ class LinearProbes:
     mean: np.ndarray
     scale: np.ndarray
     weights: np.ndarray
-    """[folds + 1, width + 1, targets], on standardised unit rows, the bias last."""
+    """[folds + 1, width + 1, scores], on standardised unit rows, the bias last."""
+    platt: np.ndarray | None
+    """[folds + 1, 3, targets], for `apply_platt`. Without it, as in files of the first release, scores are logits."""
     folds: Folds
 
     def predict(self, queries: pd.DataFrame, embeddings: np.ndarray) -> pd.DataFrame:
@@ -43,25 +45,33 @@ class LinearProbes:
         folds = self.folds.of(queries)
         scores = np.empty((len(queries), len(self.targets)))
         for fold in np.unique(folds):
-            own = np.flatnonzero(folds == fold)
+            own, weights = np.flatnonzero(folds == fold), self.weights[fold].astype(float)
             for rows in np.split(own, range(ROWS_AT_ONCE, len(own), ROWS_AT_ONCE)):
-                scores[rows] = logits((unit_rows(embeddings[rows]) - self.mean) / self.scale, self.weights[fold])
+                raw = logits((unit_rows(embeddings[rows]) - self.mean) / self.scale, weights)
+                scores[rows] = raw if self.platt is None else apply_platt(raw, self.platt[fold])
         return pd.DataFrame(expit(scores), columns=self.targets)
 
     def linear(self) -> tuple[np.ndarray, np.ndarray]:
-        """Weights [width, targets] and biases that take the unit embedding of a case from outside to its logits."""
-        weights = self.weights[UNSEEN, :-1] / self.scale[:, None]
-        return weights, self.weights[UNSEEN, -1] - self.mean @ weights
+        """Weights [width, targets] and biases from a unit embedding to the logits of a case from outside.
+
+        They are the tangent at the average image. Far from it, calibration flattens the true logits.
+        """
+        weights, bias = self.weights[UNSEEN, :-1] / self.scale[:, None], self.weights[UNSEEN, -1]
+        if self.platt is not None:
+            (own, family), platt = np.hsplit(weights, 2), self.platt[UNSEEN]
+            weights, bias = own * platt[0] + family * platt[1], platt[2]
+        return weights, bias - self.mean @ weights
 
     def save(self, path: Path, **extras: Any) -> None:
-        arrays = {"targets": np.array(self.targets, str), "mean": self.mean, "scale": self.scale}
-        np.savez(path, format_version=FORMAT_VERSION, weights=self.weights, **arrays, **extras)
+        arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        np.savez(path, format_version=FORMAT_VERSION, targets=np.array(self.targets, str), **arrays | extras)
 
     @classmethod
     def load(cls, path: Path, train: pd.DataFrame) -> Self:
         """`train` holds the cases that the probes were fitted on, in any order. Their texts are not needed."""
         with np.load(path) as stored:
-            return cls(stored["targets"].tolist(), stored["mean"], stored["scale"], stored["weights"], Folds(train))
+            mean, scale, weights = (stored[name] for name in ("mean", "scale", "weights"))
+            return cls(stored["targets"].tolist(), mean, scale, weights, stored.get("platt"), Folds(train))
 
 
 def fit_linear_probes(
@@ -88,12 +98,14 @@ def fit_linear_probes(
         for outer, inner in (pair, pair[::-1]):
             scores[outer, folds == inner] = ridge.scores(solution, inner)
     names = np.array(families or [""] * truth.shape[1])
-    related = (names[:, None] == names).astype(np.float32)
-    weights = []
+    with_family = np.hstack([np.eye(len(names)), names[:, None] == names]).astype(np.float32)
+    weights, platts = np.zeros((FOLDS + 1, len(mean) + 1, 2 * len(names)), np.float32), []
     for fold, (solution, own) in enumerate(zip([*solutions, ridge.fit(penalty)], [*scores, held_out], strict=True)):
-        mixing = _calibrate(own[folds != fold], truth[folds != fold], related)
-        weights.append(np.vstack([ridge.weights(solution) @ mixing[:-1], mixing[-1]]))
-    return LinearProbes(list(targets.columns), mean, scale, np.stack(weights), dealt)
+        inputs = own[folds != fold] @ with_family
+        spread = np.maximum(np.sqrt(np.square(inputs).mean(axis=0)), 1e-6)
+        weights[fold, :-1] = ridge.weights(solution) @ with_family / spread
+        platts.append(fit_platt(inputs / spread, truth[folds != fold]))
+    return LinearProbes(list(targets.columns), mean, scale, weights, np.stack(platts), dealt)
 
 
 def best_threshold(probabilities: np.ndarray, truth: np.ndarray) -> float:
@@ -122,19 +134,3 @@ def _cross_validate(
         return float((shared.clip(0) ** 2 / np.maximum(spread, 1e-12)).sum())
 
     return max((trial(penalty * width) for penalty in PENALTIES), key=lambda tried: explained(tried[2]))
-
-
-def _calibrate(scores: np.ndarray, truth: np.ndarray, related: np.ndarray) -> np.ndarray:
-    """The affine map [targets + 1, targets] from scores to logits. A target that is never known gets even odds."""
-    pooled, count = scores @ related, truth.shape[1]
-    mixing = np.zeros((count + 1, count))
-    for target in np.flatnonzero(~np.isnan(truth).all(axis=0)):
-        known = ~np.isnan(truth[:, target])
-        inputs, hits = np.column_stack([scores[known, target], pooled[known, target]]), truth[known, target] > 0
-        spread = np.maximum(np.sqrt(np.square(inputs, dtype=float).mean(axis=0)), 1e-6)
-        # Platt's softened targets keep a few cases from giving certainty.
-        soft = np.where(hits, 1 - 1 / (hits.sum() + 2), 1 / ((~hits).sum() + 2))
-        own, family, mixing[-1, target] = fit_logistic(inputs / spread, soft[:, None], SLOPE_PENALTY)[:, 0]
-        mixing[:-1, target] = related[:, target] * (family / spread[1])
-        mixing[target, target] += own / spread[0]
-    return mixing
