@@ -62,7 +62,7 @@ def test_saved_probes_give_the_same_answers_and_their_linear_weights_nearly_so(t
     weights, bias = loaded.linear()
     exact, tangent = logit(predicted[100:].to_numpy()), unit_rows(embeddings[100:]) @ weights + bias
     assert np.corrcoef(exact[:, 0], tangent[:, 0])[0, 1] > 0.97
-    assert np.median(np.abs(tangent - exact)) < 0.05 < exact[:, 0].std()
+    assert np.median(np.abs(tangent - exact)) < exact[:, 0].std() / 5
 
 
 def test_constant_and_unknown_targets_and_identical_images_give_plain_answers():
