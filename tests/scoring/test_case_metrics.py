@@ -1,15 +1,15 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
+from pycocoevalcap.cider.cider import Cider
 from pydantic import ValidationError
 from scipy import stats
 
-from likecase.config.scoring import Metric, Scale, Scoring, is_built_in
+from likecase.config.scoring import Metric, Published, Scale, Scoring, is_built_in
 from likecase.core.errors import UserError
 from likecase.scoring.case_metrics import CaseMetric
 from likecase.scoring.columns import TITLES
+from likecase.scoring.intervals import estimate_all
 from likecase.scoring.ranking import SIGNIFICANT, marks
 from likecase.scoring.score import score_systems
 from likecase.scoring.tables import read_contrasts, read_metrics, write_tables
@@ -41,6 +41,23 @@ def test_scores_of_any_size_get_the_t_tests_interval_and_p_value(centre, spread)
     ):
         assert [row["ci_low"], row["ci_high"]] == pytest.approx(list(test.confidence_interval()), abs=0.02 * spread)
     assert test.pvalue / 2 < row["p"] < 3 * test.pvalue + 0.01
+
+
+def test_a_long_tail_is_covered_with_few_cases():
+    random, metric = np.random.default_rng(0), CaseMetric(as_numbers)
+    sets = [metric.statistic("mine", random.lognormal(size=30)) for _ in range(300)]
+    low, high = np.transpose([found["mine"].interval() for found in estimate_all(sets, np.arange(30), 400, 0)])
+    assert np.mean((low < np.exp(0.5)) & (np.exp(0.5) < high)) > 0.95
+
+
+@pytest.mark.parametrize("cases", [99, 100])
+def test_cider_is_pycocoevalcaps_and_needs_many_patients_for_an_interval(cases):
+    texts, references = ["", *some_reports(cases - 1, 1)], some_reports(cases, 0)
+    settings = Scoring(metrics=["cider"], tokenisation="whitespace", resamples=200)
+    row = score_systems([system("a", texts, references)], settings).metrics.iloc[0]
+    expected, _ = Cider().compute_score(*({n: [text] for n, text in enumerate(side)} for side in (references, texts)))
+    assert row["value"] == pytest.approx(expected)
+    assert (1 < row["ci_low"] < expected < row["ci_high"]) == (cases == 100)
 
 
 def test_a_constant_score_has_an_interval_only_within_a_range():
@@ -135,7 +152,6 @@ def test_settings_that_make_no_sense_are_refused():
         Metric(function="a.py:f", range=[1, 0])
     with pytest.raises(UserError, match="no metric `blue`"):
         score_systems([system("a", REFERENCES, REFERENCES)], Scoring(metrics=["blue"]))
-    published = '[{"source": "A paper", "scores": {"Theirs": {"cider": 1.2}}}]'
-    assert Scoring(published=json.loads(published)).published[0].scores["Theirs"]["cider"] == 1.2
+    assert Published(source="A paper", scores={"Theirs": {"cider": 1.2}}).scores["Theirs"]["cider"] == 1.2
     with pytest.raises(ValidationError, match="fractions"):
-        Scoring(published=json.loads(published.replace("cider", "meteor")))
+        Published(source="A paper", scores={"Theirs": {"meteor": 1.2}})

@@ -43,7 +43,7 @@ BERTSCORE_LAYERS = {
     **{"roberta-large": 17, "roberta-base": 10, "roberta-large-mnli": 19, "distilroberta-base": 5},
     **{"bert-base-uncased": 9, "bert-large-uncased": 18, "bert-base-multilingual-cased": 9, "bert-base-chinese": 8},
     **{"distilbert-base-uncased": 5, "distilbert-base-multilingual-cased": 5, "scibert_scivocab_uncased": 8},
-    **{"xlm-roberta-base": 9, "xlm-roberta-large": 17},
+    **{"xlm-roberta-base": 9, "xlm-roberta-large": 17, "deberta-xlarge-mnli": 40},
 }
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 PAIRS_AT_ONCE, BATCH = 256, 32
-HEADS = [r"(\w+\.)?pooler\.", r"cls\.", r"lm_\w+\.", r"vocab_\w+\.", r"classifier\.", r"(\w+\.)?config$"]
+HEADS = [r"(\w+\.)?pooler\.", r"cls\.", r"lm_\w+\.", r"vocab_\w+\.", r"classifier\."]
 # The package reads a text's first word as if it followed a space, where the model's tokens tell the two apart.
 LEADING_SPACE = ("RobertaTokenizer", "GPT2Tokenizer")
 

@@ -1,6 +1,7 @@
 """Metrics that are the mean of a function's scores for each case: ROUGE-L, CIDEr, and any of a user's."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from numbers import Real
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -20,6 +21,10 @@ class CaseMetric(NamedTuple):
     scale: Scale = Scale()
     source: str = ""
     """The function as tables name it."""
+    long_tail: bool = True
+    """Whether its scores may have one, which widens its intervals."""
+    fewest_groups: int = 0
+    """What its intervals need, if that is more than any metric's do."""
 
     @classmethod
     def of(cls, plugin: Plugin, scale: Scale) -> "CaseMetric":
@@ -38,7 +43,14 @@ class CaseMetric(NamedTuple):
                     f"its function must give each a finite number from {low:g} to {high:g}."
                 )
         scores = np.where(empty, self._worst(scores[np.isfinite(scores)]), scores).clip(low, high)
-        return [mean_score(name, row, (low, high), self.scale.lower_is_better) for row in scores]
+        return [self.statistic(name, row) for row in scores]
+
+    def statistic(self, name: str, scores: np.ndarray) -> Statistic:
+        return replace(
+            mean_score(name, scores, self.scale.limits, long_tail=self.long_tail),
+            unsupported=lambda sums: [name] if len(sums) < self.fewest_groups else [],
+            lower_is_better=self.scale.lower_is_better,
+        )
 
     def _scores(self, name: str, texts: Sequence[str], references: Sequence[str]) -> list[float]:
         returned = self.function(list(texts), list(references))

@@ -9,7 +9,7 @@ from likecase.config.scoring import MOST_CIDER, Scale, Scoring
 from likecase.findings.labeler import label_findings
 from likecase.records import Draft
 from likecase.scoring.case_metrics import CaseMetric
-from likecase.scoring.columns import BERTSCORES
+from likecase.scoring.columns import BERTSCORES, FEWEST_FOR_NGRAMS
 from likecase.scoring.labels import label_f1, per_label, positives
 from likecase.scoring.meteor import align_pairs, meteor
 from likecase.scoring.overlap import bleu, cider, rouge_l
@@ -21,8 +21,8 @@ from likecase.scoring.tokens import is_empty, tokenise
 RADGRAPH_LEVELS = ["simple", "partial", "complete"]
 # By family: the row, and the metric of tokenised texts that gives it.
 CASE_METRICS = {
-    "rouge": ("rouge-l", CaseMetric(rouge_l, Scale(range=(0, 1)))),
-    "cider": ("cider", CaseMetric(cider, Scale(range=(0, MOST_CIDER)))),
+    "rouge": ("rouge-l", CaseMetric(rouge_l, Scale(range=(0, 1)), long_tail=False)),
+    "cider": ("cider", CaseMetric(cider, Scale(range=(0, MOST_CIDER)), fewest_groups=FEWEST_FOR_NGRAMS)),
 }
 
 

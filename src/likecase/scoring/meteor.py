@@ -89,7 +89,7 @@ def _corpus_meteor(totals: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _meteor_extremes(counts: np.ndarray) -> np.ndarray:
-    """A draft of the usual length with no match but one stray word, and one that repeats half of its reference."""
+    """A usual draft with half its matches, and half a usual case whose draft is all taken from its reference."""
     usual = counts.mean(axis=0)
-    bad = np.array([0, 0, usual[2], usual[3], 1, 1])
-    return np.array([bad, np.array([*[usual[3]] * 4, 0, 2 * usual[3]]) / 2])
+    taken = min(usual[2:4])
+    return np.array([usual * [0.5, 0.5, 1, 1, 0.5, 0.5], np.array([taken, taken, taken, usual[3], 0, 2 * taken]) / 2])

@@ -8,7 +8,7 @@ from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 
 from likecase.core.errors import UserError
-from likecase.scoring.columns import FEWEST_FOR_BLEU, TIE
+from likecase.scoring.columns import FEWEST_FOR_NGRAMS, TIE
 from likecase.scoring.statistic import Statistic
 
 # pycocoevalcap's guards against dividing by zero.
@@ -72,4 +72,4 @@ def _bleu_extremes(counts: np.ndarray) -> np.ndarray:
 
 
 def _too_few_for_bleu(sums: np.ndarray) -> list[str]:
-    return [f"bleu-{n}" for n in range(1, 5)] if len(sums) < FEWEST_FOR_BLEU else []
+    return [f"bleu-{n}" for n in range(1, 5)] if len(sums) < FEWEST_FOR_NGRAMS else []

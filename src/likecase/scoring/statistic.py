@@ -38,22 +38,24 @@ def mean(metric: str, per_case: ArrayLike) -> Statistic:
 
 
 def mean_score(
-    metric: str, per_case: ArrayLike, limits: tuple[float, float] = (0, 1), lower_is_better: bool = False
+    metric: str, per_case: ArrayLike, limits: tuple[float, float] = (0, 1), *, long_tail: bool = False
 ) -> Statistic:
     """The mean of scores within `limits`, which may be infinite.
 
     Its low and high case lie in its tails. If it has none they lie at its limits, or else it gets no interval.
+    With `long_tail`, one lies further out by the scores' skewness, since a test set sees too little of such a tail.
     """
 
     def extremes(counts: np.ndarray) -> np.ndarray:
         centre, spread = counts[:, 0].mean(), counts[:, 0].std()
         if spread > 1e-6:
-            scores = centre + TAIL * spread * np.array([-1, 1])
+            skewness = (((counts[:, 0] - centre) / spread) ** 3).mean() if long_tail else 0
+            scores = centre + spread * np.array([min(0, skewness) - TAIL, max(0, skewness) + TAIL])
         else:
             scores = np.array(limits if np.isfinite(limits).all() else [centre, centre])
         return np.column_stack([scores.clip(*limits), [1, 1]])
 
-    return replace(mean(metric, per_case), extremes=extremes, limits=limits, lower_is_better=lower_is_better)
+    return replace(mean(metric, per_case), extremes=extremes, limits=limits)
 
 
 def ratio(metric: str, numerators: ArrayLike, denominators: ArrayLike) -> Statistic:
