@@ -11,6 +11,7 @@ from likecase.scoring.bertscore import bertscore_pairs
 from likecase.scoring.notes import notes
 from likecase.scoring.score import score_systems
 from tests.support.drafts import REPORTS, system, values
+from tests.support.project import changed, run_here, write_light_project
 from tests.support.tiny_encoders import tiny_bert
 
 PAIRS = list(pairwise(REPORTS))
@@ -44,6 +45,14 @@ def test_the_table_names_the_model_and_gives_an_empty_text_nothing(bert, caplog)
     scores = score_systems([system("a", [long, ""], [long, long])], settings, bertscore=pairs)
     assert values(scores, "a")["bertscore"] == pytest.approx(0.5)
     assert "BERTScore is F1, not rescaled, by my-bert, last layer." in notes(scores.metrics, scores.contrasts)
+
+
+@pytest.mark.slow
+def test_the_workflows_tables_name_the_model_and_not_its_folder(bert, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    settings = {"metrics": ["bertscore"], "bertscore_model": bert.source, "bertscore_layer": 1}
+    assert "score_bertscore" in run_here(tmp_path, changed(write_light_project(tmp_path), **settings), ["metrics"])
+    assert "by my-bert, layer 1." in (tmp_path / "results/metrics/mine.md").read_text()
 
 
 def test_the_layer_is_the_packages_unless_one_is_given(bert):

@@ -140,6 +140,19 @@ def test_default_contrasts_change_one_thing_at_a_time():
     }
 
 
+@pytest.mark.parametrize(
+    ("names", "pairs"),
+    [
+        ("g/sft/rag g/sft/mine h/sft/rag g/sft/next", ["g/sft/mine g/sft/rag", "g/sft/next g/sft/mine"]),
+        ("g/sft/mine g/sft/rag g/sft/summarise", ["g/sft/mine g/sft/rag"]),
+        ("g/sft/mine g/sft/next", ["g/sft/next g/sft/mine"]),
+        ("random copy consensus theirs", ["random copy", "consensus copy", "theirs consensus", "theirs copy"]),
+    ],
+)
+def test_a_users_strategy_and_an_imported_system_are_tested_by_default(names, pairs):
+    assert [f"{one.system} {one.baseline}" for one in plan_contrasts(names.split(), None)] == pairs
+
+
 A = system("a", REFERENCES, REFERENCES)
 
 

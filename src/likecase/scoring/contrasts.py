@@ -1,14 +1,17 @@
 """Which systems are compared, and Holm's correction for comparing many."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 import numpy as np
 
+from likecase.config.experiment import Baseline
 from likecase.config.scoring import Contrast
 from likecase.core.errors import UserError
 from likecase.scoring.system_names import parse_system
 
 LADDER = ["image-only", "concepts", "rag", "cemrag"]
+PAPERS_STRATEGIES = [*LADDER, "summarise", "caption"]
 
 
 def plan_contrasts(names: Sequence[str], declared: Sequence[Contrast] | None) -> list[Contrast]:
@@ -32,12 +35,18 @@ def _default_baselines(name: str, names: Sequence[str]) -> list[str]:
     rungs = {other.method: key for key, other in peers.items() if other[:2] == system[:2]}
     below = LADDER[: LADDER.index(system.method)] if system.method in LADDER else []
     baselines = [rungs[method] for method in below if method in rungs][-1:]
+    if system.regime and system.method not in PAPERS_STRATEGIES:
+        # A new strategy meets the one listed before it, or, if it is the first, the first of the papers'.
+        earlier = [key for key in rungs.values() if names.index(key) < names.index(name)]
+        baselines += earlier[-1:] or [key for method, key in rungs.items() if method in PAPERS_STRATEGIES][:1]
+    if not system.regime and system.method not in get_args(Baseline):
+        baselines += [key for key, other in peers.items() if other.method == "consensus"]
     # The same system with each encoder that comes before its own.
     baselines += [key for key in names[: names.index(name)] if system.encoder and others[key][:3] == system[:3]]
     if system.method != "caption":
         baselines += [key for key, other in peers.items() if other.method == "copy"]
         baselines += [key for key, other in peers.items() if other.method == "caption"]
-    return baselines
+    return list(dict.fromkeys(baselines))
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
