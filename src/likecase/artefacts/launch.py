@@ -29,6 +29,8 @@ ENVIRONMENT = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     # By default OpenMP threads spin while they wait, which slows a job tenfold when others share its cores.
     "GOMP_SPINCOUNT": "3000",
+    # On an H100 torch prefers cuDNN's attention, which plans anew for each length of text, at about 0.4 s each.
+    "TORCH_CUDNN_SDPA_DEPRIORITIZED": "1",
 }
 # Off a terminal, the hub counts a download's bytes only for this position.
 BARS_IN_A_LOG = {"TQDM_POSITION": "-1", "TQDM_MININTERVAL": "2"}

@@ -25,6 +25,10 @@ class Compute(Settings):
     """Samples in one forward pass. Gradients are accumulated up to the training's own `batch_size`."""
     training_ranks: Count | None = None
     """Processes that share a training; by default one for each GPU that the job sees."""
+    training_save_seconds: float = Field(300, ge=0)
+    """How often a training saves what it needs to resume."""
+    training_compile: bool = False
+    """Whether a generator's layers are trained through `torch.compile`."""
     costly_minutes: float = Field(10, ge=0)
     """An artefact that took longer is not made again for a change of code unless `stale` says so."""
 
