@@ -216,3 +216,14 @@ def test_a_german_archive_gets_shared_sentences_and_no_confidence(tmp_path):
         for sentence in split_sentences(draft.text):
             backers = sum(sentence in neighbour.text for neighbour in draft.neighbours)
             assert backers > (0 if draft.neighbours_disagree else len(draft.neighbours) / 2)
+
+
+def test_a_wide_embedding_is_measured_in_a_subspace_and_still_tells_other_images(tmp_path, monkeypatch):
+    monkeypatch.setattr("likecase.grounding.novelty.MOST_DIMENSIONS", 16)
+    random = np.random.default_rng(0)
+    usual = 5 + random.normal(size=(600, 100))
+    fit_novelty(frame([""] * 300), usual[:300], 0.05, tmp_path)
+    assert np.load(tmp_path / "novelty.npz")["whiteners"].shape == (5, 100, 16)
+    novelty, outside = Novelty(tmp_path), np.full(300, UNSEEN)
+    assert novelty.unlike(usual[300:], outside).mean() < 0.1
+    assert novelty.unlike(usual[300:] + 3 * random.normal(size=100), outside).mean() > 0.95

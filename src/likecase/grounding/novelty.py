@@ -16,6 +16,7 @@ from likecase.core.vectors import unit_rows
 log = logging.getLogger(__name__)
 FILE = "novelty.npz"
 MOST_CASES = 20_000
+MOST_DIMENSIONS = 768
 
 
 def fit_novelty(archive: pd.DataFrame, embeddings: np.ndarray, share: float, out: Path) -> None:
@@ -23,7 +24,8 @@ def fit_novelty(archive: pd.DataFrame, embeddings: np.ndarray, share: float, out
     folds = Folds(archive).of(archive)
     sample = slice(None, None, 1 + len(archive) // MOST_CASES)
     vectors, folds = unit_rows(embeddings[sample]), folds[sample]
-    means, whiteners = zip(*(_gaussian(vectors[folds != fold]) for fold in range(FOLDS)), strict=True)
+    basis = _subspace(vectors.shape[1])
+    means, whiteners = zip(*(_gaussian(vectors[folds != fold], basis) for fold in range(FOLDS)), strict=True)
     distances = np.empty(len(vectors))
     for fold in range(FOLDS):
         distances[folds == fold] = _distances(vectors[folds == fold], means[fold], whiteners[fold])
@@ -52,10 +54,17 @@ class Novelty:
         return unlike
 
 
-def _gaussian(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _subspace(width: int) -> np.ndarray:
+    """Orthonormal directions to measure along: random ones for a wide embedding, whose covariance would be costly."""
+    if width <= MOST_DIMENSIONS:
+        return np.eye(width)
+    return np.linalg.qr(np.random.default_rng(0).normal(size=(width, MOST_DIMENSIONS))).Q
+
+
+def _gaussian(vectors: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Shrinkage keeps the covariance invertible where there are fewer cases than dimensions."""
-    variances, axes = np.linalg.eigh(oas(vectors.astype(float))[0])
-    return vectors.mean(axis=0), (axes / np.sqrt(np.maximum(variances, 1e-12))).astype(np.float32)
+    variances, axes = np.linalg.eigh(oas(vectors @ basis)[0])
+    return vectors.mean(axis=0), (basis @ axes / np.sqrt(np.maximum(variances, 1e-12))).astype(np.float32)
 
 
 def _distances(vectors: np.ndarray, mean: np.ndarray, whitener: np.ndarray) -> np.ndarray:
