@@ -27,7 +27,8 @@ from tests.support.slurm import wait_for
 PLUG_IN_FAILURE = "`ideas.py:rerank` failed:\nTraceback (most recent call last):\n  File x\nKeyError: 'age'"
 LOG = (
     "12:00:01 kept, all: 80\n12:00:02 Warning: few cases\nfrom a plug-in\n12:00:04 drafting: 1 of 8, 1:00:07 left\n"
-    "\rDownloading bytes:  45%|██  | 1.2GB / 2.4GB, 9MB/s\x1b[A\n\rFetching 8 files: 50%|█ | 4/8 [00:01<00:01, 4it/s]\n"
+    "\rDownloading bytes:  ██▌  | 1.2GB, 9MB/s\x1b[A\n\rFetching 8 files: 50%|█ | 4/8 [00:01<00:01, 4it/s]\n"
+    "\rDownloading bytes: ██▌  | 1.2GB, 9MB/s\n"
     f"\nError: {PLUG_IN_FAILURE}\n"
 )
 
@@ -91,7 +92,7 @@ def test_a_terminal_has_one_display_in_which_a_download_moves(tmp_path):
     with followed(tmp_path, terminal=True) as (shown, tell):
         tell("job_info", "build_cohort")
         Path("build_cohort.log").write_text(LOG)
-        wait_for(lambda: "Downloading bytes: 45% 1.2GB / 2.4GB" in shown.getvalue(), 30, "the download")
+        wait_for(lambda: "Downloading bytes: 1.2GB, 9MB/s" in shown.getvalue(), 30, "the download")
         tell("job_finished", "build_cohort")
         wait_for(lambda: "1 of 7 jobs done" in shown.getvalue(), 30, "the count")
     assert "Warning: few cases" in shown.getvalue() and "[1/7]" not in shown.getvalue()

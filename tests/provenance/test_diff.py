@@ -102,7 +102,7 @@ def test_data_code_and_systems_are_named(copied):
         "the raw files changed",
     ]
     assert [(len(one["changed"]), len(one["references_changed"])) for one in difference["drafts"]] == [(0, 1)]
-    assert "were removed" in says(folder, "diff", "mine")
+    assert "for constant)" in says(folder, "diff", "mine")
 
 
 def test_a_folder_without_entries_has_them_from_its_records_and_prune_leaves_numbers_and_reasons(copied):

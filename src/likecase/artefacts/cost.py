@@ -121,7 +121,7 @@ class Estimator:
         megabytes = self.disk(folders) / 1e6
         disk = f"{megabytes / 1000:,.1f} GB" if megabytes >= 1000 else f"{max(megabytes, 1):.0f} MB"
         hours = f"{_hours(cost.cpu_seconds)} CPU-hours, {_hours(cost.gpu_seconds)} GPU-hours"
-        return f"{len(folders)} job{'s' * (len(folders) != 1)}, {hours}, {disk} of disk ({basis})"
+        return f"{len(folders)} job{'s' * (len(folders) != 1)}, {hours}, {disk} of results ({basis})"
 
     def _rough(self, job: Record, cases: float, threads: int, gpus: int) -> Cost:
         rate = self._rate(job)

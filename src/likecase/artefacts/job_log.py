@@ -9,7 +9,8 @@ from likecase.core.progress import seconds_left
 
 TRACEBACK = "Traceback (most recent call last):"
 STAMP = re.compile(r"\d\d:\d\d:\d\d ")
-BAR = re.compile(r"\|[^|]*\||\[[\d:]+, .*/s\]")
+# What tqdm draws: a bar, a count of bytes, or a line that it will move up to again.
+BAR = re.compile(r"%\|[^|]*\||\| +[\d.]+[kMGT]?B\b|\x1b\[A")
 CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 FOREIGN_LINES = 10
 """How many lines of what libraries and plug-ins print are passed on, besides warnings."""
@@ -25,15 +26,17 @@ class JobLog:
 
     def messages(self) -> Iterator[str]:
         """What the job has said since the last call. How it failed is left to `cause`."""
-        for line in self._new_lines():
+        for raw in self._new_lines():
+            if not (line := CONTROL.sub("", raw)).strip():
+                continue
             text = line[9:] if (ours := STAMP.match(line)) else line
             self._failing = not ours and (self._failing or text.startswith((TRACEBACK, ERROR_PREFIX)))
             if ours and (left := seconds_left(text)) is not None:
                 self.progress, self.seconds_left = text, left
-            elif not ours and BAR.search(text):
+            elif not ours and BAR.search(raw):
                 # A download's count of files moves far less than its count of bytes.
                 if "B" in text.partition(":")[2] or not self.progress:
-                    self.progress = " ".join(re.sub(r"\|[^|]*\|", " ", text).split())
+                    self.progress = " ".join(re.sub(r"\|[^|]*\||[|\u2588-\u258f]", " ", text).split())
             elif self._failing:
                 continue
             elif ours or "warning" in text.lower():
@@ -53,7 +56,7 @@ class JobLog:
             return []
         whole = new[: max(new.rfind(b"\n"), new.rfind(b"\r")) + 1]
         self._read += len(whole)
-        return [line for line in CONTROL.sub("", whole.decode(errors="replace")).splitlines() if line.strip()]
+        return whole.decode(errors="replace").splitlines()
 
 
 def cause(rule: str, logs: list[str]) -> str:

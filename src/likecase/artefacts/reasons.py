@@ -1,7 +1,7 @@
 """Says how a planned job differs from what was made before: whether that still stands, and if not, why."""
 
 import json
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -84,11 +84,17 @@ def changed_settings(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
 
 def without_sources(settings: Any) -> Any:
     """The settings with a hash in place of the text of each file of a plug-in."""
-    if not isinstance(settings, dict):
-        return [without_sources(item) for item in settings] if isinstance(settings, list) else settings
-    if is_plugin(settings):
-        return settings | {"sources": {name: digest(text)[:12] for name, text in settings["sources"].items()}}
-    return {key: without_sources(value) for key, value in settings.items()}
+    return _with_plugins(
+        settings, lambda one: one | {"sources": {n: digest(t)[:12] for n, t in one["sources"].items()}}
+    )
+
+
+def _with_plugins(settings: Any, replace: Callable[[dict[str, Any]], Any]) -> Any:
+    if isinstance(settings, list):
+        return [_with_plugins(item, replace) for item in settings]
+    if isinstance(settings, dict) and not is_plugin(settings):
+        return {key: _with_plugins(value, replace) for key, value in settings.items()}
+    return replace(settings) if is_plugin(settings) else settings
 
 
 def is_plugin(value: Any) -> bool:
@@ -139,7 +145,7 @@ def _some(names: list[str]) -> str:
 
 def _as_text(value: Any) -> str:
     """On one line."""
-    value = value["function"] if is_plugin(value) else value
+    value = _with_plugins(value, lambda plugin: plugin["function"])
     return value if isinstance(value, str) and value.isprintable() and value else json.dumps(value, ensure_ascii=False)
 
 

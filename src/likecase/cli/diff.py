@@ -95,11 +95,11 @@ def _number_lines(numbers: list[dict[str, Any]], compared: int, *, full: bool) -
         widths = max(len(name) for name, _ in shown), max(len(row["metric"]) for _, row in shown)
         yield f"  {name:{widths[0]}}  {row['metric']:{widths[1]}}  {values}{change}"
     if len(both) > len(moved):
-        yield f"  {len(both) - len(moved)} kept their value, with another interval or number of cases."
-    for word, lacking in (("added", "old"), ("removed", "new")):
+        yield f"  The same value, with another interval or number of cases: {len(both) - len(moved)}."
+    for word, lacking in (("Added", "old"), ("Removed", "new")):
         if alone := [row for row in numbers if not row[lacking]]:
             rows, metrics = (list(dict.fromkeys(names)) for names in (map(_row, alone), (r["metric"] for r in alone)))
-            yield f"  {len(alone)} were {word}: {_some(metrics)}, for {_some(rows)}."
+            yield f"  {word}: {len(alone)} ({_some(metrics)}, for {_some(rows)})."
 
 
 def _draft_lines(drafts: dict[str, Any], *, full: bool) -> Iterator[str]:

@@ -24,7 +24,9 @@ FIRST_SIGN_OF_LIFE, MOST_SILENCE = 60, 1800
 """In a log, a long job gets a line after this many seconds, and again whenever its time has doubled."""
 NEWS = ("Will exit after", "Terminating processes", "Creating conda", "Trying to restart")
 # Snakemake's ways of saying again that a job has failed.
-ECHOES = re.compile("CalledProcessError|At least one job did not complete|Exiting because a job execution failed")
+ECHOES = re.compile(
+    "CalledProcessError|^Cannot restore|At least one job did not complete|Exiting because a job execution failed"
+)
 
 
 class Display(logging.Handler):
@@ -49,9 +51,12 @@ class Display(logging.Handler):
     def show_plan(self, reasons: list[str], cost: list[str]) -> None:
         rules: dict[str, Counter[str]] = defaultdict(Counter)
         for line in reasons:
-            job, _, why = line.partition(": ")
-            rules[why][job.partition(" ")[0]] += 1
-        lines = [f"  {why}: {_named(counts)}" for why, counts in rules.items()]
+            job, _, whys = line.partition(": ")
+            # Each rule would name other files of the code, and a changed input is told where it changed.
+            own = [re.sub("^code changed in .*", "code changed", why) for why in whys.split("; ")]
+            for why in [why for why in own if not why.startswith("its ")] or own:
+                rules[why][job.partition(" ")[0]] += 1
+        lines = [f"  {why}  [{_named(counts)}]" for why, counts in rules.items()]
         if len(lines) > REASONS_SHOWN:
             lines[REASONS_SHOWN:] = ["  ...and other reasons, which `likecase run -n` lists"]
         for line in ["What will run, and why:"] * bool(lines) + lines + cost:
