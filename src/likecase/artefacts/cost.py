@@ -9,7 +9,7 @@ from likecase.artefacts.rates import OTHER_RULE, OTHER_RULE_WITH_A_MODEL, RATES,
 from likecase.artefacts.reasons import stands
 from likecase.artefacts.record import RESULTS, Record
 from likecase.artefacts.run import Run
-from likecase.artefacts.workload import Workload
+from likecase.artefacts.workload import Workload, epochs_of
 
 SPEEDUP_EXPONENT = 0.75
 PYTHON_START = 0.5
@@ -89,8 +89,8 @@ class Estimator:
         caches = defaultdict[str, float](float)
         for job in map(self.records.__getitem__, folders):
             if (cache := job.context.get("cache")) and not (RESULTS / cache).exists():
-                size = 1000 * self._rate(job).cache_kb * self.workload.cases(job.folder) * job.shards
-                caches[cache] = max(caches[cache], size)
+                images = self.workload.cases(job.folder) * job.shards / epochs_of(job)
+                caches[cache] = max(caches[cache], 1000 * self._rate(job).cache_kb * images)
         return sum(self.job(folder)[0].bytes for folder in folders) + sum(caches.values())
 
     def describe(self, folders: Iterable[str], *, by_rule: bool) -> list[str]:

@@ -43,10 +43,7 @@ class Workload:
         sizes, chosen = self._splits(cohort.folder), chosen.get("train", chosen) if isinstance(chosen, dict) else {}
         splits = chosen.get("split", cohort.part).split("+")
         cases = min(sum(sizes.get(split, sizes["all"]) for split in splits), chosen.get("limit") or sizes["all"])
-        epochs = [own["epochs"] for own in job.settings.values() if isinstance(own, dict) and "epochs" in own]
-        # A paired encoder's epochs are over stored embeddings, and do not count in the jobs that only apply it.
-        trains = folder.startswith("checkpoints/") and "embeddings" not in job.parents
-        return float(cases * (max(epochs, default=1) if trains else 1) / job.shards)
+        return float(cases * epochs_of(job) / job.shards)
 
     def _read_splits(self, folder: str) -> dict[str, float]:
         """The cohort's own sizes, or else those of the last one from the same place, or else a guess."""
@@ -63,6 +60,13 @@ class Workload:
         cases = self.assumed[cohort.name] = _guess_cases(entry)
         shares = MIMIC_SHARES if entry["format"] == "mimic" and not entry["phantoms"] else SHARES
         return {split: share * cases for split, share in shares.items()}
+
+
+def epochs_of(job: Record) -> int:
+    """How often a job meets each image. A paired encoder's epochs are over stored embeddings, and cost little."""
+    trains = job.folder.startswith("checkpoints/") and "embeddings" not in job.parents
+    settings = (own for own in job.settings.values() if trains and isinstance(own, dict))
+    return max((int(own["epochs"]) for own in settings if "epochs" in own), default=1)
 
 
 def _guess_cases(entry: dict[str, Any]) -> int:
