@@ -1,8 +1,8 @@
 """Do the heat maps point at what matters? Run it in a folder with results, on one of their concept artefacts:
 
-    python benchmarks/heatmaps.py results/concepts/NAME [--cases 50]
+    python benchmarks/heatmaps.py results/concepts/NAME [--cases 50] [--split val]
 
-It runs the masking test on test cases, and on chest phantoms also compares the maps with the drawn findings.
+It runs the masking test, and on chest phantoms also compares the maps with the drawn findings.
 """
 
 import argparse
@@ -15,16 +15,13 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from likecase.artefacts.job import Job
-from likecase.artefacts.record import RECORD, Record
 from likecase.cohort.store import read_cases, select_cases
+from likecase.concepts.affirmed import affirmed_bigrams
 from likecase.concepts.store import top_concepts
-from likecase.config.encoders import EncoderSpec
-from likecase.embeddings.store import read_embeddings
+from likecase.drafting.drafter import concept_reader
+from likecase.drafting.replay import Replay
 from likecase.encoders.base import Encoder
-from likecase.encoders.load import load_encoder
-from likecase.heatmaps.explain import explain_image
-from likecase.heatmaps.gradeclip import grad_eclip
+from likecase.heatmaps.explain import Directions, concept_vectors, explain_image, heat_maps
 
 NAMES = {
     "Cardiomegaly": "cardiomegaly",
@@ -39,12 +36,19 @@ RANDOM_MASKS = 3
 TOP = 5
 
 
-def masking(encoder: Encoder, cases: pd.DataFrame, concepts: list[list[str]]) -> pd.DataFrame:
+def masking(
+    encoder: Encoder, directions: Directions | None, cases: pd.DataFrame, concepts: list[list[str]]
+) -> pd.DataFrame:
     """The fall in each concept's cosine when its hottest patches, or as many random ones, become the mean colour."""
     random, rows = torch.Generator().manual_seed(0), []
     for case, named in zip(cases.itertuples(), concepts, strict=True):
-        pixels, texts = encoder.read(case.image), normalize(encoder.embed_texts(named))
-        maps = grad_eclip(encoder, pixels, texts).cpu()
+        if not named:
+            continue
+        pixels, texts = (
+            encoder.read(case.image),
+            normalize(concept_vectors(encoder, named, directions)).to(encoder.device),
+        )
+        maps = heat_maps(encoder, pixels, texts).cpu()
         noise = torch.rand(RANDOM_MASKS, *maps.shape[1:], generator=random)
         # A trace of noise breaks ties, or a mostly empty map would always mask the same corner.
         masked = [without_hottest(pixels, heat) for heat in [*(maps + 1e-6 * noise[0]), *noise]]
@@ -60,30 +64,30 @@ def without_hottest(pixels: Tensor, heat: Tensor) -> Tensor:
     return pixels * torch.nn.functional.interpolate(kept[None, None], pixels.shape[1:])[0]
 
 
-def localisation(encoder: Encoder, cases: pd.DataFrame, embeddings: np.ndarray, root: Path) -> pd.DataFrame:
+def localisation(encoder: Encoder, directions: Directions | None, cases: pd.DataFrame, root: Path) -> pd.DataFrame:
     """A map's share of mass on the drawn finding, over the finding's share of the area.
 
-    `name` asks with the finding's name. `images` is a control that leaves the text tower out: it asks with the
-    difference between the training images that have the finding and those that lack it.
+    `others` is the same for the other findings' maps, on average. It shows what favouring the middle alone would get.
     """
-    truth, training = pd.read_csv(root / "truth.csv"), (cases["split"] == "train").to_numpy()
-    rows = []
-    for observation, drawn in truth.groupby("observation"):
-        has = cases["case_id"].isin(drawn["case_id"]).to_numpy()
-        direction = torch.tensor(embeddings[training & has].mean(0) - embeddings[training & ~has].mean(0))
-        texts = torch.stack([encoder.embed_texts([NAMES[observation]])[0].cpu(), direction])
-        for case in drawn.merge(cases[cases["split"] == "test"]).itertuples():
-            mask = np.asarray(Image.open(root / case.mask), bool)
-            maps = explain_image(
-                encoder,
-                case.image,
-                ["name", "images"],
-                directions=dict(zip(["name", "images"], texts.numpy(), strict=True)),
-            )
-            heats = [heatmap.on_image(*mask.shape[::-1]) for heatmap in maps]
-            ratios = [heat[mask].sum() / max(heat.sum(), 1e-9) / mask.mean() for heat in heats]
-            rows.append((case.group_id, observation, *ratios))
-    return pd.DataFrame(rows, columns=["group", "finding", "name", "images"])
+    drawn = pd.read_csv(root / "truth.csv").merge(cases)
+    masks, heats = [], []
+    for case in drawn.itertuples():
+        masks.append(np.asarray(Image.open(root / case.mask), bool))
+        concept = concept_for(NAMES[case.observation], case.text, directions)
+        (heatmap,) = explain_image(encoder, case.image, [concept], directions=directions)
+        heat = heatmap.on_image(*masks[-1].shape[::-1])
+        heats.append(heat / max(heat.sum(), 1e-9))
+    ratios = np.array([[heat[mask].sum() / mask.mean() for heat in heats] for mask in masks])
+    findings = drawn["observation"].to_numpy()
+    others = ratios.mean(axis=1, where=findings[:, None] != findings)
+    return pd.DataFrame({"group": drawn["group_id"], "finding": findings, "own": ratios.diagonal(), "others": others})
+
+
+def concept_for(name: str, report: str, directions: Directions | None) -> str:
+    """A text tower is asked by name, and probes by the commonest concept with that name, the report's own first."""
+    if directions is None:
+        return name
+    return max((concept for concept in directions if name in concept), key=set(affirmed_bigrams(report)).__contains__)
 
 
 def summarise(table: pd.DataFrame) -> str:
@@ -96,25 +100,22 @@ def summarise(table: pd.DataFrame) -> str:
     return f"{len(table)} maps of {len(sums)} patients\n{summary.round(3)}\n"
 
 
-def report(encoder: Encoder, cases: pd.DataFrame, embeddings: np.ndarray, concepts: Path, limit: int) -> None:
-    sample = select_cases(cases, "test", limit)
-    print("Masking:", summarise(masking(encoder, sample, top_concepts(concepts, sample["case_id"], TOP))))
-    if root := next((up for up in Path(sample["image"][0]).parents if (up / "truth.csv").exists()), None):
-        found = localisation(encoder, cases, embeddings, root)
-        print("Mass over area:", summarise(found))
-        print(found.groupby("finding")[["name", "images"]].mean().join(found["finding"].value_counts()).round(1))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("concepts", type=Path)
     parser.add_argument("--cases", type=int, default=50, help="at most this many for the masking test")
+    parser.add_argument("--split", choices=["val", "test"], default="test")
     asked = parser.parse_args()
-    job = Job(Record.model_validate_json((asked.concepts / RECORD).read_bytes()), asked.concepts, 1)
-    encoder = load_encoder(job.setting("encoder", EncoderSpec), job.parent_if_any("trained"))
-    cases = read_cases(job.parent("cohort"))
-    embeddings = read_embeddings(job.parent("embeddings"), cases["case_id"].tolist())
-    report(encoder, cases, embeddings, asked.concepts, asked.cases)
+    results = asked.concepts.resolve().parents[1]
+    job = Replay.at(results, f"concepts/{asked.concepts.name}", {})
+    encoder, directions = concept_reader(job)
+    cases = select_cases(read_cases(job.parent("cohort")), asked.split)
+    sample = select_cases(cases, "all", asked.cases)
+    print("Masking:", summarise(masking(encoder, directions, sample, top_concepts(job.out, sample["case_id"], TOP))))
+    if root := next((up for up in Path(sample["image"][0]).parents if (up / "truth.csv").exists()), None):
+        found = localisation(encoder, directions, cases, root)
+        print("Mass over area:", summarise(found))
+        print(found.groupby("finding")[["own", "others"]].mean().join(found["finding"].value_counts()).round(1))
 
 
 if __name__ == "__main__":

@@ -109,7 +109,7 @@ rule ablate_concepts:
 
 
 rule explain_concepts:
-    """Makes a Grad-ECLIP map for each concept of a sample of cases (CEMRAG 5.2.2)."""
+    """Makes a heat map for each concept of a sample of cases (CEMRAG 5.2.2)."""
     input:
         cohort=made_by("build_cohort", "cases", part="no-text"),
         concepts=made_by("predict_concepts or decompose_concepts", "concepts", of="concept_source"),

@@ -60,13 +60,17 @@ class Drafter:
         write_case_page(path, drafts, images, heatmaps, synthetic=self.synthetic)
 
     def _concept_reader(self) -> tuple[Encoder, Directions | None]:
-        """The encoder that chose the concepts, and their directions if probes predicted them."""
         collected = self._collected
         behind = ancestry(collected.results, collected.record.parents[f"system:{self._key}"].folder)
         folder = [record.parents["concepts"].folder for record in behind if "concepts" in record.parents][-1]
-        job, directions = Replay.at(collected.results, folder, collected.opened), None
-        if job.record.rule == "predict_concepts":
-            directions = ConceptProbes(job.out, job.cases()).directions()
-            for role in ("embeddings", "shard:0"):
-                job = Replay.at(collected.results, job.record.parents[role].folder, collected.opened)
-        return load_encoder(job.setting("encoder", EncoderSpec), job.parent_if_any("trained")), directions
+        return concept_reader(Replay.at(collected.results, folder, collected.opened))
+
+
+def concept_reader(job: Replay) -> tuple[Encoder, Directions | None]:
+    """The encoder that chose a job's concepts, and their directions if probes predicted them."""
+    directions = None
+    if job.record.rule == "predict_concepts":
+        directions = ConceptProbes(job.out, job.cases()).directions()
+        for role in ("embeddings", "shard:0"):
+            job = Replay.at(job.results, job.record.parents[role].folder, job.opened)
+    return load_encoder(job.setting("encoder", EncoderSpec), job.parent_if_any("trained")), directions

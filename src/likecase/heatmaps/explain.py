@@ -7,17 +7,31 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
+from torch import Tensor
 
 from likecase.core.progress import Progress
 from likecase.encoders.base import Encoder
 from likecase.encoders.preprocess import field_of_view
 from likecase.heatmaps.gradeclip import UnsuitableTower, grad_eclip
+from likecase.heatmaps.influence import patch_influence, region_pool
 from likecase.heatmaps.store import HeatMap, HeatMaps
 from likecase.readers.images.load import load_image
 
 log = logging.getLogger(__name__)
 Directions = Mapping[str, np.ndarray]
 """Each concept's direction among the encoder's image embeddings. It takes the place of the concept's text."""
+
+
+def concept_vectors(encoder: Encoder, concepts: Sequence[str], directions: Directions | None) -> Tensor:
+    if directions is None:
+        return encoder.embed_texts(concepts)
+    return torch.tensor(np.stack([directions[concept] for concept in concepts]), dtype=torch.float32)
+
+
+def heat_maps(encoder: Encoder, pixels: Tensor, concepts: Tensor) -> Tensor:
+    """[3, H, W] and concepts [N, d] to maps [N, side, side], by the method that suits the tower."""
+    pool = region_pool(encoder)
+    return patch_influence(encoder, pool, pixels, concepts) if pool else grad_eclip(encoder, pixels, concepts)
 
 
 def explain_image(
@@ -29,8 +43,7 @@ def explain_image(
     image = load_image(path, at_least=2 * encoder.preprocessing.resize)
     left, top, right, bottom = field_of_view(encoder.preprocessing, *image.size)
     box = left / image.width, top / image.height, right / image.width, bottom / image.height
-    asked = torch.tensor(np.stack([directions[c] for c in concepts])) if directions else encoder.embed_texts(concepts)
-    maps = grad_eclip(encoder, encoder.preprocess(image), asked)
+    maps = heat_maps(encoder, encoder.preprocess(image), concept_vectors(encoder, concepts, directions))
     return [
         HeatMap(concept=concept, grid=grid, box=box, encoder=label)
         for concept, grid in zip(concepts, (255 * maps).round().int().tolist(), strict=True)

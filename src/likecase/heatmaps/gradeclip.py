@@ -41,15 +41,16 @@ def grad_eclip(encoder: Encoder, pixels: Tensor, texts: Tensor) -> Tensor:
     side = math.isqrt(last.keys.shape[1])
     # A class token and any registers come before the patches.
     keys, values = last.keys[0, -(side**2) :], last.values[0, -(side**2) :]
-    spatial = _spread(normalize(last.queries[0]) @ normalize(keys).T)
+    spatial = rescale_rows(normalize(last.queries[0]) @ normalize(keys).T)
     maps = values.new_zeros(len(scores), side**2)
     for row, score in enumerate(scores):
         channels = torch.autograd.grad(score, last.output, retain_graph=True)[0][0] @ last.projection
         # Only the tokens that the tower reads out have a gradient: the class token, or each one where they are pooled.
         maps[row] = (spatial * (channels @ values.T)).sum(0).relu()
-    return _spread(maps).view(-1, side, side)
+    return rescale_rows(maps).view(-1, side, side)
 
 
-def _spread(rows: Tensor) -> Tensor:
+def rescale_rows(rows: Tensor) -> Tensor:
+    """Each row from 0 to 1, or 0 throughout where it is constant."""
     rows = rows - rows.amin(1, keepdim=True)
     return rows / rows.amax(1, keepdim=True).clamp(min=torch.finfo(rows.dtype).tiny)
