@@ -1,6 +1,6 @@
 """How often concepts are right: their affirmed precision, the same with the images shuffled, and their number.
 
-    python benchmarks/concepts.py results/concepts/NAME... [--split val]
+    python benchmarks/concepts.py results/concepts/predicted/NAME... [--split val]
 
 A folder of `results/indices/findings/` will do too: concepts are then predicted, with the default settings, from the
 cohort and the embeddings behind it. Several folders, such as those of five split seeds, are averaged.
@@ -12,21 +12,21 @@ from pathlib import Path
 
 import pandas as pd
 
-from likecase.artefacts.job import Job
 from likecase.artefacts.record import RECORD, Record
 from likecase.cohort.store import read_cases, select_cases, with_signatures
 from likecase.concepts.affirmed import affirmed_bigrams, affirmed_hits, affirmed_vocabulary
 from likecase.concepts.predicted import ConceptProbes, fit_concepts
 from likecase.concepts.store import FILE, top_concepts
 from likecase.config.concepts import Concepts
+from likecase.drafting.replay import Replay
 from likecase.embeddings.store import read_embeddings
 
 DEFAULTS = Concepts()
 
 
-def finished_job(folder: Path) -> Job:
+def finished_job(folder: Path) -> Replay:
     record = Record.model_validate_json((folder / RECORD).read_bytes())
-    return Job(record, folder, results=folder.resolve().parents[record.folder.count("/")])
+    return Replay(record, folder, results=folder.resolve().parents[record.folder.count("/")])
 
 
 def predict(cases: pd.DataFrame, scored: pd.DataFrame, embeddings: Path) -> list[list[str]]:

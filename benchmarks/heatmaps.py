@@ -1,6 +1,6 @@
 """Do the heat maps point at what matters? Run it in a folder with results, on one of their concept artefacts:
 
-    python benchmarks/heatmaps.py results/concepts/NAME [--cases 50] [--split val]
+    python benchmarks/heatmaps.py results/concepts/predicted/NAME [--cases 50] [--split val]
 
 It runs the masking test, and on chest phantoms also compares the maps with the drawn findings.
 """
@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
+from concepts import finished_job
 from PIL import Image
 from torch import Tensor
 from torch.nn.functional import normalize
@@ -19,7 +20,6 @@ from likecase.cohort.store import read_cases, select_cases
 from likecase.concepts.affirmed import affirmed_bigrams
 from likecase.concepts.store import top_concepts
 from likecase.drafting.drafter import concept_reader
-from likecase.drafting.replay import Replay
 from likecase.encoders.base import Encoder
 from likecase.heatmaps.explain import Directions, concept_vectors, explain_image, heat_maps
 
@@ -106,8 +106,7 @@ def main() -> None:
     parser.add_argument("--cases", type=int, default=50, help="at most this many for the masking test")
     parser.add_argument("--split", choices=["val", "test"], default="test")
     asked = parser.parse_args()
-    results = asked.concepts.resolve().parents[1]
-    job = Replay.at(results, f"concepts/{asked.concepts.name}", {})
+    job = finished_job(asked.concepts)
     encoder, directions = concept_reader(job)
     cases = select_cases(read_cases(job.parent("cohort")), asked.split)
     sample = select_cases(cases, "all", asked.cases)

@@ -43,8 +43,8 @@ rule predict_concepts:
         reports=made_by("build_cohort", "cases", part="train+val"),
         embeddings=made_by("gather_embeddings", "embeddings"),
     output:
-        concepts="results/concepts/{name}-{fingerprint}/concepts.h5",
-        probes="results/concepts/{name}-{fingerprint}/probes.npz",
+        concepts="results/concepts/predicted/{name}-{fingerprint}/concepts.h5",
+        probes="results/concepts/predicted/{name}-{fingerprint}/probes.npz",
     log:
         "results/logs/predict_concepts/{name}-{fingerprint}.log",
     conda:
@@ -52,7 +52,7 @@ rule predict_concepts:
     threads: 4
     params:
         artefact(
-            "{dataset}.{encoder_label}.predicted",
+            "{dataset}.{encoder_label}",
             settings=["mentions=concepts.mentions"],
             only_if="concepts.is_predicted",
         ),

@@ -5,7 +5,7 @@ import pytest
 import likecase
 from likecase.heatmaps.store import read_heatmaps
 from likecase.records import read_drafts
-from tests.support.project import changed, clinic_rows, planned, records, run_here, write_project
+from tests.support.project import changed, clinic_rows, planned, records, run_here, stages, write_project
 from tests.support.trees import write_table
 
 SYSTEM = "small/zero-shot/concepts"
@@ -30,6 +30,12 @@ def test_no_text_tower_is_paired_unless_splice_is_asked_for(project):
     assert {"predict_concepts", "explain_concepts"} <= set(made)
     assert not {"pair_encoder", "decompose_concepts"} & set(made)
     assert {"pair_encoder", "decompose_concepts"} <= pending(folder, changed(config, concepts={"method": "splice"}))
+
+
+def test_no_two_rules_write_the_same_artefacts():
+    """Snakemake would try each of them in turn, and print a traceback for the wrong one."""
+    paths = [path for stage in stages().values() if not stage.publishes for path in stage.outputs.values()]
+    assert len(paths) == len(set(paths))
 
 
 def test_a_draft_and_its_page_get_the_concepts_and_maps_of_the_workflow(project, tmp_path):
