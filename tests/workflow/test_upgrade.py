@@ -94,6 +94,7 @@ def test_it_opens_as_it_is(old, tmp_path):
     assert (
         len(start_study(tmp_path / "new.sqlite", Request("mine", ("copy", "random")), folder / "results").case_ids) > 3
     )
+    assert "the first table" in likecase(folder, "diff", "mine", "--list").stdout
     likecase(folder, "prune")
     assert "made by an earlier release" in likecase(folder, "run", "-n").said
     assert stored(folder) == before
