@@ -6,8 +6,8 @@ rule check_references:
         record="results/scores/checks/{name}-{fingerprint}/provenance.json",
     log:
         "results/logs/check_references/{name}-{fingerprint}.log",
-    localrule: True
     priority: 1
+    localrule: True
     conda:
         "../envs/main.yaml"
     params:
@@ -24,8 +24,8 @@ rule check_meteor:
         record="results/scores/meteor-checks/{name}-{fingerprint}/provenance.json",
     log:
         "results/logs/check_meteor/{name}-{fingerprint}.log",
-    localrule: True
     priority: 1
+    localrule: True
     conda:
         "../envs/main.yaml"
     params:

@@ -10,6 +10,7 @@ from likecase.core.errors import UserError
 from likecase.scoring.case_metrics import CaseMetric
 from likecase.scoring.columns import TITLES
 from likecase.scoring.intervals import estimate_all
+from likecase.scoring.measures import CASE_METRICS
 from likecase.scoring.ranking import SIGNIFICANT, marks
 from likecase.scoring.score import score_systems
 from likecase.scoring.tables import read_contrasts, read_metrics, write_tables
@@ -50,14 +51,24 @@ def test_a_long_tail_is_covered_with_few_cases():
     assert np.mean((low < np.exp(0.5)) & (np.exp(0.5) < high)) > 0.95
 
 
-@pytest.mark.parametrize("cases", [99, 100])
-def test_cider_is_pycocoevalcaps_and_needs_many_patients_for_an_interval(cases):
-    texts, references = ["", *some_reports(cases - 1, 1)], some_reports(cases, 0)
+def test_cider_allows_for_repeated_references_that_the_test_set_lacks():
+    random, metric = np.random.default_rng(0), CASE_METRICS["cider"][1]
+    sets = [
+        metric.statistic("cider", np.where(random.random(100) < 0.02, 10, random.exponential(0.2, 100)))
+        for _ in range(200)
+    ]
+    low, high = np.transpose([found["cider"].interval() for found in estimate_all(sets, np.arange(100), 400, 0)])
+    truth = 0.02 * 10 + 0.98 * 0.2
+    assert np.mean((low < truth) & (truth < high)) > 0.95
+
+
+def test_cider_is_pycocoevalcaps_also_with_an_empty_text():
+    texts, references = ["", *some_reports(99, 1)], some_reports(100, 0)
     settings = Scoring(metrics=["cider"], tokenisation="whitespace", resamples=200)
     row = score_systems([system("a", texts, references)], settings).metrics.iloc[0]
     expected, _ = Cider().compute_score(*({n: [text] for n, text in enumerate(side)} for side in (references, texts)))
     assert row["value"] == pytest.approx(expected)
-    assert (1 < row["ci_low"] < expected < row["ci_high"]) == (cases == 100)
+    assert 1 < row["ci_low"] < expected < row["ci_high"]
 
 
 def test_a_constant_score_has_an_interval_only_within_a_range():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -21,10 +22,8 @@ class CaseMetric(NamedTuple):
     scale: Scale = Scale()
     source: str = ""
     """The function as tables name it."""
-    long_tail: bool = True
-    """Whether its scores may have one, which widens its intervals."""
-    fewest_groups: int = 0
-    """What its intervals need, if that is more than any metric's do."""
+    mean: Callable[[str, np.ndarray, tuple[float, float]], Statistic] = partial(mean_score, long_tail=True)
+    """What its intervals allow for. Nothing is known of a user's scores, so they may have a long tail."""
 
     @classmethod
     def of(cls, plugin: Plugin, scale: Scale) -> "CaseMetric":
@@ -46,11 +45,7 @@ class CaseMetric(NamedTuple):
         return [self.statistic(name, row) for row in scores]
 
     def statistic(self, name: str, scores: np.ndarray) -> Statistic:
-        return replace(
-            mean_score(name, scores, self.scale.limits, long_tail=self.long_tail),
-            unsupported=lambda sums: [name] if len(sums) < self.fewest_groups else [],
-            lower_is_better=self.scale.lower_is_better,
-        )
+        return replace(self.mean(name, scores, self.scale.limits), lower_is_better=self.scale.lower_is_better)
 
     def _scores(self, name: str, texts: Sequence[str], references: Sequence[str]) -> list[float]:
         returned = self.function(list(texts), list(references))

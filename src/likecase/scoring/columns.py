@@ -45,8 +45,8 @@ TIE = 1e-4
 
 FEWEST_GROUPS = 10
 """With fewer, resampling cannot tell how far a score might be off, so there are no intervals and no p-values."""
-FEWEST_FOR_NGRAMS = 100
-"""With fewer groups, BLEU and CIDEr hang on so few long matches that an interval either misses or is far too wide."""
+FEWEST_FOR_BLEU = 100
+"""With fewer groups, BLEU hangs on so few long matches that an interval either misses or is far too wide."""
 FEWEST_DIFFERING = 10
 """A difference has an interval only if the two systems score differently on this many groups."""
 FEWEST_POSITIVE = 5

@@ -9,10 +9,10 @@ from likecase.config.scoring import MOST_CIDER, Scale, Scoring
 from likecase.findings.labeler import label_findings
 from likecase.records import Draft
 from likecase.scoring.case_metrics import CaseMetric
-from likecase.scoring.columns import BERTSCORES, FEWEST_FOR_NGRAMS
+from likecase.scoring.columns import BERTSCORES
 from likecase.scoring.labels import label_f1, per_label, positives
 from likecase.scoring.meteor import align_pairs, meteor
-from likecase.scoring.overlap import bleu, cider, rouge_l
+from likecase.scoring.overlap import bleu, cider, mean_cider, rouge_l
 from likecase.scoring.shares import shares
 from likecase.scoring.similarity import cosine
 from likecase.scoring.statistic import Statistic, mean_score
@@ -21,8 +21,8 @@ from likecase.scoring.tokens import is_empty, tokenise
 RADGRAPH_LEVELS = ["simple", "partial", "complete"]
 # By family: the row, and the metric of tokenised texts that gives it.
 CASE_METRICS = {
-    "rouge": ("rouge-l", CaseMetric(rouge_l, Scale(range=(0, 1)), long_tail=False)),
-    "cider": ("cider", CaseMetric(cider, Scale(range=(0, MOST_CIDER)), fewest_groups=FEWEST_FOR_NGRAMS)),
+    "rouge": ("rouge-l", CaseMetric(rouge_l, Scale(range=(0, 1)), mean=mean_score)),
+    "cider": ("cider", CaseMetric(cider, Scale(range=(0, MOST_CIDER)), mean=mean_cider)),
 }
 
 

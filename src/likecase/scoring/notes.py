@@ -8,7 +8,7 @@ from likecase.config.scoring import is_built_in
 from likecase.scoring.columns import (
     FEWEST_DIFFERING,
     FEWEST_FLAGGED,
-    FEWEST_FOR_NGRAMS,
+    FEWEST_FOR_BLEU,
     FEWEST_GROUPS,
     FEWEST_POSITIVE,
     PUBLISHED,
@@ -93,8 +93,8 @@ def _on_missing_intervals(ours: pd.DataFrame, contrasts: pd.DataFrame) -> Iterat
     def need(metric: str) -> str:
         if not is_built_in(metric):
             return NO_SPREAD
-        if metric.startswith(("bleu", "cider")) and ours["groups"].iloc[0] < FEWEST_FOR_NGRAMS:
-            return f"{'CIDEr' if metric == 'cider' else 'BLEU'} needs {FEWEST_FOR_NGRAMS} groups"
+        if metric.startswith("bleu") and ours["groups"].iloc[0] < FEWEST_FOR_BLEU:
+            return f"BLEU needs {FEWEST_FOR_BLEU} groups"
         if "macro-f1" in metric:
             return f"macro-F1 needs each of its labels in {FEWEST_POSITIVE} groups' references"
         if "micro-f1" in metric:

@@ -1,6 +1,7 @@
 """BLEU-1 to 4, ROUGE-L and CIDEr from pycocoevalcap, for tokenised texts and references."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
@@ -8,8 +9,8 @@ from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 
 from likecase.core.errors import UserError
-from likecase.scoring.columns import FEWEST_FOR_NGRAMS, TIE
-from likecase.scoring.statistic import Statistic
+from likecase.scoring.columns import FEWEST_FOR_BLEU, TIE
+from likecase.scoring.statistic import Statistic, mean_score
 
 # pycocoevalcap's guards against dividing by zero.
 TINY, SMALL = 1e-15, 1e-9
@@ -17,6 +18,8 @@ TINY, SMALL = 1e-15, 1e-9
 MOST_TOKEN_PAIRS = 10**7
 # Set by simulation: with less, intervals on IU X-ray miss too often, and with more they grow too wide.
 REPEATED_PER_BIGRAM = 4
+# Likewise: the CIDEr of a rare good draft, in multiples of the mean, and the least that it is taken to be.
+RARE_CIDER, LEAST_RARE_CIDER = 50, 2
 
 
 def bleu(pairs: Sequence[tuple[str, str]]) -> Statistic:
@@ -43,6 +46,16 @@ def cider(texts: list[str], references: list[str]) -> list[float]:
     """CIDEr-D, which papers call CIDEr. Its n-grams are weighted by how rare they are in these very references."""
     truth, drafted = ({case: [text] for case, text in enumerate(side)} for side in (references, texts))
     return list(Cider().compute_score(truth, drafted)[1])
+
+
+def mean_cider(metric: str, per_case: np.ndarray, limits: tuple[float, float]) -> Statistic:
+    """A few drafts that repeat their reference hold much of a system's CIDEr, and a test set may have none of them."""
+
+    def extremes(counts: np.ndarray) -> np.ndarray:
+        centre = counts[:, 0].mean()
+        return np.array([[0, 1], [np.clip(RARE_CIDER * centre, LEAST_RARE_CIDER, limits[1]), 1]])
+
+    return replace(mean_score(metric, per_case, limits), extremes=extremes)
 
 
 def _ngram_counts(text: str, reference: str) -> list[int]:
@@ -72,4 +85,4 @@ def _bleu_extremes(counts: np.ndarray) -> np.ndarray:
 
 
 def _too_few_for_bleu(sums: np.ndarray) -> list[str]:
-    return [f"bleu-{n}" for n in range(1, 5)] if len(sums) < FEWEST_FOR_NGRAMS else []
+    return [f"bleu-{n}" for n in range(1, 5)] if len(sums) < FEWEST_FOR_BLEU else []
