@@ -1,1 +1,1 @@
-"""A unit vector for each case's image."""
+"""A unit vector for each case's image, and probes that read it."""
