@@ -1,12 +1,16 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 import transformers
 from scipy.stats import norm, zscore
 
 from likecase.core.errors import UserError
+from likecase.core.vectors import unit_rows
+from likecase.encoders.heads import project_embeddings
 from likecase.encoders.load import load_encoder
 from likecase.encoders.preprocess import field_of_view
+from likecase.training.pairing import train_heads
 from tests.support import tiny_encoders as tiny
 from tests.support.encoder_references import catalogue, noise
 
@@ -46,6 +50,16 @@ def test_gradients_reach_every_pixel(tmp_path):
     load(tiny.tiny_dinov2(tmp_path), layers=[1, 2]).embed_pixels(pixels).square().sum().backward()
     assert torch.isfinite(pixels.grad).all()
     assert (pixels.grad != 0).all()
+
+
+def test_regions_can_be_paired_with_a_text_tower(tmp_path):
+    entry = tiny.tiny_paired(tmp_path)
+    entry["vision"]["regions"] = {"layers": [1]}
+    spec = tiny.spec_of(entry)
+    vision = unit_rows(load_encoder(spec.vision, device="cpu").embed_pixels(noise(8)).numpy())
+    train_heads(spec, pd.DataFrame({"text": tiny.TEXTS * 2, "split": "train"}), vision, tmp_path)
+    paired = unit_rows(load_encoder(spec, tmp_path, "cpu").embed_pixels(noise(8)).numpy())
+    assert paired == pytest.approx(project_embeddings(vision, tmp_path), abs=1e-4)
 
 
 def test_a_missing_block_and_a_tower_in_stages_are_refused(tmp_path):

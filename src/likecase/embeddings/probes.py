@@ -63,7 +63,7 @@ class LinearProbes:
         return weights, bias - self.mean @ weights
 
     def save(self, path: Path, **extras: Any) -> None:
-        arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        arrays: dict[str, Any] = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         np.savez(path, format_version=FORMAT_VERSION, targets=np.array(self.targets, str), **arrays | extras)
 
     @classmethod
