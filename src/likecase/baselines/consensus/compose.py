@@ -16,7 +16,7 @@ from likecase.baselines.consensus.matches import (
     tokens_of,
 )
 
-BEAM, WORDINGS, SENTENCES = 8, 6, 100
+BEAM, WORDINGS, SENTENCES = 5, 5, 80
 # What a word in the neighbours' order is worth beside the n-grams' matches, and how many neighbours are asked.
 ORDER_WEIGHT, ORDER_TEXTS = 0.7, 128
 # A sentence on its own finds its words anywhere in a report. This share of them will be taken by the other sentences.
@@ -37,6 +37,10 @@ class Partial(NamedTuple):
     topics: frozenset[str] = frozenset()
 
 
+Branch = tuple[Partial, list[Candidate]]
+"""A report, and the sentences that may still follow it."""
+
+
 class Composer:
     """Continues `opening` with the sentences that share the most with the neighbours' texts, for their length."""
 
@@ -48,18 +52,21 @@ class Composer:
 
     def compose(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         """A beam search for sentences that do not repeat each other, which are then put in their best order."""
-        shortlist = self._shortlist(candidates)
         # Reports compete only with those of as many topics. Otherwise long sentences crowd out the short, better ones.
-        stacks: defaultdict[int, dict[tuple[frozenset[str], Tokens], Partial]] = defaultdict(dict)
-        beam, finished = [self._start], []
+        stacks: defaultdict[int, dict[tuple[frozenset[str], Tokens], Branch]] = defaultdict(dict)
+        beam, finished = [(self._start, self._shortlist(candidates))], list[Partial]()
         while beam:
-            for partial in beam:
-                for longer in self._extensions(partial, shortlist):
+            for partial, options in beam:
+                extensions = self._extensions(partial, options)
+                # A sentence gains less the more is written, so one that does not pay now is not tried again.
+                paying = [longer.sentences[-1] for longer in extensions]
+                for longer in extensions:
                     best, key = stacks[len(longer.topics)], (longer.topics, longer.tail)
-                    if key not in best or longer.worth > best[key].worth:
-                        best[key] = longer
-            beam = sorted(stacks.pop(min(stacks, default=0), {}).values(), key=_worth, reverse=True)[:BEAM]
-            finished += beam
+                    if key not in best or longer.worth > best[key][0].worth:
+                        best[key] = longer, paying
+            rivals = stacks.pop(min(stacks, default=0), {}).values()
+            beam = sorted(rivals, key=lambda branch: -branch[0].worth)[:BEAM]
+            finished += [partial for partial, _ in beam]
         report = max(finished, key=_worth, default=self._start)
         while (moved := max([report, *self._moves(report.sentences)], key=_worth)) is not report:
             report = moved
@@ -79,13 +86,12 @@ class Composer:
                 kept.append(candidate)
         return kept[:SENTENCES]
 
-    def _extensions(self, partial: Partial, candidates: list[Candidate]) -> Iterator[Partial]:
+    def _extensions(self, partial: Partial, candidates: list[Candidate]) -> list[Partial]:
+        """The report with each new sentence that is worth its words. A first sentence need not be."""
         said = partial.topics.union(*(sentence.denies for sentence in partial.sentences))
-        for candidate in candidates:
-            if candidate.topics.isdisjoint(partial.topics) and not candidate.topics <= said:
-                longer = self._extend(partial, candidate)
-                if longer.worth >= partial.worth or not partial.sentences:
-                    yield longer
+        new = (one for one in candidates if one.topics.isdisjoint(partial.topics) and not one.topics <= said)
+        longer = (self._extend(partial, candidate) for candidate in new)
+        return [report for report in longer if report.worth >= partial.worth or not partial.sentences]
 
     def _moves(self, sentences: tuple[Candidate, ...]) -> Iterator[Partial]:
         """The reports in which one sentence has another place."""

@@ -2,5 +2,4 @@
 
 NOTHING_LIKELY = "No finding is likely enough to report."
 # Drafts of earlier releases hold the other two.
-DISAGREE = "The similar cases disagree."
-NOTICES = frozenset({NOTHING_LIKELY, DISAGREE, "They share no description."})
+NOTICES = frozenset({NOTHING_LIKELY, "The similar cases disagree.", "They share no description."})
