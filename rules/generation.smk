@@ -125,7 +125,7 @@ rule import_drafts:
     params:
         artefact(
             "{dataset}.{system.name}",
-            settings=["cases", "file=system.imported", "content=imported_hash"],
+            settings=["cases", "file=system.imported.path", "layout=system.imported.layout", "content=imported_hash"],
             only_if="system.imported",
         ),
     shell:

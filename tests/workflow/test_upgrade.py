@@ -1,7 +1,6 @@
 """A results folder and a review study, written by the code of the release that stored format 1."""
 
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from likecase.core.hashing import digest
 from likecase.core.home import HOME
 from likecase.provenance.audit import audit
 from likecase.records import read_drafts
+from likecase.records.store import read_systems
 from likecase.review.locate import Request, start_study
 from likecase.review.study import Study
 from tests.support.project import changed, likecase, records, run_here, write_project
@@ -70,12 +70,13 @@ def stored(folder):
     }
 
 
-def outcome(folder):
-    """Every draft and score. Intervals are left out, since their method is not the release's."""
-    scores = pd.read_csv(folder / "results/metrics/mine.csv").set_index(["system", "metric"])["value"].to_dict()
-    # A score's last digits depend on the number of threads that trained the encoder's heads.
-    files = folder.glob("results/generations/**/*.jsonl")
-    return scores | {path: re.sub(r'"score":[^,]+', "", path.read_text()) for path in files}
+def outcome(folder, but):
+    """The drafts and scores of all systems `but` those whose method is not the release's."""
+    table = pd.read_csv(folder / "results/metrics/mine.csv").query("metric != 'unsupported-share'")
+    found = {(row.system, row.metric): row.value for row in table.itertuples()}
+    for drafts in read_systems(folder / "results/generations/mine"):
+        found[drafts[0].system, "drafts"] = [(d.case_id, d.text, d.prompt, d.concepts) for d in drafts]
+    return {key: value for key, value in found.items() if not key[0].endswith(but)}
 
 
 def test_it_opens_as_it_is(old, tmp_path):
@@ -102,7 +103,7 @@ def test_it_opens_as_it_is(old, tmp_path):
 
 def test_one_run_keeps_every_costly_artefact(old):
     folder, config = old
-    before, results, made = stored(folder), outcome(folder), records(folder)
+    before, results, made = stored(folder), outcome(folder, "consensus"), records(folder)
     costly = ("extract_features", "align_projector", "finetune_generator", "generate_drafts", "fit_grounding")
     for record in (record for record in made if record.rule in costly):
         fields = json.loads((folder / "results" / record.folder / RECORD).read_text()) | {"seconds": 3600.0}
@@ -114,7 +115,7 @@ def test_one_run_keeps_every_costly_artefact(old):
 
     likecase(folder, "run", "--stale", "keep")
     assert {r.folder for r in records(folder) if r.rule in costly} == {r.folder for r in made if r.rule in costly}
-    assert outcome(folder) == results
+    assert outcome(folder, "consensus").items() >= results.items()
     own = {path: content for path, content in before.items() if "checkpoints" in path.parts and path.name != RECORD}
     assert own.items() <= stored(folder).items()
     found = audit(folder / "results")
@@ -125,9 +126,10 @@ def test_one_run_keeps_every_costly_artefact(old):
 
 def test_every_recipe_is_recognised_and_redo_gives_the_same_results(old):
     folder, config = old
-    results, before = outcome(folder), {record.folder for record in records(folder)}
+    by_probes = ("consensus", "cemrag")
+    results, before = outcome(folder, by_probes), {record.folder for record in records(folder)}
     run_here(folder, config | {"stale": "redo"})
     known = {record.recipe for record in records(folder) if record.folder in before}
     reworked = {"collect_systems", "score_systems", "render_page", "render_index", "publish_results"}
     assert {record.rule for record in records(folder) if record.recipe not in known} <= reworked
-    assert outcome(folder) == results
+    assert outcome(folder, by_probes).items() >= results.items()

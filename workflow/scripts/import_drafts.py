@@ -14,7 +14,7 @@ from likecase.scoring.predictions import read_texts
 
 def main(job: Job) -> None:
     file, cases = job.settings["file"], job.cases()
-    texts = read_texts(path := Path(file).expanduser())
+    texts = read_texts(path := Path(file).expanduser(), **job.settings["layout"])
     if hash_file(path) != job.settings["content"]:
         raise UserError(f"{file} has changed since the run looked at it. Run the same command again.")
     queries = select_cases(cases, **job.settings["cases"])

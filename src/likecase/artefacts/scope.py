@@ -178,7 +178,7 @@ class Scope:
     system_encoders = once(lambda s: [s.entry.encoder.index(scope.encoder_name) for scope in s.systems.values()])
     pinned_systems = once(lambda s: {scope.system.name: scope for scope in s.systems.values() if scope.pin})
     pin = once(lambda s: s.pinned.get(s.system.name))
-    imported_hash = once(lambda s: s.sources.content(s.system.imported))
+    imported_hash = once(lambda s: s.sources.content(s.system.imported.path))
     is_copy = once(lambda s: s.system.baseline == "copy")
     is_consensus = once(lambda s: s.system.baseline == "consensus")
     is_blind = once(lambda s: s.system.baseline in ("constant", "random"))

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, ValidationError, model_validator
 
 from likecase.config.base import Count, Name, Settings, merge
 from likecase.config.concepts import Ablation, Concepts
@@ -40,6 +40,23 @@ class DecodingChoice(Decoding):
     """Replaces a strategy's prompt in this experiment with one that has the same evidence."""
 
 
+class Imported(Settings):
+    """A file of another tool's drafts. A bare string stands for `path`."""
+
+    path: str
+    columns: dict[Literal["case_id", "text"], str] = {}
+    encoding: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_string(cls, value: Any) -> Any:
+        return {"path": value} if isinstance(value, str) else value
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"path"})
+
+
 class Limit(Settings):
     """A seeded pilot: at most this many cases to train a generator on, to validate it on, and to score."""
 
@@ -74,7 +91,7 @@ class Experiment(Scoring):
     """System -> a finished checkpoint's folder, used as it is whatever has changed upstream."""
     limit: Limit = Limit()
     heatmaps: Heatmaps = Heatmaps()
-    imported: dict[Name, str] = {}
+    imported: dict[Name, Imported] = {}
     """Other tools' drafts as more systems: a name, and a file with `case_id` and `text`."""
     split_seed: int | None = None
     """Draws the split with this seed instead of the data set's own. A split that comes with the data stays."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple, get_args
 
-from likecase.config.experiment import Baseline, Experiment, Regime
+from likecase.config.experiment import Baseline, Experiment, Imported, Regime
 from likecase.config.root import Config
 from likecase.core.errors import UserError
 
@@ -16,8 +16,7 @@ class System(NamedTuple):
     generator: str = ""
     regime: str = ""
     strategy: str = ""
-    imported: str = ""
-    """The file that its drafts are read from."""
+    imported: Imported | None = None
 
 
 def list_systems(experiment: Experiment, config: Config) -> list[System]:

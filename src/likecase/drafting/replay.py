@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from likecase.artefacts.job import Job, script
-from likecase.artefacts.record import require_record
+from likecase.artefacts.record import ancestry, require_record
+from likecase.artefacts.upgrade import upgrade
 
 
 @dataclass(eq=False)
@@ -20,7 +21,11 @@ class Replay(Job):
     @classmethod
     def at(cls, results: Path, folder: str, opened: dict[str, "Replay"]) -> "Replay":
         if folder not in opened:
-            opened[folder] = cls(require_record(results, folder), results / folder, results=results, opened=opened)
+            require_record(results, folder)
+            # The scripts read settings as the rules word them now, also where the folder has not been upgraded.
+            behind = upgrade(results, {record.folder: record for record in ancestry(results, folder)}, write=False)
+            for name, record in behind.items():
+                opened.setdefault(name, cls(record, results / name, results=results, opened=opened))
         return opened[folder]
 
     def apply(self, queries: pd.DataFrame, *arguments: Any) -> Any:
