@@ -1,4 +1,4 @@
-"""The archive as grounding searches it: by findings where there are probes, and otherwise by the image."""
+"""The archive as grounding searches it: by findings and style where there are probes, and otherwise by the image."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from likecase.baselines.consensus.draft import Sides
+from likecase.baselines.consensus.style import with_style
 from likecase.cohort.leaks import LeakRule
 from likecase.config.retrieval import Exclude
 from likecase.findings.observations import OBSERVATIONS
@@ -43,7 +44,7 @@ class GroundedArchive:
     def __init__(self, folder: Path, chest: bool, pool: int) -> None:
         self._chest, self._width = chest, max(NEARBY, pool)
         self.probes = probes.Probes(folder) if (folder / probes.FILE).exists() else None
-        self._searcher = self.probes or Searcher(folder, use_gpu=False)
+        self._searcher = with_style(folder, self.probes) if self.probes else Searcher(folder, use_gpu=False)
         self.cases: pd.DataFrame = self._searcher.archive
         self._rule = LeakRule(self.cases)
         self._group_of = dict(zip(self.cases["case_id"], self.cases["group_id"], strict=True))

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.optimize import nnls
 
 from likecase.baselines.consensus.draft import Consensus, draft_consensus, tune_consensus
+from likecase.baselines.consensus.style import fit_style
 from likecase.cohort.folds import FOLDS, Folds
 from likecase.cohort.store import cases_of
 from likecase.config.datasets import Declared
@@ -64,6 +65,8 @@ def fit_grounding(
     for name in (INDEX, ARCHIVE, probes.FILE):
         if (index / name).exists():
             shutil.copyfile(index / name, out / name)
+    if chest and (out / probes.FILE).exists():
+        fit_style(archive, embeddings[searched], out)
     fit_novelty(archive, embeddings[searched], settings.unlike_share, out)
 
     validation = ~searched & (cases["split"] == "val").to_numpy()
