@@ -84,7 +84,7 @@ def test_a_page_and_its_summary_say_when_limit_left_cases_unscored(tmp_path, spl
 
 
 def test_an_interval_plot_starts_at_zero_and_copes_without_intervals():
-    rows = [("a", 0.3, 0.15, 0.6), ("m/sft/rag", 0.45, None, None)]
+    rows = [("copy", 0.3, 0.15, 0.6), ("imported", 0.45, None, None)]
     metrics = pd.DataFrame(rows, columns=["system", "value", "ci_low", "ci_high"])
     metrics = metrics.assign(metric="bleu-4", protocol="p", lower_is_better=False)
     (plot,) = interval_plots(metrics, pd.DataFrame(columns=["p_holm"]))

@@ -32,8 +32,8 @@ from likecase.text.language import ENGLISH
 
 log = logging.getLogger(__name__)
 MOST_HELD_OUT = 500
-# Probes come calibrated on the train cases, which counts for this many held-out cases. Neighbours' votes do not.
-PRIOR_CASES = 200
+# Probes come calibrated on the train cases, ten of which count for one held-out case. Neighbours' votes do not.
+PRIOR_SHARE, FEWEST_PRIOR, MOST_PRIOR = 0.1, 10, 200
 
 
 def fit_grounding(
@@ -76,7 +76,8 @@ def fit_grounding(
     pool = settings.pool if chest else settings.caption_pool
     grounded = GroundedArchive(out, chest, pool)
     likenesses = list(grounded.likenesses(held_out, embeddings[rows], "patient"))
-    references, prior = held_out["text"].tolist(), PRIOR_CASES if chest and grounded.probes else 0
+    references = held_out["text"].tolist()
+    prior = int(np.clip(PRIOR_SHARE * len(archive), FEWEST_PRIOR, MOST_PRIOR)) if chest and grounded.probes else 0
     folds = Folds(archive).of(held_out)
     others = [*(folds != fold for fold in range(FOLDS)), np.full(len(rows), True)]
 
@@ -106,7 +107,7 @@ def _calibrate_findings(
     true = present(references)
     return [
         Calibration(
-            finding=fit_platt(predicted[kept, :-1], true[kept, :-1], prior),
+            finding=fit_platt(predicted[kept, :-1], true[kept, :-1], prior * (len(OBSERVATIONS) - 1)),
             no_finding=fit_platt(predicted[kept, -1], true[kept, -1], prior),
         )
         for kept in subsets

@@ -13,7 +13,7 @@ from likecase.records import Draft
 
 PANELS = {
     "confidence": ("Confidence", "Mean score"),
-    "miss_risk": ("Miss risk", "Share of drafts that miss a finding"),
+    "miss_risk": ("Miss risk", "Share that miss one"),
     "findings": ("Probability of a finding", "Share present"),
     "no_finding": ("Probability of No Finding", "Share with no finding"),
 }

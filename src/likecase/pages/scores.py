@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
+from likecase.config.experiment import Baseline
 from likecase.scoring.columns import PUBLISHED, SCORES, users_metrics
 from likecase.scoring.layout import Cell, grids, marked_cell
 from likecase.scoring.notes import notes
@@ -59,4 +60,6 @@ def _row(row: dict[Any, Any], cell: Cell, start: float, end: float) -> dict[str,
         for name in ("value", "ci_low", "ci_high")
     )
     texts = {"system": row["system"], "number": row["number"], **cell._asdict()}
-    return texts | {"at": value, "low": low, "high": high, "baseline": not parse_system(row["system"]).regime}
+    name = parse_system(row["system"])
+    is_baseline = not name.regime and name.method in get_args(Baseline)
+    return texts | {"at": value, "low": low, "high": high, "baseline": is_baseline}
