@@ -1,1 +1,1 @@
-"""The `consensus` baseline: a report composed of the neighbours' own sentences."""
+"""The `consensus` baseline: a report from the image's likely findings and the neighbours' sentences."""

@@ -22,7 +22,7 @@ PLAIN_WORDS = frozenset(
     seen identified noted present visible visualized visualised evident appreciated demonstrated detected
     normal normally unremarkable clear intact sharp within limits grossly
     size contour contours silhouette silhouettes shape configuration appearance caliber calibre structures angles
-    lung pulmonary pleural chest thorax rib hilar hila airspace air space alveolar lobar parenchymal vascular
+    lung pulmonary pleural chest thorax rib hilar hila airspace air space alveolar lobar parenchymal
     acute focal definite obvious overt frank typical convincing suspicious significant displaced
     enlarged expanded inflated aerated
     """.split()  # noqa: SIM905
@@ -34,7 +34,8 @@ _ALSO_DENIED = {
 }
 _CHRONIC_IN_BONE = frozenset({"degenerative change", "spinal curvature", "bone deformity", "bone loss"})
 _CONNECTIVE = re.compile(r"^(?:specifically|in particular|additionally|in addition|also|however),? ", re.IGNORECASE)
-_NO_LARGE = re.compile(r"\blarge(?= (?:pleural )?(?:effusion|pneumothora))")
+# These words are plain only as a part of a denied finding's name.
+_QUALIFIER = re.compile(r"\b(?:large(?= (?:pleural )?(?:effusion|pneumothora))|vascular(?= congestion))")
 _ABOUT_THE_LUNGS = re.compile(r"(?:the |both )?lungs\b", re.IGNORECASE)
 
 
@@ -86,6 +87,6 @@ def read_candidate(sentence: str) -> Candidate | None:
 def _is_plain(lower: str) -> bool:
     if any(side != "both" for side, _, _ in phrases.SIDES.find(lower)):
         return False
-    for named in (_NO_LARGE, phrases.FINDINGS.pattern, phrases.STRUCTURES.pattern):
+    for named in (_QUALIFIER, phrases.FINDINGS.pattern, phrases.STRUCTURES.pattern):
         lower = named.sub(" ", lower)
     return PLAIN_WORDS.issuperset(tokens_of(lower))

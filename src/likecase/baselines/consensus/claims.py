@@ -9,9 +9,10 @@ from likecase.findings.observations import NO_FINDING, OBSERVATIONS
 
 DENIABLE = 0.1
 """A finding is denied only below this probability, and suspected only from it."""
-FLAT = 0.6
+FLAT = 0.55
 """From here a finding is stated without a hedge. It lies above a half, since probabilities are only estimates."""
 SIDED = 0.8
+"""A side is named from this probability, given the finding."""
 OTHER_THRESHOLD = 0.5
 """The threshold of the findings outside the 14 observations, which are mostly incidental."""
 THRESHOLDS = np.linspace(DENIABLE, OTHER_THRESHOLD, 41).round(3)
