@@ -60,11 +60,17 @@ def test_a_training_case_learns_nothing_from_its_own_report_or_its_patient_s(tmp
     assert sums["hits"] / sums["shuffled_hits"] < 1.3
 
 
+def test_a_common_concept_is_not_named_where_the_image_speaks_against_it(tmp_path):
+    cases, embeddings, has = archive(signal=0.5)
+    named = fitted(tmp_path, cases, embeddings).coefficients(cases, embeddings)[:, 0]
+    assert named[named > 0].min() == pytest.approx(has[cases["split"] == "train", 0].mean(), abs=0.005)
+
+
 def test_too_few_patients_get_the_remedy_and_no_validation_case_is_needed(tmp_path):
     cases, embeddings, _ = archive(patients=6)
     with pytest.raises(UserError, match=r"there are 4\. Add patients, set `concepts\.method: splice`"):
         fitted(tmp_path, cases, embeddings)
-    assert 0 < fitted(tmp_path, cases.assign(split="train"), embeddings).threshold < 1
+    assert any(fitted(tmp_path, cases.assign(split="train"), embeddings).top_concepts(cases, embeddings, 5))
 
 
 @pytest.mark.parametrize(

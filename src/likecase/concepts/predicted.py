@@ -24,7 +24,7 @@ def fit_concepts(
     bigrams: Bigrams,
     out: Path,
 ) -> None:
-    """Fits the probes on the train cases, and chooses the probability from which a concept is named.
+    """Fits the probes on the train cases, and chooses the probability from which each concept is named.
 
     `cases` are the train and validation cases. Both choose the threshold, each read by probes that never saw it, since
     a small archive's validation reports hold too few concepts to do so alone.
@@ -39,12 +39,14 @@ def fit_concepts(
     targets = pd.DataFrame(truth[is_train], columns=list(vocabulary))
     probes = fit_linear_probes(cases[is_train], embeddings[is_train], targets)
     probabilities = probes.predict(cases, embeddings).to_numpy()
-    threshold = best_threshold(probabilities, truth)
-    probes.save(out / FILE, threshold=threshold)
-    named = probabilities >= threshold
+    # A common concept may pass the threshold on an image that speaks against it, so it must pass its own rate too.
+    rates = truth[is_train].mean(axis=0)
+    thresholds = np.maximum(rates, best_threshold(probabilities * (probabilities >= rates), truth))
+    probes.save(out / FILE, thresholds=thresholds)
+    named = probabilities >= thresholds
     log.info(
-        "Concepts are named from a probability of %.2f. That gives %.1f an image, of which %.0f%% are in its report.",
-        *(threshold, named.sum() / len(named), 100 * truth[named].mean()),
+        "No concept is named below a probability of %.2f. An image gets %.1f, of which %.0f%% are in its report.",
+        *(thresholds.min(), named.sum() / len(named), 100 * truth[named].sum() / max(1, named.sum())),
     )
 
 
@@ -54,12 +56,12 @@ class ConceptProbes:
     def __init__(self, folder: Path, cases: pd.DataFrame) -> None:
         self._probes = LinearProbes.load(folder / FILE, cases[cases["split"] == "train"])
         with np.load(folder / FILE) as stored:
-            self.threshold = float(stored["threshold"])
+            self.thresholds = stored["thresholds"]
 
     def coefficients(self, queries: pd.DataFrame, embeddings: np.ndarray) -> np.ndarray:
         """Each concept's probability, or 0 where that is too low to name it."""
         probabilities = self._probes.predict(queries, embeddings).to_numpy()
-        return np.where(probabilities >= self.threshold, probabilities, 0).astype(np.float32)
+        return np.where(probabilities >= self.thresholds, probabilities, 0).astype(np.float32)
 
     def top_concepts(self, queries: pd.DataFrame, embeddings: np.ndarray, top: int) -> list[list[str]]:
         return name_top(self.coefficients(queries, embeddings), self._probes.targets, top)
