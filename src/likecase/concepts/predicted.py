@@ -45,7 +45,7 @@ def fit_concepts(
     probes.save(out / FILE, thresholds=thresholds)
     named = probabilities >= thresholds
     log.info(
-        "No concept is named below a probability of %.2f. An image gets %.1f, of which %.0f%% are in its report.",
+        "Concepts need a probability of %.2f. On average %.1f an image have it, and %.0f%% of those are in its report.",
         *(thresholds.min(), named.sum() / len(named), 100 * truth[named].sum() / max(1, named.sum())),
     )
 
