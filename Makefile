@@ -1,10 +1,13 @@
 # Needs Python 3.11+ and make. `make install CUDA=12` suits clusters whose driver cannot run CUDA 13.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/installed$(CUDA)
-TORCH := $(if $(filter 12,$(CUDA)),--torch-backend cu126 --reinstall-package torch --reinstall-package torchvision)
+# Once installed for CUDA 12, it stays so, or the next `make test` would put the other torch back. CUDA=13 does that.
+CUDA ?= $(if $(wildcard .venv/installed12),12)
+INSTALLED := .venv/installed$(filter 12,$(CUDA))
+CUDA_12 := --torch-backend cu126 --override envs/cuda12.txt --reinstall-package torch --reinstall-package torchvision
+TORCH := $(if $(filter 12,$(CUDA)),$(CUDA_12))
 
-.PHONY: install demo test test-slow lint bench pins rulegraph
+.PHONY: install demo test test-slow lint bench gpu-check pins rulegraph
 
 install: $(INSTALLED)
 
@@ -12,7 +15,7 @@ $(INSTALLED): pyproject.toml envs/main.txt envs/dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "likecase needs Python 3.11+: set PYTHON=...")'
 	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet "$$(grep '^uv==' envs/main.txt)"; }
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode $(TORCH) -r envs/main.txt -r envs/dev.txt -e .
-	touch $@
+	rm -f .venv/installed .venv/installed12 && touch $@
 
 demo: $(INSTALLED)
 	$(BIN)/likecase run --preset demo
@@ -35,9 +38,14 @@ rulegraph: $(INSTALLED)
 	$(BIN)/likecase run metrics --preset demo --rulegraph | dot -Tsvg -Granksep=0.25 > docs/rulegraph.svg
 
 # `make bench BENCH=gpu` runs the one that needs a GPU. `overhead` needs `make demo` first.
-BENCH ?= decode splice search generate train bootstrap scale $(if $(wildcard results/metrics/demo.csv),overhead)
+BENCH ?= decode splice search generate train bootstrap scale gpu-cost $(if $(wildcard results/metrics/demo.csv),overhead)
 bench: $(INSTALLED)
 	for name in $(BENCH); do $(BIN)/python benchmarks/run.py $$name --json || exit; done
+
+# Installs nothing, so that it also runs with the Python of a bare GPU machine. docs/performance.md lists what it needs.
+CHECK := PYTHONUNBUFFERED=1 PYTHONPATH="src$${PYTHONPATH:+:$$PYTHONPATH}" $(firstword $(wildcard $(BIN)/python) $(PYTHON))
+gpu-check:
+	$(CHECK) -m tests.gpu -v; checks=$$?; $(CHECK) benchmarks/run.py gpu && exit $$checks
 
 # Keeps the versions that are pinned already. torch pins its own CUDA libraries, so they are left to it.
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml

@@ -17,7 +17,7 @@ import yaml
 from likecase.artefacts.launch import set_environment, show_log
 from likecase.core.errors import UserError
 
-NAMES = ["decode", "splice", "search", "generate", "train", "bootstrap", "scale", "overhead", "gpu"]
+NAMES = ["decode", "splice", "search", "generate", "train", "bootstrap", "scale", "overhead", "gpu", "gpu-cost"]
 THREAD_VARIABLES = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"]
 
 
@@ -36,7 +36,7 @@ def main() -> None:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(arguments.threads)))
     set_environment()
     show_log()
-    benchmark = importlib.import_module(f"speed.{arguments.name}")
+    benchmark = importlib.import_module(f"speed.{arguments.name.replace('-', '_')}")
     try:
         found = benchmark.run(arguments.project) if arguments.project else benchmark.run()
     except UserError as error:

@@ -1,5 +1,5 @@
 GENERATOR_TOWER = ("generator", "generation/load.py:build_generator", "generation/tower.py:TowerFeatures")
-TRAINING_CONTEXT = ["micro_batch=compute.training_micro_batch", "ranks=compute.training_ranks"]
+TRAINING_CONTEXT = [f"{key}=compute.training_{key}" for key in ("micro_batch", "ranks", "save_seconds", "compile")]
 
 
 rule pair_encoder:
@@ -48,6 +48,7 @@ rule adapt_encoder:
             "{dataset}.{encoder_label}",
             settings=["encoder"],
             only_if="is_adapted",
+            context=["save_seconds=compute.training_save_seconds"],
             fits="the encoder `{encoder_label}`",
         ),
     shell:

@@ -1,6 +1,9 @@
 """Fine-tuning and generation with random weights in LLaVA-Med's shape. Nothing is downloaded."""
 
+import gc
+import logging
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,18 +15,20 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from torch import Tensor, nn
 
 from likecase.config.encoders import Preprocessing
+from likecase.config.training import FineTuning
 from likecase.core.errors import UserError
 from likecase.encoders.preprocess import to_pixels
 from likecase.generation.chat import Template
+from likecase.generation.checkpoint import load_checkpoint
 from likecase.generation.generator import Generator, Vision
 from likecase.models.devices import best_device, dtype_on
 from likecase.readers.images.load import load_image
 from likecase.records import Evidence
 
-from . import generate, train
+from . import generate, trainer
 from .made_up import SYLLABLES
 from .plain import draw_evidence
-from .timing import Report, in_turns, rounded, worst
+from .timing import Report, Timed, in_turns, rounded, versus, worst
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Shape:
     report_tokens: int
     """On average. A sample holds four reports, the image and some 70 tokens of instructions."""
     prompts: int
-    samples: int
+    steps: int
 
 
 def _layers(width: int, inner: int, layers: int, heads: int, **others: int) -> dict[str, int]:
@@ -46,55 +51,81 @@ LLAVA_MED = Shape(
     tower=_layers(1024, 4096, 24, 16, image_size=336, patch_size=14),
     report_tokens=100,
     prompts=64,
-    samples=32,
+    steps=8,
 )
 TINY = Shape(
     decoder=_layers(64, 128, 2, 4, num_key_value_heads=2, vocab_size=500),
     tower=_layers(16, 32, 2, 2, image_size=32, patch_size=8),
     report_tokens=8,
     prompts=8,
-    samples=8,
+    steps=3,
 )
 CONTROL_TOKENS = {"unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>"}
 PROMPTS_FOR_EACH_TIMED_ALONE = 8
+TIMED = FineTuning(epochs=1, warmup_ratio=0)
+# One batch, three times and without dropout, so that both sides take the very same steps.
+EXACT = FineTuning(epochs=3, batch_size=8, warmup_ratio=0, lora_dropout=0)
+# Adam scales even a tiny gradient up to a whole step, and the rounding of features to float16 with it.
+TOLERANCE = 0.02
+log = logging.getLogger("likecase")
 
 
-def run(shape: Shape = LLAVA_MED) -> Report:
+def run(shape: Shape = LLAVA_MED, workers: int = 4) -> Report:
     """Reduced precision tips the near ties of random weights, so agreement is judged in float32 at the tiny shape."""
     device = best_device()
     if device.type != "cuda" and shape == LLAVA_MED:
         raise UserError("This benchmark builds a model of 7 billion weights, and torch finds no GPU to hold it.")
-    exact = measure(TINY, device, torch.float32)
-    found = measure(shape, device, dtype_on(device, "bfloat16"))
+    with tempfile.TemporaryDirectory() as exact_folder, tempfile.TemporaryDirectory() as folder:
+        exact = measure(TINY, EXACT, device, torch.float32, Path(exact_folder), 0)
+        found = measure(shape, TIMED, device, dtype_on(device, "bfloat16"), Path(folder), workers)
     for task, report in found.items():
-        report["agrees"], report["tuned"]["agrees"] = exact[task]["agrees"], exact[task]["tuned"]["agrees"]
+        report["agrees"] = exact[task]["agrees"]
+    found["generation"]["tuned"]["agrees"] = exact["generation"]["tuned"]["agrees"]
     return worst(found) | {"device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"}
 
 
-def measure(shape: Shape, device: torch.device, dtype: torch.dtype) -> dict[str, Report]:
+def measure(
+    shape: Shape, settings: FineTuning, device: torch.device, dtype: torch.dtype, folder: Path, workers: int
+) -> dict[str, Report]:
+    """Trains in both ways, each on a fresh model, and then drafts with the adapter that likecase saved."""
+    cases, peak = draw_cases(shape, folder), product_rate(shape, device, dtype)
+    samples = cases[: shape.steps * settings.batch_size // settings.epochs]
+
+    def trained(way: Callable[..., None]) -> Timed:
+        gc.collect()
+        generator = build(shape, device, dtype)
+        step = trainer.time_a_step(lambda: way(generator, samples, settings, folder, workers))
+        log.info("%s, %s: %.3g s a step", way.__name__, dtype, step.wall)
+        updates = [one.detach().cpu().flatten() for name, one in generator.named_parameters() if "lora_B" in name]
+        return step._replace(result=torch.cat(updates))
+
+    baseline, ours = trained(trainer.by_trainer), trained(trainer.by_fit)
+    gc.collect()
     generator = build(shape, device, dtype)
     weights = sum(one.numel() for one in generator.model.get_decoder().layers.parameters())
-    peak = product_rate(shape, device, dtype)
-    with tempfile.TemporaryDirectory() as folder:
-        cases = draw_cases(shape, Path(folder))
-        drafted = generate.compare(generator, cases, shape.report_tokens, PROMPTS_FOR_EACH_TIMED_ALONE)
-        trained = train.compare(generator, cases[: shape.samples], Path(folder, "cache"))
+    tokens = settings.batch_size * float(np.mean([len(trainer.encode(generator, case)[0]) for case in samples]))
+    gap = float((ours.result - baseline.result).norm() / baseline.result.norm())
+    training = versus(ours, baseline, gap < TOLERANCE, samples=settings.batch_size, tokens=round(tokens))
+    load_checkpoint(generator, folder)
+    generator.requires_grad_(False).eval()
+    drafted = generate.compare(generator, cases[: shape.prompts], shape.report_tokens, PROMPTS_FOR_EACH_TIMED_ALONE)
+    log.info("drafting, %s: %.3g s for %d prompts", dtype, drafted["ours"]["wall"], shape.prompts)
     # Two operations for each weight and token, and as many again backwards, where frozen weights need no gradient.
     for report, operations in (
         (drafted, 2 * weights * (drafted["prompt_tokens"] + drafted["new_tokens"])),
-        (trained, 4 * weights * trained["tokens"]),
+        (training, 4 * weights * tokens),
     ):
-        for side in (report["ours"], report["baseline"], report["tuned"]["ours"], report["tuned"]["baseline"]):
+        for side in (one[key] for one in (report, report.get("tuned", report)) for key in ("ours", "baseline")):
             side["samples_a_second"] = rounded(report["samples"] / side["wall"])
             side["share_of_peak"] = rounded(operations / side["wall"] / peak)
-    return {"training": trained, "generation": drafted}
+    return {"training": training, "generation": drafted}
 
 
 def draw_cases(shape: Shape, folder: Path) -> list[Evidence]:
     rng = np.random.default_rng(0)
     lengths = rng.integers(shape.report_tokens // 2, shape.report_tokens * 3 // 2, size=1000, endpoint=True)
     reports = [" ".join(rng.choice(SYLLABLES, length)) for length in lengths]
-    return draw_evidence(reports, shape.prompts, folder)
+    return draw_evidence(reports, max(shape.prompts, shape.steps * TIMED.batch_size), folder)
 
 
 def build(shape: Shape, device: torch.device, dtype: torch.dtype) -> Generator:
@@ -104,6 +135,7 @@ def build(shape: Shape, device: torch.device, dtype: torch.dtype) -> Generator:
         config = transformers.MistralConfig(**shape.decoder, sliding_window=None)
         model = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype)
         clip = transformers.CLIPVisionModel(transformers.CLIPVisionConfig(**shape.tower)).to(dtype).eval()
+        clip.requires_grad_(False)
     width, size = config.hidden_size, clip.config.image_size
     projector = nn.Sequential(nn.Linear(clip.config.hidden_size, width), nn.GELU(), nn.Linear(width, width))
 

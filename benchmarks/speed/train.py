@@ -3,9 +3,11 @@
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import torch
+from peft.tuners import lora
 from torch import Tensor
 
 from likecase.config.generators import ComposedGenerator, Decoding
@@ -15,9 +17,10 @@ from likecase.generation.generator import Generator
 from likecase.generation.load import build_generator
 from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence
-from likecase.training.finetune import add_lora
-from likecase.training.reports import cases_at_once, recompute_activations, report_examples, shared_tower
-from likecase.training.schedule import split
+from likecase.training.lora import LeanLora, add_lora
+from likecase.training.passes import CPU_TOKENS_AT_ONCE, Pass, Room
+from likecase.training.report_loss import ReportLoss
+from likecase.training.reports import report_examples, shared_tower
 
 from .decode import DINOV2
 from .plain import SMOLLM2, draw_evidence, on_stock_kernels, padded, read_reports
@@ -43,15 +46,18 @@ def compare(generator: Generator, cases: Sequence[Evidence], cache: Path) -> Rep
     """The first baseline is stock transformers and peft. The tuned one is the same, but on our kernels."""
     make_trainable(generator)
     filling = timed(lambda: shared_tower(generator, cases, FeatureCache(cache), 1))
-    examples = report_examples(generator, cases, built_in_strategy("cemrag"), Decoding(), filling.result)
-    size = cases_at_once(examples.lengths, MICRO_BATCH, generator.device)
-    parts = split(sorted(range(len(cases)), key=examples.lengths.__getitem__), size)
-    step(generator, [examples.loss(parts[0][:1])])
-    ways = {
-        "ours": lambda: step(generator, map(examples.loss, parts)),
-        "stock": lambda: on_stock_kernels(lambda: step(generator, padded_losses(generator, cases))),
-        "tuned": lambda: step(generator, padded_losses(generator, cases)),
-    }
+    examples = report_examples(ReportLoss(generator), cases, built_in_strategy("cemrag"), Decoding(), filling.result)
+    parts = Room(tokens=CPU_TOKENS_AT_ONCE).cut(range(len(cases)), examples.lengths)
+
+    def loss(part: list[int]) -> Tensor:
+        return examples.loss(Pass(part, list(map(examples.read, part)), seeds=part))
+
+    def plain() -> tuple[Tensor, Tensor]:
+        with patch.object(LeanLora, "forward", lora.Linear.forward):
+            return step(generator, padded_losses(generator, cases))
+
+    step(generator, [loss([0])])
+    ways = {"ours": lambda: step(generator, map(loss, parts)), "stock": lambda: on_stock_kernels(plain), "tuned": plain}
     ours, stock, tuned = in_turns(ways, ROUNDS).values()
     # The cache is filled once for all epochs.
     share = filling.scaled(1 / SETTINGS.epochs)
@@ -72,8 +78,6 @@ def make_trainable(generator: Generator) -> None:
         if "lora_B" in name:
             torch.nn.init.normal_(parameter, std=0.01)
     generator.projector.requires_grad_(True)
-    if generator.device.type == "cuda":
-        recompute_activations(generator.model)
     generator.train()
 
 

@@ -3,13 +3,14 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
 import torch
 
-from benchmarks.speed import bootstrap, decode, generate, gpu, search, splice, train
+from benchmarks.speed import bootstrap, decode, generate, gpu, gpu_cost, roofline, search, splice, train
 from benchmarks.speed.timing import Timed, in_turns, versus, worst
 from likecase.cohort.leaks import LeakRule
 from likecase.concepts.splice import Splice
@@ -20,6 +21,7 @@ from likecase.encoders.base import Encoder
 from likecase.generation.kv_cache import KVCache
 from likecase.scoring import overlap
 from likecase.training import reports
+from likecase.training.report_loss import ReportLoss
 from tests.support.tiny_generators import tiny_composed
 
 
@@ -42,7 +44,7 @@ FAULTS = {
     "splice": (Splice, "coefficients", lambda coefficients: 1.01 * coefficients),
     "search": (LeakRule, "excludes", np.zeros_like),
     "generate": (KVCache, "inputs", lambda inputs: inputs | {"position_ids": 0 * inputs["position_ids"]}),
-    "train": (reports, "report_loss", lambda loss: 2 * loss - loss.detach()),
+    "train": (ReportLoss, "__call__", lambda loss: 2 * loss - loss.detach()),
     "bootstrap": (overlap, "_ngram_counts", lambda counts: [counts[0] + 1, *counts[1:]]),
 }
 
@@ -57,12 +59,21 @@ def test_the_sides_agree_until_the_product_is_wrong(name, tiny, monkeypatch):
     assert tiny[name]()["agrees"] is False
 
 
-def test_the_gpu_benchmark_at_a_tiny_shape():
-    report = json.loads(json.dumps(gpu.run(gpu.TINY)))
-    assert report["agrees"] is True
-    for task in report["training"], report["generation"]:
-        assert task["tuned"]["agrees"] is True
-        assert {"samples_a_second", "share_of_peak"} <= task["ours"].keys() & task["baseline"].keys()
+def test_the_cost_model_counts_what_is_known_and_extrapolates_exactly():
+    shape = replace(gpu.LLAVA_MED, tower=gpu.LLAVA_MED.tower | {"num_hidden_layers": 1})
+    two, three, five = (roofline.trace(shape, layers, [([1001, 501], 49, 1)])[0] for layers in (2, 3, 5))
+    assert five == pytest.approx(two + 3 * (three - two), rel=1e-3)
+    # One layer: its frozen weights twice, its adapter three times, and seven products over half of each square.
+    frozen, adapter = 4096 * (2 * 4096 + 2 * 1024 + 3 * 14336), 64 * (38912 + 43008)
+    flops = 1500 * (4 * frozen + 6 * adapter) + 7 * 4096 * (1000**2 + 500**2)
+    assert (three - two)[roofline.COSTS.index("flops")] == flops
+
+
+@pytest.mark.slow
+def test_paper_mimic_is_modelled_within_its_budget():
+    report = json.loads(json.dumps(gpu_cost.run(sampled=200)))
+    assert report["agrees"] and report["fits_40_gb"] and report["a100_80_hours"] <= 135
+    assert report["cards"]["A100-40"]["peak_gib"] < 37 < report["cards"]["A100-80"]["peak_gib"]
 
 
 def test_the_full_shape_is_llava_meds(tmp_path):
@@ -70,7 +81,9 @@ def test_the_full_shape_is_llava_meds(tmp_path):
     assert generator.model.num_parameters() == 7_241_732_096
     assert generator.vision.tokens == 576
     cases = gpu.draw_cases(gpu.LLAVA_MED, tmp_path)
-    lengths = reports.report_examples(generator, cases, built_in_strategy("cemrag"), train.Decoding(), None).lengths
+    lengths = reports.report_examples(
+        ReportLoss(generator), cases, built_in_strategy("cemrag"), train.Decoding(), None
+    ).lengths
     assert np.mean(lengths) == pytest.approx(1050, rel=0.02)
 
 

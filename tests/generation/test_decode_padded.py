@@ -15,7 +15,7 @@ from likecase.generation.checkpoint import save_checkpoint
 from likecase.generation.load import build_generator, load_generator
 from likecase.models.families import ZERO_SHOT_ONLY
 from likecase.records import Neighbour
-from likecase.training.finetune import add_lora
+from likecase.training.lora import add_lora
 from tests.support.generator_zoo import as_spec, cases, drafts_of, spec_of
 from tests.support.tiny_generators import tiny_chat
 

@@ -1,4 +1,6 @@
 import copy
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -49,3 +51,21 @@ def test_a_gradient_summed_over_a_vocabulary_keeps_its_precision():
     head(states).backward(gradient)
     exact = gradient.double() @ head.weight.double()
     assert (states.grad - exact).norm() / exact.norm() < 1e-5
+
+
+GROWTH = """
+import psutil, torch
+from likecase.models import onednn
+onednn.keep_few_kernels()
+onednn.use_onednn(layer := torch.nn.Linear(576, 576).requires_grad_(False))
+for rows in range(500, 100, -1):
+    layer(torch.ones(rows, 576))
+    if rows in (420, 101):
+        print(psutil.Process().memory_info().rss / 1e6)
+"""
+
+
+@pytest.mark.slow
+def test_memory_does_not_grow_with_the_shapes_that_a_training_meets():
+    early, late = map(float, subprocess.check_output([sys.executable, "-c", GROWTH]).split())
+    assert late - early < 20

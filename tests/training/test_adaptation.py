@@ -12,10 +12,11 @@ from torch.testing import assert_close
 from likecase.core.errors import UserError
 from likecase.encoders.load import load_encoder
 from likecase.encoders.lora import ADAPTER, attach_lora
-from likecase.training import adaptation, loop
+from likecase.training import adaptation
 from likecase.training.adaptation import adapt_encoder
 from likecase.training.contrastive import contrastive_loss
 from likecase.training.pairing import train_heads
+from likecase.training.step import Options
 from tests.support import tiny_encoders as tiny
 from tests.support.encoder_references import catalogue, noise
 
@@ -34,7 +35,7 @@ def cases(tmp_path):
 def adapt(spec, cases, folder, heads=None):
     for name in ("out", "scratch"):
         (folder / name).mkdir(parents=True, exist_ok=True)
-    adapt_encoder(spec, cases, heads, folder / "out", scratch=folder / "scratch", workers=2)
+    adapt_encoder(spec, cases, heads, folder / "out", scratch=folder / "scratch", options=Options(workers=2))
     return folder / "out"
 
 
@@ -98,7 +99,6 @@ def test_a_stopped_run_resumes_to_the_same_weights(cases, tmp_path, monkeypatch)
             raise KeyboardInterrupt
         return contrastive_loss(*arguments)
 
-    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(adaptation, "contrastive_loss", stopping)
     with pytest.raises(KeyboardInterrupt):
         adapt(spec, cases, tmp_path)

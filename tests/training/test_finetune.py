@@ -12,22 +12,22 @@ import transformers as tf
 from peft import PeftModel
 from safetensors.torch import load_file, save_file
 
+from likecase.artefacts.ranks import run_ranks
 from likecase.config.load import built_in_strategy
 from likecase.config.training import Alignment
 from likecase.core.errors import UserError
 from likecase.generation.load import build_generator, load_generator
 from likecase.generation.tower import TowerFeatures
 from likecase.training.align import align_projector
-from likecase.training.finetune import add_lora
-from likecase.training.reports import recompute_activations, report_examples
-from tests.support.finetune_job import DECODING, SETTINGS, describe, run
+from likecase.training.lora import add_lora
+from likecase.training.passes import Pass
+from likecase.training.report_loss import ReportLoss
+from likecase.training.reports import report_examples
+from likecase.training.step import Options
+from tests.support.finetune_job import DECODING, SETTINGS, describe, run, weights
 from tests.support.generator_zoo import cases, drafts_of, spec_of
 
 SEEING = ["smolvlm", "gemma3", "llava", "llava-med", "composed"]
-
-
-def weights(out):
-    return load_file(out / "projector.safetensors") | load_file(out / "adapter_model.safetensors")
 
 
 def losses(out, split):
@@ -36,12 +36,16 @@ def losses(out, split):
 
 def examples_of(generator, evidence, strategy="cemrag"):
     tower = TowerFeatures(generator.vision, generator.device, None, 1)
-    return report_examples(generator, evidence, built_in_strategy(strategy), DECODING, tower), tower
+    return report_examples(ReportLoss(generator), evidence, built_in_strategy(strategy), DECODING, tower)
+
+
+def loss_of_three(examples, kept=1):
+    return examples.loss(Pass([0, 1, 2], list(map(examples.read, range(3))), [0, 100, 200], kept))
 
 
 def validation_loss(generator, strategy="cemrag"):
-    examples, _ = examples_of(generator, cases(12)[9:], strategy)
-    return examples.loss([0, 1, 2]).item() / sum(examples.terms)
+    examples = examples_of(generator, cases(12)[9:], strategy)
+    return loss_of_three(examples).item() / sum(examples.terms)
 
 
 @pytest.fixture(scope="module")
@@ -49,15 +53,12 @@ def unbroken(tmp_path_factory):
     return run(spec_of("composed"), cases(12), tmp_path_factory.mktemp("unbroken"))
 
 
-@pytest.mark.parametrize("recomputed", [False, True])
+@pytest.mark.parametrize("kept", [1, 0])
 @pytest.mark.parametrize("name", ["smolvlm", "gemma3", "llava"])
-def test_loss_and_gradients_equal_transformers_own_on_the_report_alone(name, recomputed):
+def test_loss_and_gradients_equal_transformers_own_on_the_report_alone(name, kept):
     spec, evidence = spec_of(name), cases(3)
     generator = build_generator(spec, "cpu").requires_grad_(True).train()
-    if recomputed:
-        recompute_activations(generator.model)
-    examples, _ = examples_of(generator, evidence)
-    ours = examples.loss([0, 1, 2])
+    ours = loss_of_three(examples_of(generator, evidence), kept)
     ours.backward()
 
     model, expected = tf.AutoModelForImageTextToText.from_pretrained(spec.weights.source), 0
@@ -124,7 +125,7 @@ def test_a_checkpoint_that_lacks_a_key_fails_by_name(tmp_path, unbroken, file, k
 
 def test_fine_tuning_starts_where_alignment_ended(tmp_path):
     spec, settings = spec_of("composed"), Alignment(epochs=4, batch_size=4, learning_rate=1e-2)
-    options = {"scratch": tmp_path / "scratch", "cache": None, "micro_batch": 4, "workers": 1}
+    options = {"scratch": tmp_path / "scratch", "cache": None, "options": Options()}
     align_projector(
         spec, cases(12)[:9], cases(12)[9:], built_in_strategy("image-only"), settings, DECODING, tmp_path, **options
     )
@@ -142,8 +143,7 @@ def test_trains_and_drafts_in_bfloat16_as_on_a_gpu(monkeypatch, name):
     generator = build_generator(spec_of(name), "cpu")
     add_lora(generator.model, SETTINGS)
     generator.projector.requires_grad_(True)
-    recompute_activations(generator.model)
-    examples_of(generator.train(), cases(3))[0].loss([0, 1, 2]).backward()
+    loss_of_three(examples_of(generator.train(), cases(3)), kept=0.5).backward()
     trained = [parameter for parameter in generator.parameters() if parameter.requires_grad]
     assert generator.model.dtype == torch.bfloat16
     assert all(parameter.dtype == torch.float32 and parameter.grad.isfinite().all() for parameter in trained)
@@ -153,7 +153,7 @@ def test_trains_and_drafts_in_bfloat16_as_on_a_gpu(monkeypatch, name):
 def test_a_report_past_the_context_is_cut_and_counted(caplog):
     generator = build_generator(spec_of("smolvlm"), "cpu")
     generator.context = 100
-    examples, _ = examples_of(generator, [cases(3)[0].model_copy(update={"reference": "Clear. " * 200})], "image-only")
+    examples = examples_of(generator, [cases(3)[0].model_copy(update={"reference": "Clear. " * 200})], "image-only")
     assert examples.lengths == [100]
     assert "1 reports lost their end" in caplog.text
 
@@ -167,30 +167,29 @@ def test_what_cannot_be_trained_is_refused(tmp_path):
 
 @pytest.mark.slow
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(tmp_path, unbroken, caplog):
-    job = describe(spec_of("composed"), cases(12), tmp_path / "job")
+    job = describe(spec_of("composed"), cases(12), tmp_path, signal.SIGKILL, 5)
     threads = {"OMP_NUM_THREADS": str(torch.get_num_threads())}
-    assert subprocess.run([sys.executable, *job, "5"], env=os.environ | threads).returncode == -signal.SIGKILL
+    assert subprocess.run(job, env=os.environ | threads).returncode == -signal.SIGKILL
     with caplog.at_level(logging.INFO, "likecase"):
-        resumed = run(spec_of("composed"), cases(12), tmp_path / "job")
+        resumed = run(spec_of("composed"), cases(12), tmp_path)
     assert "Resuming after step 4" in caplog.text
     torch.testing.assert_close(weights(resumed), weights(unbroken), atol=0, rtol=0)
 
 
 @pytest.mark.slow
-def test_two_ranks_agree_with_one(tmp_path, unbroken):
-    job = describe(spec_of("composed"), cases(12), tmp_path / "job")
-    loopback = "lo0" if sys.platform == "darwin" else "lo"
-    shared = {"MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": loopback}
-    shared |= {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
-    ranks = [
-        subprocess.Popen([sys.executable, *job], env=os.environ | shared | {"RANK": rank, "LOCAL_RANK": rank})
-        for rank in "01"
-    ]
-    try:
-        assert [rank.wait(timeout=300) for rank in ranks] == [0, 0]
-    finally:
-        for rank in ranks:
-            rank.kill()
-    assert len(list((tmp_path / "job/cache").glob("*.npy"))) == 2, "each rank stored its own share of the features"
-    torch.testing.assert_close(weights(tmp_path / "job/out"), weights(unbroken), atol=1e-4, rtol=0)
-    assert losses(tmp_path / "job/out", "train") == pytest.approx(losses(unbroken, "train"), rel=1e-5)
+def test_three_ranks_save_on_sigterm_and_two_go_on_to_the_weights_of_one(tmp_path, unbroken, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    with pytest.raises(UserError, match="told to stop"):
+        run_ranks(describe(spec_of("composed"), cases(12), tmp_path, signal.SIGTERM, 3), 3, 1)
+    assert torch.load(tmp_path / "scratch/resume.pt")["step"] == 2
+    assert len(list((tmp_path / "cache").glob("*.npy"))) == 3, "each rank stored its own share of the features"
+    run_ranks(describe(spec_of("composed"), cases(12), tmp_path), 2, 1)
+    torch.testing.assert_close(weights(tmp_path / "out"), weights(unbroken), atol=1e-4, rtol=0)
+    assert losses(tmp_path / "out", "train") == pytest.approx(losses(unbroken, "train"), rel=1e-5)
+
+
+def test_a_rank_that_dies_ends_the_others():
+    with pytest.raises(UserError, match=r"statuses \[None, 3\]"):
+        run_ranks(
+            [sys.executable, "-c", "import sys, time; sys.exit(3) if sys.argv[1] == '1' else time.sleep(99)"], 2, 1
+        )

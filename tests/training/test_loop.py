@@ -1,4 +1,6 @@
+import itertools
 import math
+import signal
 
 import pandas as pd
 import pytest
@@ -10,7 +12,10 @@ from transformers import get_cosine_schedule_with_warmup
 from likecase.config.training import Training
 from likecase.core.errors import UserError
 from likecase.training import loop
+from likecase.training.passes import Examples
 from likecase.training.schedule import learning_rate, plan_epoch, split
+from likecase.training.signals import Stopped
+from likecase.training.step import Options, Stepper
 
 SETTINGS = Training(epochs=3, batch_size=4, learning_rate=0.05, warmup_ratio=0.2, weight_decay=0.1)
 X, Y = torch.randn(10, 4, generator=torch.Generator().manual_seed(0)).split([3, 1], dim=1)
@@ -25,17 +30,17 @@ def new_model(dropout=0.0):
     return torch.nn.Sequential(torch.nn.Dropout(dropout), torch.nn.Linear(3, 1))
 
 
-def train(folder, settings=SETTINGS, dropout=0.0, micro_batch=3, identity="a", spoil=lambda calls, loss: loss):
+def train(folder, settings=SETTINGS, dropout=0.0, micro_batch=3, identity="a", spoil=lambda calls, loss: loss, **more):
     """The final weights, and how many training passes it took."""
     model, calls = new_model(dropout), []
 
-    def loss(indices):
+    def loss(part):
         calls.append(model.training)
-        return spoil(sum(calls), (model(X[indices]) - Y[indices]).square().sum())
+        return spoil(sum(calls), (model(torch.stack(part.inputs)) - Y[part.indices]).square().sum())
 
-    examples = loop.Examples(loss, [1] * 10, [1] * 10)
+    examples = Examples(loss, [1] * 10, [1] * 10, X.__getitem__, **more)
     folder.mkdir(exist_ok=True)
-    options = {"scratch": folder / "scratch", "identity": identity, "micro_batch": micro_batch}
+    options = {"scratch": folder / "scratch", "identity": identity, "options": Options(micro_batch, workers=2)}
     loop.fit(model, examples, examples, settings, folder, save=(folder / "saved").touch, **options)
     return torch.nn.utils.parameters_to_vector(model.parameters()), sum(calls)
 
@@ -47,8 +52,7 @@ def kill(calls, loss):
 
 
 @pytest.fixture
-def killed(tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+def killed(tmp_path):
     with pytest.raises(Killed):
         train(tmp_path / "killed", dropout=0.3, spoil=kill)
     assert not (tmp_path / "killed/saved").exists()
@@ -81,7 +85,51 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, killed):
     assert torch.equal(resumed, unbroken)
     assert passes < all_passes - 5
     assert (killed / "loss.csv").read_text() == (tmp_path / "whole/loss.csv").read_text()
-    assert not list((killed / "scratch").iterdir())
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("call", [1, 2, 3, 7, 8, 9])
+def test_a_signal_in_any_pass_stops_the_training_with_every_step_saved(tmp_path, number, call):
+    calls, handler = itertools.count(1), signal.getsignal(number)
+
+    def send(_, loss):
+        if next(calls) == call:
+            signal.raise_signal(number)
+        return loss
+
+    with pytest.raises(Stopped):
+        train(tmp_path, dropout=0.3, micro_batch=None, spoil=send)
+    assert signal.getsignal(number) == handler
+    resumed, passes = train(tmp_path, dropout=0.3, micro_batch=None)
+    # Three passes of validation, three of training and three of validation. The step that was cut is taken again.
+    assert passes == (9 if call < 4 else 6)
+    assert torch.equal(resumed, train(tmp_path / "whole", dropout=0.3, micro_batch=None)[0])
+    assert (tmp_path / "loss.csv").read_text() == (tmp_path / "whole/loss.csv").read_text()
+
+
+def test_weights_that_an_error_left_half_updated_are_not_saved(tmp_path, monkeypatch):
+    update, calls = Stepper.update, itertools.count(1)
+    monkeypatch.setattr(Stepper, "update", lambda *arguments: (update(*arguments), 1 / (next(calls) - 3)))
+    with pytest.raises(ZeroDivisionError):
+        train(tmp_path)
+    assert torch.equal(train(tmp_path)[0], train(tmp_path / "whole")[0])
+
+
+def test_running_out_of_memory_in_a_backward_pass_shrinks_the_passes_and_changes_nothing(tmp_path):
+    def full(gradient):
+        raise torch.OutOfMemoryError
+
+    def spoil(calls, loss):
+        # The second pass of a step, so that the first has left its gradient.
+        if calls == 2:
+            loss.register_hook(full)
+        return loss
+
+    shrunk, passes = train(tmp_path / "shrunk", micro_batch=2, spoil=spoil)
+    torch.testing.assert_close(shrunk, train(tmp_path / "whole")[0])
+    assert passes == 2 + 30
+    with pytest.raises(UserError, match="Lower the `batch_size`"):
+        train(tmp_path / "contrastive", spoil=spoil, whole=True)
 
 
 @pytest.mark.parametrize("change", [{"identity": "b"}, {"settings": SETTINGS.model_copy(update={"seed": 1})}])
@@ -117,7 +165,7 @@ def test_an_epoch_holds_every_example_once(lengths, size, epoch):
     assert len(batches) == math.ceil(len(lengths) / size)
 
 
-def test_batches_waste_little_on_padding():
+def test_a_batch_holds_prompts_of_like_length():
     lengths = torch.randint(100, 500, (2000,), generator=torch.Generator().manual_seed(0)).tolist()
 
     def waste(batches):

@@ -17,6 +17,7 @@ from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence
 from likecase.training.align import align_projector
 from likecase.training.finetune import finetune
+from likecase.training.step import Options
 from tests.support.generator_zoo import as_spec, drafts_of
 from tests.support.tiny_generators import CORPUS, tiny_chat
 
@@ -44,7 +45,7 @@ def test_an_image_only_generator_reads_unseen_phantoms(tmp_path):
     tower = {"kind": "transformers", "weights": "facebook/dinov2-small"}
     spec = as_spec({"kind": "composed", "tower": tower, "grid": 4, "weights": language["weights"]})
     decoding, cache = Decoding(max_new_tokens=96), FeatureCache(tmp_path / "features")
-    options = {"scratch": tmp_path / "scratch", "cache": cache, "micro_batch": 16, "workers": 1}
+    options = {"scratch": tmp_path / "scratch", "cache": cache, "options": Options()}
     aligned, tuned = tmp_path / "aligned", tmp_path / "tuned"
     aligned.mkdir()
     tuned.mkdir()

@@ -1,8 +1,10 @@
 from likecase.artefacts.job import Job
 from likecase.config.encoders import AdaptedEncoder
 from likecase.training.adaptation import adapt_encoder
+from likecase.training.step import Options
 
 
 def main(job: Job) -> None:
     spec, cases = job.setting("encoder", AdaptedEncoder), job.cases()
-    adapt_encoder(spec, cases, job.parent_if_any("trained"), job.out, scratch=job.scratch, workers=job.threads)
+    options = Options(save_seconds=job.context["save_seconds"], workers=job.threads)
+    adapt_encoder(spec, cases, job.parent_if_any("trained"), job.out, scratch=job.scratch, options=options)

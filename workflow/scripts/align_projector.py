@@ -1,5 +1,5 @@
 from likecase.artefacts.job import Job
-from likecase.artefacts.ranks import on_ranks
+from likecase.artefacts.ranks import on_ranks, training_options
 from likecase.cohort.store import cases_of, select_cases
 from likecase.cohort.trained_on import write_trained_on
 from likecase.config.generators import Decoding, GeneratorSpec
@@ -23,7 +23,6 @@ def main(job: Job) -> None:
         job.out,
         scratch=job.scratch,
         cache=FeatureCache(job.cache),
-        micro_batch=job.context["micro_batch"],
-        workers=job.threads,
+        options=training_options(job),
     )
     write_trained_on(job.out, train)

@@ -1,7 +1,7 @@
 import pandas as pd
 
 from likecase.artefacts.job import Job
-from likecase.artefacts.ranks import on_ranks
+from likecase.artefacts.ranks import on_ranks, training_options
 from likecase.cohort.store import select_cases
 from likecase.cohort.trained_on import write_trained_on
 from likecase.concepts.store import top_concepts
@@ -31,8 +31,7 @@ def main(job: Job) -> None:
         job.out,
         scratch=job.scratch,
         cache=FeatureCache(job.cache),
-        micro_batch=job.context["micro_batch"],
-        workers=job.threads,
+        options=training_options(job),
     )
     write_trained_on(job.out, train)
 

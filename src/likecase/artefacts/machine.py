@@ -7,6 +7,7 @@ import resource
 import shutil
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -64,8 +65,6 @@ def has_gpu() -> bool:
 
 
 def describe_machine(threads: int) -> dict[str, Any]:
-    torch = sys.modules.get("torch")
-    gpus = [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())] if torch else []
     return {
         "python": platform.python_version(),
         "packages": installed(PACKAGES),
@@ -74,16 +73,25 @@ def describe_machine(threads: int) -> dict[str, Any]:
         "threads": threads,
         "cpu_seconds": round(sum(os.times()[:4]), 1),
         "memory_gb": round(psutil.virtual_memory().total / 2**30),
-        "gpus": gpus,
+        "gpus": _gpus(),
         "host": platform.node(),
         "slurm_job_id": os.environ.get("SLURM_JOB_ID"),
     }
 
 
+def _gpus() -> list[str]:
+    """No error may escape: the job's work is done by now, and would be thrown away."""
+    if torch := sys.modules.get("torch"):
+        with suppress(Exception):
+            return [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
+    return []
+
+
 def _cpu() -> str:
-    info = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.*)", info.read_text(encoding="utf-8")) if info.exists() else None
-    return named[1] if named else platform.machine()
+    with suppress(OSError):
+        if named := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text("utf-8", "replace")):
+            return named[1]
+    return platform.machine()
 
 
 def peak_memory_mb() -> int:

@@ -1,64 +1,107 @@
-"""Runs a training script once for each GPU of the job, under accelerate."""
+"""Runs a training script once for each GPU of the job. As a module, it is one of those ranks."""
 
 import os
-import socket
 import subprocess
 import sys
-from collections.abc import Callable
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-
-import torch
 
 from likecase.artefacts.frozen import frozen_plan
 from likecase.artefacts.job import Job, script
-from likecase.artefacts.launch import show_log
+from likecase.artefacts.launch import collect_less, show_log
 from likecase.core.errors import UserError
+from likecase.core.files import read_json, write_json
+from likecase.models.devices import count_gpus
+from likecase.training.ranks import Rank, joined, this_rank
+from likecase.training.signals import Stopped, deferred_stop
+from likecase.training.step import Options
 
-RANK_VARIABLE = "LIKECASE_IS_RANK"
-FAILURE = "failure.txt"
+FAILURE = "failure.json"
+SECONDS_TO_SAVE = 120
+
+
+def training_options(job: Job) -> Options:
+    """From the rule's context, which holds the `compute` keys."""
+    return Options(**{key: job.context[key] for key in ("micro_batch", "save_seconds", "compile")}, workers=job.threads)
 
 
 def on_ranks(train: Callable[[Job], None]) -> Callable[[Job], None]:
     """Wraps a training's `main`. With several ranks it starts them, and each then runs the script again."""
 
     def main(job: Job) -> None:
-        ranks = job.notes["ranks"] = job.context["ranks"] or max(torch.cuda.device_count(), 1)
-        if ranks == 1 or RANK_VARIABLE in os.environ:
+        gpus = count_gpus()
+        ranks = job.notes["ranks"] = job.context["ranks"] or max(gpus, 1)
+        if 0 < gpus < ranks:
+            raise UserError(f"`compute.training_ranks` is {ranks}, but this job has {gpus} GPUs. Remove or lower it.")
+        if ranks == 1 or this_rank().total > 1:
             train(job)
         else:
-            _launch(job, ranks)
+            threads = max(job.threads // ranks, 1)
+            run_ranks([sys.executable, "-P", "-m", __name__, job.record.folder, job.out, str(threads)], ranks, threads)
 
     return main
 
 
-def _launch(job: Job, ranks: int) -> None:
-    threads = str(max(job.threads // ranks, 1))
-    # The launcher's `--multi_gpu` means one process for each rank; without a GPU they talk through gloo instead.
-    options = f"--multi_gpu --num_processes {ranks} --num_machines 1 --mixed_precision no --dynamo_backend no"
-    meeting = f"--main_process_ip 127.0.0.1 --main_process_port {_free_port()}"
-    command = [sys.executable, "-m", "accelerate.commands.launch", *options.split(), *meeting.split()]
-    environment = os.environ | {RANK_VARIABLE: "1", "OMP_NUM_THREADS": threads}
+def run_ranks(command: Sequence[str | Path], count: int, threads: int) -> None:
+    """Runs a program that calls `as_rank`, once for each rank. If one fails or a signal comes, all are told to stop."""
+    environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
     if sys.platform == "linux":
         environment |= {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
-    if not torch.cuda.is_available():
-        environment["ACCELERATE_USE_CPU"] = "true"
-    done = subprocess.run([*command, "-m", __name__, job.record.folder, job.out, threads], env=environment, check=False)
-    if (job.out / FAILURE).exists():
-        raise UserError((job.out / FAILURE).read_text(encoding="utf-8"))
-    done.check_returncode()
+    with tempfile.TemporaryDirectory(prefix="likecase-ranks-") as folder, deferred_stop() as stop:
+        ranks = [
+            subprocess.Popen([*command, str(number), str(count), folder], stdin=subprocess.PIPE, env=environment)
+            for number in range(count)
+        ]
+        while None in (codes := [rank.poll() for rank in ranks]) and not any(codes) and not stop.is_set():
+            time.sleep(0.1)
+        _end(ranks)
+        if (failure := Path(folder, FAILURE)).exists():
+            message, private = read_json(failure)
+            raise UserError(message, private=private)
+        if stop.is_set():
+            raise Stopped
+        if any(codes):
+            raise UserError(
+                f"The training's ranks ended with the statuses {codes}; -9 usually means too little memory. The log "
+                "has their errors. Run the same command again: it goes on from its last save."
+            )
 
 
-def _free_port() -> int:
-    """Jobs that share a node must not meet on one port."""
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return int(server.getsockname()[1])
+def _end(ranks: list[subprocess.Popen[bytes]]) -> None:
+    deadline = time.monotonic() + SECONDS_TO_SAVE
+    for rank in ranks:
+        rank.terminate()
+    for rank in ranks:
+        with rank:
+            with suppress(subprocess.TimeoutExpired):
+                rank.wait(max(deadline - time.monotonic(), 0))
+            rank.kill()
+
+
+def as_rank(work: Callable[[], object]) -> None:
+    """Does `work` as the rank that `run_ranks` started this process for."""
+    number, count, folder = sys.argv[-3:]
+    threading.Thread(target=_follow_launcher, daemon=True).start()
+    try:
+        with joined(Rank(int(number), int(count)), Path(folder, "meeting")):
+            work()
+    except UserError as error:
+        write_json(Path(folder, FAILURE), [str(error), list(error.private)])
+        sys.exit(1)
+
+
+def _follow_launcher() -> None:
+    """Ends this rank when the launcher dies and so closes its pipe. It would otherwise train on without the lock."""
+    os.read(0, 1)
+    os._exit(1)
 
 
 if __name__ == "__main__":
+    collect_less()
     show_log()
     rank_job = Job(frozen_plan().jobs[sys.argv[1]], Path(sys.argv[2]), int(sys.argv[3]))
-    try:
-        script(rank_job.record.rule)["main"](rank_job)
-    except UserError as error:
-        (rank_job.out / FAILURE).write_text(str(error), encoding="utf-8")
-        sys.exit(1)
+    as_rank(lambda: script(rank_job.record.rule)["main"](rank_job))

@@ -40,7 +40,8 @@ def _attach_adapter(model: Any, folder: Path) -> None:
     try:
         config = LoraConfig.from_peft_type(**read_json(folder / "adapter_config.json"))
         config.base_model_name_or_path = None
-        adapted = get_peft_model(model, config)
+        # In the model's precision, to which training rounded the adapter in every product too.
+        adapted = get_peft_model(model, config, autocast_adapter_dtype=False)
     except (OSError, ValueError) as error:
         raise unreadable(str(folder), error) from error
     base = {name: tensor for name, tensor in adapted.state_dict().items() if ".lora_" not in name}

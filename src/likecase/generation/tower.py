@@ -1,6 +1,7 @@
 """A generator's frozen tower features: from the cache where they fit on disk, and computed afresh where not."""
 
 import logging
+import math
 import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from filelock import FileLock
 
+from likecase.core.errors import UserError
 from likecase.core.progress import Progress
 from likecase.core.read_ahead import read_ahead, unchanged
 from likecase.generation.generator import Vision
@@ -43,12 +45,22 @@ class TowerFeatures:
             self.cache = FeatureCache(self.cache.folder)
 
     def get(self, cases: Sequence[Evidence]) -> torch.Tensor:
-        missing = self._missing(cases)
-        rows = dict(zip((case.image_hash for case in missing), self._compute(missing), strict=True))
-        stored = [case.image_hash for case in cases if case.image_hash not in rows]
-        if self.cache is not None and stored:
-            rows.update(zip(stored, self.cache.get(stored), strict=True))
-        return torch.from_numpy(np.stack([rows[case.image_hash] for case in cases]))
+        return self.features(list(read_ahead(self.read, cases, self.workers, len(cases))))
+
+    def read(self, case: Evidence) -> np.ndarray | torch.Tensor:
+        """The case's stored features, or else its pixels. Thread safe, so that a training can read ahead."""
+        if self.cache is not None and not self.cache.missing([case.image_hash]):
+            row: np.ndarray = self.cache.get([case.image_hash])[0]
+            return row
+        return self._pixels(case)
+
+    def features(self, images: Sequence[np.ndarray | torch.Tensor]) -> torch.Tensor:
+        """The features of what `read` gave."""
+        computed = self._compute(image for image in images if isinstance(image, torch.Tensor))
+        return torch.from_numpy(np.stack([one if isinstance(one, np.ndarray) else next(computed) for one in images]))
+
+    def _pixels(self, case: Evidence) -> torch.Tensor:
+        return unchanged(self.vision.read, {case.image: case.image_hash})(case.image)
 
     def _missing(self, cases: Sequence[Evidence]) -> list[Evidence]:
         return [case for case in _distinct(cases) if self.cache is None or self.cache.missing([case.image_hash])]
@@ -57,7 +69,8 @@ class TowerFeatures:
         progress = Progress("tower features", len(cases))
         chunk: dict[str, np.ndarray] = {}
         due = time.monotonic() + CHUNK_SECONDS
-        for case, row in zip(cases, self._compute(cases), strict=True):
+        pixels = read_ahead(self._pixels, cases, self.workers, 2 * IMAGES_PER_GPU_BATCH)
+        for case, row in zip(cases, self._compute(pixels), strict=True):
             if (size := row.nbytes * total) > DISK_BUDGET_BYTES:
                 log.info("Tower features would take %.0f GB of disk, so they are computed when needed.", size / 1e9)
                 return
@@ -67,15 +80,20 @@ class TowerFeatures:
                 cache.put(list(chunk), np.stack(list(chunk.values())))
                 chunk, due = {}, time.monotonic() + CHUNK_SECONDS
 
-    def _compute(self, cases: Sequence[Evidence]) -> Iterator[np.ndarray]:
+    def _compute(self, pixels: Iterator[torch.Tensor]) -> Iterator[np.ndarray]:
         # A CPU gains little from batches, and singly a feature is the same to the last bit whichever job computes it.
         on_gpu = self.device.type == "cuda"
-        read = unchanged(self.vision.read, {case.image: case.image_hash for case in cases})
-        pixels = read_ahead(read, (case.image for case in cases), self.workers, 2 * IMAGES_PER_GPU_BATCH)
         while batch := list(islice(pixels, IMAGES_PER_GPU_BATCH if on_gpu else 1)):
             with torch.no_grad():
                 features = self.vision.tower(torch.stack(batch).to(self.device))
-            yield from features.to("cpu", torch.float16 if on_gpu else torch.float32).numpy()
+            largest = features.abs().max().item()
+            if not math.isfinite(largest):
+                raise UserError(
+                    "The generator's tower gave numbers that are not finite. On a GPU, set its `precision` to bfloat16 "
+                    "or float32; otherwise its weights are damaged."
+                )
+            halved = on_gpu and largest <= torch.finfo(torch.float16).max
+            yield from features.to("cpu", torch.float16 if halved else torch.float32).numpy()
 
 
 def _distinct(cases: Sequence[Evidence]) -> list[Evidence]:

@@ -4,6 +4,7 @@ Torch sends float32 products to MKL, which runs at under half the speed on AMD p
 torch, but only its compiler calls it for these. The results differ by rounding alone.
 """
 
+import os
 import platform
 from typing import Any
 
@@ -14,6 +15,17 @@ SMALLEST_WEIGHT = 2**16
 # oneDNN adds term by term. Back through an output layer, a sum over the vocabulary would be off by 1e-4.
 LONGEST_SUM = 2**14
 PACKING_BUDGET_BYTES = 2 * 10**9
+KERNELS_KEPT = 64
+
+
+def keep_few_kernels() -> None:
+    """For a training, where nearly every pass has a new number of rows. It must come before the first product.
+
+    oneDNN compiles a kernel for each shape, and it and torch each keep the last 1,024. Those take half a gigabyte, and
+    lie scattered among the activations, whose freed memory then cannot be joined up and used again.
+    """
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, str(KERNELS_KEPT))
 
 
 def use_onednn(model: nn.Module, pack: bool = False) -> None:

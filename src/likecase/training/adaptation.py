@@ -11,16 +11,17 @@ from torch import Tensor, nn
 from likecase.config.encoders import AdaptedEncoder, PairedEncoder
 from likecase.core.errors import UserError
 from likecase.core.hashing import digest, draw, hash_file
-from likecase.embeddings.extract import read_batches
+from likecase.core.read_ahead import unchanged
 from likecase.encoders.base import Encoder
 from likecase.encoders.heads import HEADS
 from likecase.encoders.load import load_encoder
 from likecase.encoders.lora import attach_lora
 from likecase.training.contrastive import contrastive_loss
-from likecase.training.loop import Examples, fit
-from likecase.training.ranks import join_ranks
+from likecase.training.loop import fit
+from likecase.training.passes import Examples, Pass
+from likecase.training.step import Options
 
-# Small enough that decoding overlaps the tower's work, and that the frozen layers' activations stay small.
+# Small enough that the frozen layers' activations stay small.
 IMAGES_AT_ONCE = 32
 
 
@@ -39,7 +40,7 @@ class Adapting(nn.Module):
 
 
 def adapt_encoder(
-    spec: AdaptedEncoder, cases: pd.DataFrame, base_trained: Path | None, out: Path, *, scratch: Path, workers: int
+    spec: AdaptedEncoder, cases: pd.DataFrame, base_trained: Path | None, out: Path, *, scratch: Path, options: Options
 ) -> None:
     """Trains on the training split, and writes all that `load_encoder(spec, out)` needs.
 
@@ -48,7 +49,7 @@ def adapt_encoder(
     train, val = (cases[cases["split"] == split] for split in ("train", "val"))
     if train["text"].nunique() < 2:
         raise UserError("Adapting an encoder needs at least two different reports in the training split. Add cases.")
-    encoder = load_encoder(spec.base, base_trained, join_ranks().device)
+    encoder = load_encoder(spec.base, base_trained)
     # Gradients underflow in float16.
     if encoder.precision == "float16":
         encoder.precision = "bfloat16"
@@ -68,28 +69,27 @@ def adapt_encoder(
     data = [digest(part[["image_hash", "text"]].to_numpy().tolist()) for part in (train, val)]
     fit(
         Adapting(encoder),
-        _examples(encoder, train, workers),
-        _examples(encoder, val, workers),
+        _examples(encoder, train),
+        _examples(encoder, val),
         spec,
         out,
         save=save,
         scratch=scratch,
         identity=[data, hash_file(heads) if heads else None],
-        micro_batch=None,
+        options=options,
     )
 
 
-def _examples(encoder: Encoder, cases: pd.DataFrame, workers: int) -> Examples:
-    hashes = dict(zip(cases["image"], cases["image_hash"], strict=True))
+def _examples(encoder: Encoder, cases: pd.DataFrame) -> Examples:
+    paths = list(cases["image"])
+    read = unchanged(encoder.read, dict(zip(paths, cases["image_hash"], strict=True)))
 
-    def loss(rows: list[int]) -> Tensor:
-        batch = cases.iloc[rows]
-        pixels = read_batches(encoder, list(batch["image"]), IMAGES_AT_ONCE, workers, hashes)
-        images = torch.cat([encoder.embed_pixels(part) for part in pixels])
-        report, distinct = pd.factorize(batch["text"])
+    def loss(part: Pass) -> Tensor:
+        images = torch.cat([encoder.embed_pixels(some) for some in torch.stack([*part.inputs]).split(IMAGES_AT_ONCE)])
+        report, distinct = pd.factorize(cases["text"].iloc[list(part.indices)])
         texts = encoder.embed_texts(list(distinct))
         own = torch.tensor(report, device=images.device)
-        return contrastive_loss(images, texts, own, encoder.temperature) * len(rows)
+        return contrastive_loss(images, texts, own, encoder.temperature) * len(images)
 
     # Equal lengths keep batches random. Grouped by length, a batch would hold many copies of one template report.
-    return Examples(loss, terms=[1] * len(cases), lengths=[1] * len(cases))
+    return Examples(loss, [1] * len(cases), [1] * len(cases), lambda row: read(paths[row]), whole=True)

@@ -14,9 +14,10 @@ from likecase.generation.load import build_generator
 from likecase.generation.projector import LinearProjector
 from likecase.generation.tower import TowerFeatures
 from likecase.models.feature_cache import FeatureCache
+from likecase.models.onednn import keep_few_kernels
 from likecase.records import Evidence
-from likecase.training.ranks import join_ranks
 from likecase.training.reports import shared_tower, train_on_reports
+from likecase.training.step import Options
 
 IMAGES_SAMPLED = 128
 
@@ -32,12 +33,12 @@ def align_projector(
     *,
     scratch: Path,
     cache: FeatureCache | None,
-    micro_batch: int,
-    workers: int,
+    options: Options,
 ) -> None:
+    keep_few_kernels()
     torch.manual_seed(settings.seed)
-    generator = build_generator(spec, join_ranks().device)
-    tower = shared_tower(generator, [*train, *val], cache, workers)
+    generator = build_generator(spec)
+    tower = shared_tower(generator, [*train, *val], cache, options.workers)
     standardise_projector(generator, tower, train, settings.seed)
     train_on_reports(
         spec,
@@ -50,7 +51,7 @@ def align_projector(
         decoding,
         out,
         scratch=scratch,
-        micro_batch=micro_batch,
+        options=options,
     )
 
 

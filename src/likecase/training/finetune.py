@@ -1,13 +1,9 @@
 """Supervised fine-tuning (CEMRAG, Appendix B): LoRA on the language model, with the projector, under a frozen tower."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import torch
-from peft import LoraConfig, get_peft_model
-from transformers.pytorch_utils import Conv1D
 
 from likecase.config.generators import Decoding, GeneratorSpec
 from likecase.config.strategies import Strategy
@@ -18,10 +14,12 @@ from likecase.findings.observations import NO_FINDING
 from likecase.generation.checkpoint import PROJECTOR, load_checkpoint
 from likecase.generation.load import build_generator
 from likecase.models.feature_cache import FeatureCache
+from likecase.models.onednn import keep_few_kernels
 from likecase.records import Evidence
 from likecase.training.align import standardise_projector
-from likecase.training.ranks import join_ranks
+from likecase.training.lora import add_lora
 from likecase.training.reports import shared_tower, train_on_reports
+from likecase.training.step import Options
 
 
 def finetune(
@@ -36,13 +34,13 @@ def finetune(
     *,
     scratch: Path,
     cache: FeatureCache | None,
-    micro_batch: int,
-    workers: int,
+    options: Options,
 ) -> None:
     """`aligned` is what `align_projector` wrote. Without it, a composed generator starts from a random projector."""
+    keep_few_kernels()
     torch.manual_seed(settings.seed)
-    generator = build_generator(spec, join_ranks().device)
-    tower = shared_tower(generator, [*train, *val], cache, workers)
+    generator = build_generator(spec)
+    tower = shared_tower(generator, [*train, *val], cache, options.workers)
     if aligned is None:
         standardise_projector(generator, tower, train, settings.seed)
     else:
@@ -60,7 +58,7 @@ def finetune(
         decoding,
         out,
         scratch=scratch,
-        micro_batch=micro_batch,
+        options=options,
         start=hash_file(aligned / PROJECTOR) if aligned else None,
     )
 
@@ -69,20 +67,3 @@ def weigh_abnormal(cases: Sequence[Evidence], weight: int) -> list[Evidence]:
     """Repeats the cases that have a finding, since a model that sees mostly normal reports learns to write those."""
     abnormal = [case for case in cases if weight > 1 and NO_FINDING not in stated_observations(case.reference)]
     return [*cases, *abnormal * (weight - 1)]
-
-
-def add_lora(model: Any, settings: FineTuning) -> Any:
-    """Adapts every linear layer of the decoder, in place, and returns peft's wrapper."""
-    linear = {module for module in model.get_decoder().modules() if isinstance(module, torch.nn.Linear | Conv1D)}
-    linear.discard(model.get_output_embeddings())
-    # Whole paths, since a tower inside the same model has layers with the same last names.
-    names = [name for name, module in model.named_modules() if module in linear]
-    patterns = sorted({re.sub(r"(?<=\.)\d+(?=\\\.)", r"\\d+", re.escape(name)) for name in names})
-    config = LoraConfig(
-        r=settings.lora_rank,
-        lora_alpha=settings.lora_alpha,
-        lora_dropout=settings.lora_dropout,
-        target_modules="|".join(patterns),
-        task_type="CAUSAL_LM",
-    )
-    return get_peft_model(model, config)

@@ -1,6 +1,8 @@
-"""The timed checkpoint from which a killed training goes on."""
+"""How far a training has come, and the checkpoint from which it goes on after a kill."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,7 @@ import torch
 
 from likecase.core.files import FORMAT_VERSION, atomic_write
 from likecase.models.strict_loading import DAMAGED
+from likecase.training.ranks import this_rank
 
 log = logging.getLogger(__name__)
 
@@ -20,35 +23,48 @@ class Resume:
     ) -> None:
         self.path = folder / "resume.pt"
         self.identity, self.parameters, self.optimiser = f"{FORMAT_VERSION}-{identity}", parameters, optimiser
+        self.step, self._unsaved = 0, False
+        self.losses: list[list[Any]] = []
 
-    def save(self, step: int, losses: list[Any]) -> None:
+    @contextmanager
+    def advancing(self, losses_row: list[Any]) -> Iterator[None]:
+        """Counts the step whose update the block makes. Weights that it leaves half updated are never saved."""
+        self._unsaved = False
+        yield
+        self.losses.append(losses_row)
+        self.step, self._unsaved = self.step + 1, True
+
+    def save(self) -> None:
+        """Does nothing on other ranks than the main one, or if no step was taken since the last save."""
+        if not (self._unsaved and this_rank().is_main):
+            return
         # What a kill in the middle of a save left behind.
         for leftover in self.path.parent.glob(f".{self.path.name}.*.part"):
             leftover.unlink(missing_ok=True)
         state = {
             "identity": self.identity,
-            "step": step,
-            "losses": losses,
+            "step": self.step,
+            "losses": self.losses,
             "parameters": {name: parameter.detach() for name, parameter in self.parameters.items()},
             "optimiser": self.optimiser.state_dict(),
         }
         with atomic_write(self.path) as temporary:
             torch.save(state, temporary)
+        self._unsaved = False
 
-    def restore(self) -> tuple[int, list[Any]]:
-        """The steps already taken, and their losses."""
+    def restore(self) -> None:
         if not self.path.exists():
-            return 0, []
+            return
         try:
             state = torch.load(self.path, "cpu", weights_only=True)
         except DAMAGED:
             log.warning("Starting afresh: %s is damaged.", self.path)
-            return 0, []
+            return
         if state["identity"] != self.identity:
             log.warning("Starting afresh: %s was made with other settings or data.", self.path)
-            return 0, []
+            return
         for name, parameter in self.parameters.items():
             parameter.detach().copy_(state["parameters"][name])
         self.optimiser.load_state_dict(state["optimiser"])
-        log.info("Resuming after step %d.", state["step"])
-        return state["step"], state["losses"]
+        self.step, self.losses = state["step"], state["losses"]
+        log.info("Resuming after step %d.", self.step)

@@ -11,7 +11,7 @@ BATCHES_SORTED_TOGETHER = 16
 
 
 def plan_epoch(prompt_lengths: Sequence[int], settings: Training, epoch: int) -> list[list[int]]:
-    """Shuffled batches that hold every example once, each with prompts of like length.
+    """Shuffled batches that hold every example once, each with prompts of like length, which share out evenly.
 
     The target's length plays no part: it would gather the normal reports, which are short, into batches of their own.
     """
