@@ -25,9 +25,11 @@ def launch(script):
     """The command that runs the frozen copy of a script on a job of the frozen plan."""
     in_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
     return (
+        # SLURM sends SIGTERM to every process. The shell and the log must last while a training saves.
+        "trap : TERM; "
         'PYTHONPATH="${{LIKECASE_CODE:-results/runs}}${{PYTHONPATH:+:$PYTHONPATH}}" '
         f"{'python' if in_conda else shlex.quote(sys.executable)} -P -m likecase.artefacts.launch {script} "
-        "{threads} {output:q} 2>&1 | tee {log:q}"
+        "{threads} {output:q} 2>&1 | (trap '' TERM; tee {log:q})"
     )
 
 
