@@ -13,7 +13,7 @@ experiments:
   # CEMRAG: the generator sees the image, and the concepts, the neighbours' reports or both.
   demo:
     dataset: chest-phantoms # the only key that is required
-    encoder: dinov2-minilm # a catalogue entry: add your own under `encoders:`
+    encoder: dinov2-regions # a catalogue entry: add your own under `encoders:`
     retrieval: {k: 3, exclude: patient}
     concepts: {vocabulary_size: 60, top: 5}
     baselines: [constant, random, copy, consensus]
@@ -26,7 +26,7 @@ experiments:
   # A vision tower joined to a language model: its projector is aligned, then both are tuned with LoRA.
   demo-finetuned:
     dataset: chest-phantoms
-    encoder: dinov2-minilm
+    encoder: dinov2-regions
     generators: [dinov2-smollm2]
     regimes: [zero-shot, sft]
     strategies: [image-only]

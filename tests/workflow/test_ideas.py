@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from likecase.core.errors import UserError
+from likecase.drafting.drafter import Drafter
 from likecase.records import read_drafts
 from likecase.records.store import read_systems
 from tests.support.project import changed, dry, records, run_here, write_project
@@ -88,6 +89,16 @@ def test_its_ranking_serves_copy_and_the_prompts(project):
         assert [neighbour.case_id for neighbour in mine.neighbours] in last
         assert copy.text == mine.neighbours[0].text
         assert mine.prompt.startswith(f"Indication: {project[3]['History'][mine.case_id]}\nSimilar reports: 1. ")
+
+
+def test_a_new_image_is_drafted_with_the_fields_that_it_is_given(project, monkeypatch):
+    monkeypatch.chdir(project[0])
+    stored = drafts(project, "small/zero-shot/mine")[0]
+    drafter = Drafter("mine/retrieval.k=2,split_seed=1", "small/zero-shot/mine")
+    assert drafter(stored.image)[0].prompt == stored.prompt
+    assert drafter(stored.image, fields={"indication": "a fall"})[0].prompt.startswith("Indication: a fall\n")
+    with pytest.raises(UserError, match="reads the field `age`"):
+        drafter(stored.image, fields={"age": "50"})
 
 
 def test_an_imported_system_has_every_case_and_the_missing_ones_are_marked(project):

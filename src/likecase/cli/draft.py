@@ -9,6 +9,7 @@ import typer
 
 from likecase import NOTICE
 from likecase.cli.options import Results
+from likecase.core.errors import UserError
 
 if TYPE_CHECKING:
     from likecase.records import Draft
@@ -24,6 +25,9 @@ def draft(
     patient: Annotated[
         str | None, typer.Option(help="The id of the images' patient, whose cases are kept out.")
     ] = None,
+    field: Annotated[
+        list[str] | None, typer.Option(help="NAME=TEXT for a prompt's placeholder, such as indication=cough.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list with one object for each image.")] = False,
     page: Annotated[
         Path | None, typer.Option(help="Also write the drafts and their evidence as one HTML file.")
@@ -36,8 +40,10 @@ def draft(
     set_environment()
     from likecase.drafting.drafter import Drafter
 
+    if not all("=" in given for given in field or []):
+        raise UserError("Write --field as NAME=TEXT, such as --field 'indication=cough and fever'.")
     drafter = Drafter(experiment, system, results)
-    drafts = drafter(images, patient)
+    drafts = drafter(images, patient, dict(given.split("=", 1) for given in field or []))
     if page:
         drafter.write_page(page, drafts)
     remarks = {"notice": NOTICE, "synthetic_archive": drafter.synthetic}

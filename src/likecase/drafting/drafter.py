@@ -1,6 +1,6 @@
 """`likecase.Drafter`: one system of a finished experiment, ready for new images."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from likecase.artefacts.record import ancestry
 from likecase.concepts.predicted import ConceptProbes
 from likecase.config.encoders import EncoderSpec
+from likecase.core.errors import UserError
 from likecase.drafting.queries import as_queries, find_images
 from likecase.drafting.replay import Replay
 from likecase.encoders.base import Encoder
@@ -33,14 +34,22 @@ class Drafter:
         self._key = table.key(self.system, safest)
         self._archive = self._collected.cases("archive")
 
-    def __call__(self, paths: str | Path | Iterable[str | Path], patient: str | None = None) -> list[Draft]:
+    def __call__(
+        self, paths: str | Path | Iterable[str | Path], patient: str | None = None, fields: Mapping[str, str] = {}
+    ) -> list[Draft]:
         """One draft for each image, with its path as `case_id`. A folder stands for the images in it.
 
-        `patient` keeps that patient's cases out of the evidence.
+        `patient` keeps that patient's cases out of the evidence. `fields` are the images' own, such as `indication`.
         """
+        asked = {role for job in self._collected.opened.values() for role in job.parents("field")}
+        if unknown := sorted(fields.keys() - asked):
+            raise UserError(
+                f"No system here reads the field `{unknown[0]}`. Known: {', '.join(sorted(asked)) or 'none'}."
+            )
         images = find_images([paths] if isinstance(paths, str | Path) else paths)
         cohort = self._collected.once(self._collected.cases)
         queries = as_queries(images, pd.concat([cohort, self._archive], join="inner"), patient)
+        queries["fields"] = [fields] * len(queries)
         # Two copies of a known image share its case id, which the stages take to be unique.
         distinct = queries.drop_duplicates("image_hash", ignore_index=True)
         drafts = {draft.image_hash: draft for draft in self._collected.apply(distinct, self._key)}

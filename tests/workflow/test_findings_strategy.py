@@ -1,0 +1,46 @@
+"""The strategy `findings`: the report's own observations in training, and the predicted ones at test."""
+
+from likecase.artefacts.job import script
+from likecase.findings.labeler import stated_observations
+from likecase.generation.evidence import gather_evidence
+from likecase.records import Evidence, read_drafts
+from likecase.retrieval.store import findings_of
+from likecase.training.finetune import weigh_abnormal
+from tests.support.archives import frame
+from tests.support.project import clinic_rows, records, run_here, write_project
+from tests.support.trees import write_table
+
+
+def test_the_list_has_one_order_and_no_word_for_a_normal_image():
+    named = [["Pleural Effusion", "Cardiomegaly"], ["No Finding"]]
+    listed = [case.fields["findings"] for case in gather_evidence(frame(["", ""]), None, None, None, named)]
+    assert listed == ["cardiomegaly, pleural effusion", ""]
+
+
+def test_abnormal_cases_are_repeated():
+    blank = dict.fromkeys(("case_id", "group_id", "image", "image_hash"), "")
+    normal, abnormal = (Evidence(**blank, reference=text) for text in ("No effusion.", "Small effusion."))
+    assert weigh_abnormal([normal, abnormal], 3) == [normal, abnormal, abnormal, abnormal]
+
+
+def test_training_is_told_the_truth_and_a_test_case_only_what_the_probes_predict(tmp_path, monkeypatch):
+    only = {"regimes": ["sft"], "strategies": ["findings"], "baselines": [], "grounding": None}
+    config, trained = write_project(tmp_path, **only), []
+    namespace = script("finetune_generator")["_evidence"].__globals__
+    real = namespace["finetune"]
+    monkeypatch.setitem(namespace, "finetune", lambda *args, **more: trained.extend(args[2]) or real(*args, **more))
+    run_here(tmp_path, config, ["generations"])
+    told = [set(filter(None, case.fields["findings"].split(", "))) for case in trained]
+    assert any(told) and told == [
+        {n.lower() for n in stated_observations(c.reference) - {"No Finding"}} for c in trained
+    ]
+
+    drafts = read_drafts(tmp_path / "results/generations/mine/exclude-patient/small/sft/findings.jsonl")
+    (record,) = records(tmp_path, "predict_findings")
+    for draft, names in zip(
+        drafts, findings_of(tmp_path / "results" / record.folder, (d.case_id for d in drafts)), strict=True
+    ):
+        assert set(draft.prompt.rstrip(".").split(": ")[1].split(", ")) == ({n.lower() for n in names} or {"none"})
+    rows = [row | {"text": "Large pneumothorax."} if row["split"] == "test" else row for row in clinic_rows()]
+    write_table(tmp_path / "clinic", rows)
+    assert set(run_here(tmp_path, config, ["generations"])) == {"build_cohort", "collect_systems", "publish_results"}
