@@ -6,9 +6,6 @@ rerun-triggers: mtime
 nolock: true
 # A marker is written only after its artefact is whole, so there is nothing incomplete to look for.
 ignore-incomplete: true
+# For the same reason there is nothing to clear up, and a job that is killed just after its work must keep it.
+keep-incomplete: true
 scheduler: greedy
-# One job at a time loads a model. The scope confines that to one machine, so a cluster runs many.
-resources:
-  accelerator: 1
-set-resource-scopes:
-  accelerator: local

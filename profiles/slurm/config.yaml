@@ -1,20 +1,33 @@
 # Sized for the paper presets. `likecase profile` copies this folder, so that you can set your site here.
 __use_yte__: true
 __variables__:
-  # An empty string leaves the choice to the cluster's default.
+  # An empty string leaves the choice to the cluster. For GPU jobs, an empty partition or QOS is that of the others.
   account: ""
   cpu_partition: ""
   gpu_partition: ""
+  qos: ""
+  gpu_qos: ""
+  # A type of GPU as `sinfo -o %G` lists it, such as a100, and node features as `sinfo -o %f` does.
+  gpu_model: ""
+  gpu_constraint: ""
+  # Set this where the site wants --gres=gpu:N in place of --gpus=N.
+  use_gres: false
   # On one node. The global batch is the same with any number.
   training_gpus: 4
+  # No job asks for more. One that needs more is submitted again, and resumes.
+  longest_hours: 24
 
 __definitions__:
   - |
     def job(gigabytes, hours, gpus=0):
-        # Each retry gets another share of memory. Trainings and shards resume, so a time limit costs them little.
-        resources = {"mem_mb": f"{gigabytes * 1000} * attempt", "runtime": round(hours * 60), "nodes": 1}
-        site = {"slurm_account": account, "slurm_partition": gpu_partition if gpus else cpu_partition}
-        return resources | ({"gpu": gpus} if gpus else {}) | {key: value for key, value in site.items() if value}
+        # `attempt` grows only when a job has run out of memory.
+        asked = {"mem_mb": f"{gigabytes * 1000} * attempt", "runtime": round(min(hours, longest_hours) * 60), "nodes": 1}
+        site = {"slurm_account": account, "slurm_partition": cpu_partition, "qos": qos}
+        if gpus:
+            site |= {"slurm_partition": gpu_partition, "qos": gpu_qos, "constraint": gpu_constraint}
+            gres = ":".join(filter(None, ["gpu", gpu_model, str(gpus)]))
+            site |= {"gres": gres} if use_gres else {"gpu": gpus, "gpu_model": gpu_model}
+        return asked | {key: value for key, value in site.items() if value}
 
 executor: slurm
 jobs: 64
@@ -22,25 +35,36 @@ cores: 1024
 max-threads: 8
 local-cores: 2
 latency-wait: 60
-# Set here and on no rule: a rule's own retries are spent inside the first allocation, with no more memory.
+keep-going: true
+# How often a job is tried again without having saved any work. A rule's own retries would be spent in one allocation.
 retries: 2
 slurm-requeue: true
 
 default-resources: ?job(8, 1)
 set-resources:
   build_cohort: ?job(8, 12)
-  extract_features: ?job(16, 2, gpus=1)
-  pair_encoder: ?job(16, 1, gpus=1)
+  build_vocabulary: ?job(16, 1)
+  affirm_vocabulary: ?job(16, 2)
   predict_concepts: ?job(32, 2)
-  decompose_concepts: ?job(16, 1, gpus=1)
-  ablate_concepts: ?job(16, 1, gpus=1)
-  explain_concepts: ?job(16, 1, gpus=1)
-  find_neighbours: ?job(16, 1, gpus=1)
+  fit_probes: ?job(32, 2)
+  rank_neighbours: ?job(16, 4)
+  rerank_neighbours: ?job(16, 4)
+  fit_grounding: ?job(32, 4)
+  draft_consensus: ?job(16, 4)
+  score_systems: ?job(16, 2)
+  render_page: ?job(16, 2)
+  # These could use a GPU, but would be done with it in seconds.
+  pair_encoder: ?job(16, 4)
+  decompose_concepts: ?job(16, 2)
+  ablate_concepts: ?job(16, 4)
+  explain_concepts: ?job(16, 1)
+  find_neighbours: ?job(16, 2)
+  embed_reports: ?job(16, 2)
+  extract_features: ?job(16, 2, gpus=1)
   adapt_encoder: ?job(32, 4, gpus=1)
   align_projector: ?job(32 * training_gpus, 12, gpus=training_gpus)
   finetune_generator: ?job(32 * training_gpus, 24, gpus=training_gpus)
   generate_drafts: ?job(48, 4, gpus=1)
-  embed_reports: ?job(16, 1, gpus=1)
   score_bertscore: ?job(16, 2, gpus=1)
   label_chexbert: ?job(16, 4, gpus=1)
   score_radgraph: ?job(16, 8, gpus=1)

@@ -144,6 +144,17 @@ def records(folder, rule=None):
     return [record for record in all_records(Path(folder, "results")).values() if rule in (None, record.rule)]
 
 
+def outcome(folder):
+    """The table, and every number behind it that holds no path."""
+    numbers = {
+        (record.rule, record.name, name): file.sha256
+        for record in records(folder)
+        for name, file in record.files.items()
+        if name.endswith((".h5", ".safetensors", ".faiss", "neighbours.parquet"))
+    }
+    return (folder / "results/metrics/mine.csv").read_text(), numbers
+
+
 def write_light_project(folder):
     """One that loads no model."""
     write_table(folder / "clinic", clinic_rows())

@@ -25,15 +25,16 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
 MinJobAge=3600
-KillWait=2
+EnforcePartLimits=ALL
+KillWait=20
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 SlurmdParameters=config_overrides
 GresTypes=gpu
-NodeName={host} NodeAddr=127.0.0.1 CPUs=32 RealMemory=512000 Gres=gpu:2
+NodeName={host} NodeAddr=127.0.0.1 CPUs=32 RealMemory=512000 Gres=gpu:toy:2 Features=fast
 PartitionName=short Nodes=ALL Default=YES
-PartitionName=plain Nodes=ALL
-PartitionName=cards Nodes=ALL
+PartitionName=plain Nodes=ALL MaxTime=4:00:00
+PartitionName=cards Nodes=ALL MaxTime=4:00:00
 PartitionName=urgent Nodes=ALL PriorityTier=2
 """
 
@@ -42,11 +43,11 @@ def is_available():
     return os.geteuid() == 0 and all(map(shutil.which, ("slurmctld", "slurmd", "munged", "ip", "unshare", "nsenter")))
 
 
-def wait_for(condition, seconds, what):
+def wait_for(condition, seconds, what, pause=0.2):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.2)
+        time.sleep(pause)
     return result
 
 
@@ -54,7 +55,7 @@ def wait_for(condition, seconds, what):
 def cluster(state):
     """Yields the words to put before a command that is to see the cluster."""
     (state / "slurm.conf").write_text(CONFIG.format(host=socket.gethostname().partition(".")[0], state=state))
-    (state / "gres.conf").write_text(f"Name=gpu File={state}/gpu[0-1]\n")
+    (state / "gres.conf").write_text(f"Name=gpu Type=toy File={state}/gpu[0-1]\n")
     for number in (0, 1):
         os.mknod(state / f"gpu{number}", stat.S_IFCHR | 0o666, os.makedev(1, 3))
     # Inside a job, Snakemake drops SLURM_CONF before it calls these.

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from likecase.provenance.audit import audit
-from tests.support.project import LIKECASE, likecase, records, run_here, write_project
+from tests.support.project import LIKECASE, likecase, outcome, records, run_here, write_project
 from tests.support.slurm import wait_for
 
 pytestmark = pytest.mark.slow
@@ -23,17 +23,6 @@ def project_in(folder):
     config["encoders"]["tiny"] = config["encoders"]["tiny"]["vision"]
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
     return config
-
-
-def outcome(folder):
-    """The table, and every number behind it that holds no path."""
-    numbers = {
-        (record.rule, record.name, name): file.sha256
-        for record in records(folder)
-        for name, file in record.files.items()
-        if name.endswith((".h5", ".safetensors", ".faiss", "neighbours.parquet"))
-    }
-    return (folder / "results/metrics/mine.csv").read_text(), numbers
 
 
 @pytest.fixture(scope="module")

@@ -1,41 +1,70 @@
+import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import yaml
-import yte
 
+from likecase.artefacts.status import read_status
+from likecase.cli.doctor.cluster import read_profile, slurm_flags
 from likecase.provenance.audit import audit
 from tests.support import slurm
-from tests.support.project import LIKECASE, likecase, records, run_here, stages, write_project
+from tests.support.project import (
+    LIKECASE,
+    likecase,
+    outcome,
+    records,
+    run_here,
+    stages,
+    write_light_project,
+    write_project,
+)
 
-SITE = {
-    'cpu_partition: ""': "cpu_partition: plain",
-    'gpu_partition: ""': "gpu_partition: cards",
-    "training_gpus: 4": "training_gpus: 2",
-}
-HASTE = "--slurm-status-command squeue --slurm-init-seconds-before-status-checks 2 --seconds-between-status-checks 1"
+SITE = {"cpu_partition": "plain", "gpu_partition": "cards", "gpu_model": "toy", "gpu_constraint": "fast"}
+SITE |= {"training_gpus": 2, "longest_hours": 4}
+HASTE = ["--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", "1"]
+HASTE += ["--seconds-between-status-checks", "1"]
+IN_FULL = bool(os.environ.get("LIKECASE_SLURM_IN_FULL"))
+# Python reads this as it starts. A fine-tune crawls the first few times that it runs, so that it can be killed.
+CRAWL = """
+import os, sys, time
+if "likecase.artefacts.ranks" in sys.orig_argv and "finetuned" in str(sys.orig_argv) and sys.orig_argv[-3] == "0":
+    from torch.optim.optimizer import register_optimizer_step_post_hook
+    def crawl(*_):
+        with open("steps.txt", "a") as steps:
+            print(os.getpid(), file=steps)
+        if len(set(open("steps.txt"))) <= {starts}:
+            time.sleep(3)
+    register_optimizer_step_post_hook(crawl)
+"""
 
 
 def write_profile(folder, site):
     likecase(folder, "profile")
     text = (folder / "slurm/config.yaml").read_text()
-    for old, new in site.items():
-        text = text.replace(old, new)
+    for key, value in site.items():
+        text, found = re.subn(rf"(?m)^  {key}: .*", f"  {key}: {value}", text)
+        assert found == 1, key
     (folder / "slurm/config.yaml").write_text(text)
 
 
-def test_a_site_is_set_in_one_place_and_every_model_rule_gets_a_gpu(tmp_path):
-    write_profile(tmp_path, SITE | {'account: ""': "account: lab"})
-    profile = yte.process_yaml((tmp_path / "slurm/config.yaml").read_text(), require_use_yte=True)
-    for rule, stage in stages().items():
-        resources = profile["default-resources"] | profile["set-resources"].get(rule, {})
-        loads_model = stage.loads_model
-        assert ("gpu" in resources) == loads_model, rule
-        assert resources["slurm_partition"] == ("cards" if loads_model else "plain")
-        assert resources["slurm_account"] == "lab"
+@pytest.mark.parametrize(("use_gres", "gpus"), [(False, "--gpus=toy:2"), (True, "--gres=gpu:toy:2")])
+def test_a_site_is_set_in_one_place(tmp_path, use_gres, gpus):
+    write_profile(tmp_path, SITE | {"account": "lab", "qos": "usual", "gpu_qos": "rare", "use_gres": use_gres})
+    rules = read_profile(tmp_path / "slurm")
+    assert {rule for rule, stage in stages().items() if stage.loads_model} <= rules.keys() <= stages().keys()
+    everywhere = {"--account=lab", "--nodes=1", "--time=240"}
+    assert set(slurm_flags(rules["build_cohort"])) == everywhere | {"--partition=plain", "--qos=usual", "--mem=8000"}
+    on_cards = {"--partition=cards", "--qos=rare", "--constraint=fast", "--mem=64000", gpus}
+    assert set(slurm_flags(rules["finetune_generator"])) == everywhere | on_cards
+    for rule, resources in rules.items():
+        assert resources["runtime"] <= 240
+        assert stages()[rule].loads_model or resources["slurm_partition"] == "plain"
 
 
 @pytest.fixture(scope="module")
@@ -47,47 +76,137 @@ def inside():
         yield words
 
 
-def small_project(folder):
-    experiment = {"regimes": ["sft"], "strategies": ["rag"], "baselines": ["copy"], "grounding": None}
-    config = write_project(folder, retrieval={"rank": "image"}, **experiment)
+def run_unbroken(folder, epochs):
+    """Runs a small project on this machine, planned as for a GPU, and returns its outcome."""
+    experiment = {"regimes": ["sft"], "strategies": ["rag"], "baselines": [], "grounding": None}
+    config = write_project(folder, retrieval={"rank": "image"}, **experiment) | {"compute": {"training_ranks": 2}}
     config["encoders"]["tiny"] = config["encoders"]["tiny"]["vision"]
-    return config
-
-
-@pytest.mark.slow
-def test_a_preempted_run_with_a_two_rank_training_gives_the_local_table(inside, tmp_path):
-    local, folder = tmp_path / "local", tmp_path / "cluster"
-    run_here(local, small_project(local), ["metrics"])
-    config = small_project(folder) | {"compute": {"generation_shards": 2, "training_ranks": 2}}
+    config["experiments"]["mine"]["finetuning"] = {"epochs": epochs, "batch_size": 4, "lora_rank": 2}
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
+    with mock.patch("likecase.artefacts.run.has_gpu", lambda: True):
+        run_here(folder, config, ["metrics"])
     write_profile(folder, SITE)
+    return outcome(folder)
 
-    # The driver is itself a job, in a partition that nothing preempts.
-    path = f"PATH={Path(sys.executable).parent}:{inside[-1].removeprefix('PATH=')}"
-    submit = ["sbatch", "--wait", "--partition=urgent", "--output=driver.log", "slurm/driver.sbatch"]
-    driver = subprocess.Popen([*inside, path, *submit, "metrics", "--profile", "slurm", *HASTE.split()], cwd=folder)
 
-    def running(pattern):
-        assert driver.poll() is None, (folder / "driver.log").read_text()
-        return list(folder.glob(pattern))
+class SubmittedRun:
+    """A driver that is itself a job, in a partition that nothing preempts."""
 
-    slurm.wait_for(lambda: running("results/shards/features/.*.part"), 600, "the first GPU job")
-    (folder / "config.yaml").write_text("edited: [while jobs wait")
-    slurm.wait_for(lambda: running("results/checkpoints/finetuned/.*.part"), 900, "the fine-tune")
-    slurm.ask(inside, "srun", "--partition=urgent", "--gpus=2", "--mem=100", "true")
-    assert driver.wait(timeout=900) == 0, (folder / "driver.log").read_text()
+    def __init__(self, inside, folder, crawling_starts, minutes=60):
+        self.inside, self.folder = inside, folder
+        (folder / "site").mkdir()
+        (folder / "site/sitecustomize.py").write_text(CRAWL.format(starts=crawling_starts))
+        paths = [f"PATH={Path(sys.executable).parent}:{inside[-1].removeprefix('PATH=')}"]
+        paths.append(f"PYTHONPATH={folder}/site:{os.environ.get('PYTHONPATH', '')}")
+        submit = ["sbatch", "--parsable", "--partition=urgent", "--output=driver.log", f"--time={minutes}"]
+        command = [*inside, *paths, *submit, "slurm/driver.sbatch", "metrics", "--profile", "slurm", *HASTE]
+        command.append("--slurm-keep-successful-logs")
+        self.driver = subprocess.check_output(command, cwd=folder, text=True).strip()
 
-    assert (folder / "results/metrics/mine.csv").read_text() == (local / "results/metrics/mine.csv").read_text()
-    assert audit(folder / "results").faults == []
-    (tuned,) = records(folder, "finetune_generator")
-    job = slurm.ask(inside, "scontrol", "show", "job", tuned.machine["slurm_job_id"])
-    assert tuned.notes["ranks"] == 2
-    assert "Restarts=1" in job and "Partition=cards" in job and "gres:gpu:2" in job, job
+    def ask(self, *words):
+        return slurm.ask(self.inside, *words)
+
+    def said(self):
+        return (self.folder / "driver.log").read_text()
+
+    def state(self):
+        return self.ask("squeue", "-h", "--states=all", "-o%T", f"--jobs={self.driver}").strip()
+
+    def wait_for(self, condition, what, seconds=600):
+        def holds():
+            assert self.state() not in ("FAILED", "TIMEOUT"), self.said()
+            return condition()
+
+        return slurm.wait_for(holds, seconds, what, pause=1)
+
+    def finetunes(self):
+        """The id, state, memory and restarts of each such job, oldest first."""
+        listed = self.ask("squeue", "-h", "--states=all", "--sort=i", "-OJobID,State,MinMemory,RestartCnt,Comment:200")
+        rows = (line.split() for line in listed.splitlines() if "rule_finetune_generator" in line)
+        return [row[:4] for row in rows if int(row[0]) > int(self.driver)]
+
+    def steps(self):
+        """The process that took each step."""
+        return (self.folder / "steps.txt").read_text().split() if (self.folder / "steps.txt").exists() else []
+
+    def check_ending(self, unbroken, steps):
+        self.wait_for(lambda: self.state() == "COMPLETED", "the run's end", 3600)
+        assert outcome(self.folder) == unbroken
+        assert audit(self.folder / "results").faults == []
+        assert read_status(self.folder / "results").state == "finished"
+        assert len(self.steps()) == steps, "a step was lost and taken again"
+        assert {memory for _, _, memory, _ in self.finetunes()} == {"62.50G"}
+        logs = [*self.folder.glob(".snakemake/slurm_logs/**/*.log"), *self.folder.glob("results/logs/**/*.log")]
+        assert logs and not any("Waiting for an earlier" in log.read_text() for log in logs)
+        assert "FAILED" not in self.said()
 
 
 @pytest.mark.slow
-def test_the_doctor_asks_a_compute_node_about_its_gpu(inside, tmp_path):
-    write_project(tmp_path)
+def test_a_training_outlasts_a_preemption_its_time_limit_and_its_driver(inside, tmp_path):
+    unbroken = run_unbroken(tmp_path, epochs=20)
+    shutil.rmtree(tmp_path / "results/checkpoints/finetuned")
+    run = SubmittedRun(inside, tmp_path, crawling_starts=2)
+
+    run.wait_for(run.steps, "the first step")
+    ((first, *_),) = run.finetunes()
+    run.ask("scancel", "--batch", "--signal=USR1", run.driver)
+    run.ask("srun", "--partition=urgent", "--gpus=2", "--mem=100", "true")
+    run.wait_for(lambda: f"Adopting SLURM job {first}" in run.said(), "the second driver")
+    (tmp_path / "config.yaml").write_text("edited: [while jobs wait")
+    run.wait_for(lambda: len(set(run.steps())) == 2, "the preempted job's return")
+    run.wait_for(lambda: "running  finetune_generator" in likecase(tmp_path, "status").stdout, "its status")
+    run.ask("scontrol", "update", f"JobId={first}", "EndTime=now")
+
+    run.check_ending(unbroken, steps=40)
+    assert [(state, restarts) for _, state, _, restarts in run.finetunes()] == [("TIMEOUT", "1"), ("COMPLETED", "0")]
+    assert f"(SLURM job {first}) met its time limit. Submitting it again." in run.said()
+    (tuned,) = records(tmp_path, "finetune_generator")
+    job = run.ask("scontrol", "show", "job", tuned.machine["slurm_job_id"])
+    assert tuned.notes["ranks"] == 2
+    assert "Partition=cards" in job and "gpu:toy:2" in job and "Features=fast" in job, job
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not IN_FULL, reason="takes a quarter of an hour: set LIKECASE_SLURM_IN_FULL=1")
+def test_a_run_ends_by_itself_under_time_limits_of_minutes(inside, tmp_path):
+    """Nothing but SLURM's own clock interferes."""
+    unbroken = run_unbroken(tmp_path, epochs=90)
+    shutil.rmtree(tmp_path / "results")
+    profile = tmp_path / "slurm/config.yaml"
+    profile.write_text(profile.read_text().replace("training_gpus, 24,", "training_gpus, 2 / 60,"))
+    run = SubmittedRun(inside, tmp_path, crawling_starts=3, minutes=5)
+    run.check_ending(unbroken, steps=180)
+    print(run.said(), run.finetunes())
+    assert [state for _, state, _, _ in run.finetunes()] == ["TIMEOUT"] * 3 + ["COMPLETED"]
+    assert run.said().count("requeues itself") >= 2 and "Adopting" in run.said()
+
+
+@pytest.mark.slow
+def test_a_job_that_cannot_succeed_is_tried_once_and_stops_no_other(inside, tmp_path):
+    config = write_light_project(tmp_path)
+    (tmp_path / "ideas.py").write_text("def few(texts, references):\n    return [1.0]\n")
+    config["metrics"] = {"few": {"function": "ideas.py:few"}}
+    config["experiments"]["broken"] = config["experiments"]["mine"] | {"metrics": ["few"]}
+    config["experiments"]["mine"] |= {"baselines": ["random"]}
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
+    run_here(tmp_path, config | {"run": ["broken"]}, ["generations"])
     write_profile(tmp_path, SITE)
+    words = ["run", "metrics", "--profile", "slurm", *HASTE]
+    said = likecase(tmp_path, *words, check=False, command=[*inside, *LIKECASE]).stderr
+    assert "metric `few` must" in said.rpartition("\nError: ")[2] and "Submitting it again" not in said, said
+    assert said.index("FAILED score_systems") < said.index("publish_results metrics/mine"), said
+    assert not re.search("Warning|keep-incomplete|Using profile", said), said
+    assert "failed  score_systems" in likecase(tmp_path, "status").stdout
+
+
+@pytest.mark.slow
+def test_the_doctor_tries_on_a_compute_node_what_the_long_jobs_need(inside, tmp_path):
+    write_light_project(tmp_path)
+    write_profile(tmp_path, SITE | {"longest_hours": 5, "use_gres": True})
     said = likecase(tmp_path, "doctor", "--profile", "slurm", check=False, command=[*inside, *LIKECASE]).stdout
-    assert "lacks  GPU in a job" in said
+    found = {subject: status for status, subject in re.findall(r"(?m)^(\w+) +([^:]+):", said)}
+    expected = {"job sizes": "lacks", "lock across nodes": "note", "GPU in a job": "lacks"}
+    expected |= {"bfloat16 attention": "note", "all-reduce": "note", "FAISS": "ok"}
+    assert expected.items() <= found.items() and "SLURM" not in found, said
+    assert "--time=300" in said and "2 ranks add up" in said
+    assert not list(tmp_path.glob(".doctor-*"))

@@ -1,6 +1,7 @@
 """Joins Snakemake to the plan: answers the rules' input functions, and tells it which jobs to run."""
 
 import atexit
+import shutil
 import sys
 from collections.abc import Iterator
 from functools import cache, cached_property, partial
@@ -14,6 +15,7 @@ from snakemake.logging import logger
 from likecase.artefacts.configs import remember_config
 from likecase.artefacts.cost import Estimator
 from likecase.artefacts.frozen import frozen_plan
+from likecase.artefacts.gpus import share_gpus
 from likecase.artefacts.locks import take_results
 from likecase.artefacts.monitor import DISPLAY, Monitor
 from likecase.artefacts.record import RESULTS
@@ -64,6 +66,7 @@ class Driver:
             run = Run(self.stages, config, real=real, walk=self._targets != ["fetch"], forced=map(str, forced))
         except (UserError, OSError) as error:
             sys.exit(f"Error: {error}")
+        self._prepare_executor(run)
         # The plan alone says which of our jobs run. Snakemake's own triggers would start finished ones.
         dag.forcerules -= {rule for rule in dag.forcerules if rule.name in names}
         noted = persistence.record_format_version
@@ -77,6 +80,17 @@ class Driver:
         if real:
             remember_config(None, [Path(file) for file in self.workflow.configfiles], config)
         return run
+
+    def _prepare_executor(self, run: Run) -> None:
+        plugin = self.workflow.executor_plugin
+        if plugin and not self.workflow.non_local_exec:
+            self._gpus = share_gpus(self.workflow, self.stages.values()) | self._gpus
+        elif self._monitor and plugin.name == "slurm":
+            from likecase.artefacts.slurm import Executor
+
+            if not shutil.which("squeue"):
+                sys.exit("Error: this machine has no SLURM commands. Submit from a login node, or drop `--profile`.")
+            plugin.executor = Executor.serving(run, self._monitor)
 
     def _inputs(self, name: str, stage: Stage, role: str, wildcards: Any) -> list[str]:
         run = self.run
@@ -225,7 +239,7 @@ def _gpus(rule: Any) -> int:
     given = next((rule.resources[key] for key in ("gpu", "gres") if key in rule.resources), None)
     if given is None:
         return 0
-    count = "" if given.is_evaluable() else str(given.value).rpartition(":")[2]
+    count = str(given.raw).rpartition(":")[2]
     return int(count) if count.isdigit() else 1
 
 

@@ -65,8 +65,9 @@ def cause(rule: str, logs: list[str]) -> str:
     if log is None:
         return f"A job of {rule} failed and left no log. What it said is above."
     text = log.read_text(encoding="utf-8", errors="replace")
-    if message := text.partition(f"\n{ERROR_PREFIX}")[2].strip():
-        return message
+    _, refused, message = text.rpartition(f"\n{ERROR_PREFIX}")
+    if refused and message.strip():
+        return message.strip()
     _, crashed, traceback = text.rpartition(TRACEBACK)
     raised = next((line for line in traceback.splitlines() if line[:1].strip()), "")
     if crashed and raised:

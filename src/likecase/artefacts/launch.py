@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from likecase.artefacts.frozen import RUN_VARIABLE, Plan, frozen_plan
+from likecase.artefacts.gpus import own_gpu
 from likecase.artefacts.history import add_entry, published_experiment
 from likecase.artefacts.job import Job, script
 from likecase.artefacts.locks import holding
@@ -39,12 +40,27 @@ BARS_IN_A_LOG = {"TQDM_POSITION": "-1", "TQDM_MININTERVAL": "2"}
 def launch(plan: Plan, folder: str, threads: int) -> None:
     """Makes the artefact, unless a job that outlived an earlier run has made it meanwhile."""
     with holding(RESULTS, folder):
-        planned = plan.jobs[folder]
-        parents = {role: p.model_copy(update={"content": _content_of(p.folder)}) for role, p in planned.parents.items()}
-        job, old = planned.model_copy(update={"parents": parents}), finished(RESULTS, folder)
-        whole = old and all(Path(path).exists() for path in plan.outputs[folder].values())
-        if not (old and whole and (old.started >= plan.started or (folder not in plan.forced and stands(old, job)))):
-            _make(job, threads, plan.outputs[folder].values())
+        if not is_made(plan, folder):
+            with own_gpu(plan.jobs[folder].rule):
+                _make(_with_contents(plan.jobs[folder]), threads, plan.outputs[folder].values())
+
+
+def is_made(plan: Plan, folder: str) -> bool:
+    """Whether the artefact is there, whole and as this plan wants it."""
+    old = finished(RESULTS, folder)
+    if not (old and all(Path(path).exists() for path in plan.outputs[folder].values())):
+        return False
+    try:
+        job = _with_contents(plan.jobs[folder])
+    except UserError:
+        return False
+    return old.started >= plan.started or (folder not in plan.forced and stands(old, job))
+
+
+def _with_contents(planned: Record) -> Record:
+    """The job with what its parents turned out to hold."""
+    parents = {role: p.model_copy(update={"content": _content_of(p.folder)}) for role, p in planned.parents.items()}
+    return planned.model_copy(update={"parents": parents})
 
 
 def _make(record: Record, threads: int, outputs: Iterable[str]) -> None:

@@ -1,8 +1,10 @@
 """Locks that the system frees when their holder dies, however it dies, so that none is ever stale."""
 
+import fcntl
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -10,28 +12,53 @@ from filelock import FileLock, Timeout
 from likecase.core.errors import UserError
 
 log = logging.getLogger(__name__)
+LOCKS_REMEDY = "Work in a folder on another file system, or ask for this one to be mounted with `flock`."
 
 
 def take_results(results: Path) -> FileLock:
     """One driver at a time."""
-    lock = FileLock(results / ".locks/driver.lock", thread_local=False)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise UserError(f"Another run is working in {results.absolute()}. Wait for it, or stop it.") from None
+    if not try_to_take(lock := lock_in(results, "driver")):
+        raise UserError(f"Another run is working in {results.absolute()}. Wait for it, or stop it.")
     return lock
 
 
 @contextmanager
 def holding(results: Path, folder: str) -> Iterator[None]:
     """One job at a time for an artefact. A job can outlive its driver, and the next driver's job then waits for it."""
-    lock = FileLock(results / ".locks" / f"{folder.replace('/', '.')}.lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
+    if not try_to_take(lock := lock_in(results, folder.replace("/", "."))):
         log.info("Waiting for an earlier run's job, which is making %s", folder)
         lock.acquire()
     try:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def first_free_slot(results: Path, kind: str) -> Iterator[int]:
+    """Holds the lowest number that no other job holds."""
+    locks = (lock_in(results, f"{kind}-{number}") for number in count())
+    number, lock = next((number, lock) for number, lock in enumerate(locks) if try_to_take(lock))
+    try:
+        yield number
+    finally:
+        lock.release()
+
+
+def lock_in(results: Path, name: str) -> FileLock:
+    """Refuses a file system without `flock`, where filelock would use marker files that outlive a killed job."""
+    (folder := results / ".locks").mkdir(parents=True, exist_ok=True)
+    with (folder / "probe").open("a+b") as probe:
+        try:
+            fcntl.flock(probe, fcntl.LOCK_SH)
+        except OSError as error:
+            raise UserError(f"Cannot lock files in {results.absolute()}: {error.strerror}. {LOCKS_REMEDY}") from None
+    return FileLock(folder / f"{name}.lock", thread_local=False)
+
+
+def try_to_take(lock: FileLock) -> bool:
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        return False
+    return True

@@ -47,6 +47,7 @@ class Monitor(logging.Filter):
         self._folders: dict[int, str] = {}
         self._logs: dict[str, JobLog] = {}
         self._began: dict[str, float] = {}
+        self._adopted: set[str] = set()
         self._expected: dict[str, tuple[float, list[str]]] = {}
         """The seconds and the parents of each job that is likely to run."""
         self._lock, self._closed = threading.RLock(), threading.Event()
@@ -68,6 +69,10 @@ class Monitor(logging.Filter):
                         job.folder, JobStatus(label=f"{job.rule} {job.settings.get('to', job.name)}{shard}")
                     )
                 self._changed = True
+
+    def adopt(self, folder: str) -> None:
+        """Says that the job which Snakemake names next was submitted by an earlier run, and has its log already."""
+        self._adopted.add(folder)
 
     def filter(self, record: logging.LogRecord) -> bool:
         details = vars(record)
@@ -105,8 +110,11 @@ class Monitor(logging.Filter):
             job.state, job.log, job.doing, job.seconds = "queued", str(next(iter(details["log"]), "")), "", 0
             self._folders[details["jobid"]], self._logs[folder] = folder, JobLog(Path(job.log))
             # The job has started once its log is there, which an earlier attempt's must not suggest.
-            with suppress(OSError):
-                Path(job.log).unlink()
+            if folder not in self._adopted:
+                with suppress(OSError):
+                    Path(job.log).unlink()
+            self._adopted.discard(folder)
+            self._began.pop(folder, None)
             self._changed = True
 
     def _ended(self, folder: str, error: dict[str, Any] | None) -> None:

@@ -22,11 +22,14 @@ from likecase.cli.status import job_line, summary
 REASONS_SHOWN, RULES_NAMED, JOBS_SHOWN = 6, 4, 8
 FIRST_SIGN_OF_LIFE, MOST_SILENCE = 60, 1800
 """In a log, a long job gets a line after this many seconds, and again whenever its time has doubled."""
-NEWS = ("Will exit after", "Terminating processes", "Creating conda", "Trying to restart")
+NEWS = ("Will exit after", "Terminating processes", "Creating conda", "In SLURM", "Adopting")
 # Snakemake's ways of saying again that a job has failed.
 ECHOES = re.compile(
     "CalledProcessError|^Cannot restore|At least one job did not complete|Exiting because a job execution failed"
+    "|^--keep-incomplete mode"
 )
+# The SLURM plugin's doubts about what works: the user's default account, and a driver that is itself a job.
+DOUBTS = re.compile("No (SLURM )?account (was )?given|Unable to guess SLURM account|You are running snakemake in a")
 
 
 class Display(logging.Handler):
@@ -106,6 +109,8 @@ class Display(logging.Handler):
             text = str(getattr(record, "rule_msg", None) or "")
         if text.startswith("Nothing to be done"):
             self.say("Nothing to be done.")
+        elif DOUBTS.match(text):
+            pass
         elif text.startswith(NEWS) or (text and record.levelno >= logging.WARNING and not ECHOES.search(text)):
             self.say(text, "yellow")
         return False

@@ -98,7 +98,7 @@ def _without_profile_notice() -> Iterator[None]:
         with redirect_stderr(said):
             yield
     finally:
-        sys.stderr.write(re.sub(r"(?m)^Using workflow specific profile .*\n", "", said.getvalue()))
+        sys.stderr.write(re.sub(r"(?m)^Using .*workflow specific profile .*\n", "", said.getvalue()))
 
 
 def _with_bundled_profile(words: list[str]) -> list[str]:

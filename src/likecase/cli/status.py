@@ -34,7 +34,8 @@ def status(
         "finished": f"finished at {ended}.",
         "failed": f"failed at {ended}.",
         "stopped": f"was stopped at {ended}. {GO_ON}",
-        "silent": f"has been silent for {duration(found.age)}: its driver was killed or is suspended. {GO_ON}",
+        "silent": f"has been silent for {duration(found.age)}: its driver was killed, or is suspended or requeued. "
+        "Unless `squeue` lists it, run the same command again to go on.",
     }
     print(f"The run of {local_time(found.started)} on {found.host} {states[found.state]}")
     if found.jobs:

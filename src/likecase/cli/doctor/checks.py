@@ -1,15 +1,17 @@
-"""Checks of data, models and disk. They download no weights and queue nothing."""
+"""Checks of data, models and disk. They download no weights."""
 
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from likecase.artefacts.cost import Estimator
 from likecase.artefacts.driver import load_stages
 from likecase.artefacts.record import RESULTS, Record
 from likecase.artefacts.run import Run
 from likecase.artefacts.sources import UNPACKED
+from likecase.cli.doctor.cluster import check_cluster, gpus_in, read_profile
+from likecase.cli.doctor.finding import Finding
 from likecase.cli.doctor.models import check_model, check_server
 from likecase.cli.doctor.tables import check_table
 from likecase.cohort.sources import raw_files
@@ -21,13 +23,9 @@ from likecase.models.preflight import uses_of
 LEAST_FREE_GB = 2
 
 
-class Finding(NamedTuple):
-    status: Literal["ok", "note", "lacks"]
-    subject: str
-    detail: str
-
-
-def check_config(config: Config, *, on_cluster: bool = False) -> Iterator[Finding]:
+def check_config(config: Config, profile: Path | None = None) -> Iterator[Finding]:
+    """With a SLURM profile, the last checks run in a short job."""
+    rules, clinical_python = read_profile(profile) if profile else {}, ""
     run = Run(load_stages(), config, real=False, walk=False)
     for name in run.root.datasets:
         yield _check_data(config, name)
@@ -37,8 +35,12 @@ def check_config(config: Config, *, on_cluster: bool = False) -> Iterator[Findin
             finding, size = _check_model(spec, run)
             to_download += size
             yield finding
+        elif spec.rule == "fetch_environment" and spec.folder in run.planner.pending:
+            again = ". Ask again then, to check its device" * bool(profile)
+            yield Finding("note", "clinical environment", f"`likecase run fetch` builds it once, in about 6 GB{again}")
         elif spec.rule == "fetch_environment":
-            yield Finding("note", "clinical environment", "`likecase run fetch` builds it once, in about 6 GB")
+            clinical_python = run.records[spec.folder].notes["python"]
+            yield Finding("ok", "clinical environment", "it is built")
     if any(job.rule == "check_meteor" for job in run.planner.plan.jobs.values()):
         yield _check_java()
     for name in dict.fromkeys(name for scope in run.root.variants for name in scope.generators):
@@ -46,10 +48,12 @@ def check_config(config: Config, *, on_cluster: bool = False) -> Iterator[Findin
             status, detail = check_server(entry)
             yield Finding(status, f"generators.{name}", detail)
     # The raw files were not walked, so the plan takes them to be as the last run saw them.
-    estimator = Estimator(run, gpus={stage.rule: 1 for stage in run.stages.values()} if on_cluster else {})
+    estimator = Estimator(run, gpus={rule: gpus_in(resources) for rule, resources in rules.items()})
     cost = estimator.describe(run.jobs_of(["all"]), by_rule=True)
     yield Finding("note" if cost else "ok", "cost", "\n         ".join(cost) or "all is made")
     yield from _check_disks(to_download, estimator.disk(estimator.likely(estimator.pending(run.jobs_of(["all"])))))
+    if profile:
+        yield from check_cluster(rules, clinical_python)
 
 
 def _check_data(config: Config, name: str) -> Finding:
