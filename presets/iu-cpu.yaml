@@ -10,11 +10,16 @@ encoders:
 
 experiments:
   # The best that two cores can do without a language model, on the whole test split.
-  iu-best:
+  iu-best: &best
     dataset: iu
     encoder: dinov2-regions
     generators: []
     metrics: [bleu, rouge, findings]
+
+  # Not run by default: the same on five splits, for the README's table.
+  iu-seeds:
+    <<: *best
+    sweep: {split_seed: [0, 1, 2, 3, 4]}
 
   # The same systems over the papers' method, as the yardstick for iu-cpu.
   iu-baselines:
@@ -44,3 +49,14 @@ experiments:
     decoding: {max_new_tokens: 96}
     metrics: [bleu, rouge, findings]
     limit: {train: 2000, val: 32, test: 64}
+
+  # Not run by default: a generator that is told the predicted findings. It trains for about half an hour.
+  iu-findings:
+    <<: *best
+    generators: [dinov2-smollm2]
+    regimes: [sft]
+    strategies: [findings]
+    alignment: {batch_size: 4}
+    finetuning: {epochs: 1, batch_size: 4, learning_rate: 1.0e-3, lora_rank: 32, lora_alpha: 32}
+    decoding: {max_new_tokens: 96}
+    limit: {alignment: 300, val: 32}
