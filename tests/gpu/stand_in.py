@@ -44,6 +44,15 @@ class StandIn(torch.Tensor):
     def __tensor_unflatten__(cls, parts, *_):
         return cls(parts["numbers"])
 
+    @property
+    def data(self):
+        return torch.Tensor.data.__get__(self)
+
+    @data.setter
+    def data(self, other):
+        torch.Tensor.data.__set__(self, other)
+        self.numbers = other.numbers
+
     def numpy(self, *, force=False):
         if force:
             return self.numbers.numpy(force=True)

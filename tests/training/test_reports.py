@@ -8,6 +8,7 @@ import torch
 from peft.tuners import lora
 
 from likecase.generation.load import build_generator
+from likecase.models import onednn
 from likecase.training.lora import LeanLora, add_lora
 from likecase.training.report_loss import ReportLoss
 from tests.support.finetune_job import SETTINGS
@@ -18,8 +19,8 @@ TARGETS, SEEDS = [6, 8, 1, 3], [100, 200, 300, 400]
 
 
 def adapted(name, dropout):
-    torch.manual_seed(0)
     generator = build_generator(spec_of(name), "cpu")
+    torch.manual_seed(0)
     add_lora(generator.model, SETTINGS.model_copy(update={"lora_dropout": dropout}))
     for key, parameter in generator.named_parameters():
         if "lora_B" in key:
@@ -106,8 +107,10 @@ def test_compiled_layers_agree_and_are_not_compiled_again_for_each_length(monkey
 
     counter, stock = CompileCounterWithBackend("aot_eager"), torch.compile
     monkeypatch.setattr(torch, "compile", lambda function, **options: stock(function, backend=counter, **options))
+    monkeypatch.setattr(onednn, "SMALLEST_WEIGHT", 1)
     plain, compiled = (ReportLoss(adapted("llama", 0.3).train(), flag) for flag in (False, True))
     torch.testing.assert_close(ours(compiled, [range(4)]), ours(plain, [range(4)]), atol=1e-4, rtol=1e-4)
     graphs, parts = counter.frame_count, [[0, 1], [3]]
     torch.testing.assert_close(ours(compiled, parts, 0.5), ours(plain, parts), atol=1e-4, rtol=1e-4)
     assert counter.frame_count == graphs > 0
+    assert not any("mkldnn" in graph.code for graph in counter.graphs), "inductor cannot lower that call"
