@@ -48,7 +48,8 @@ def on_ranks(train: Callable[[Job], None]) -> Callable[[Job], None]:
 
 def run_ranks(command: Sequence[str | Path], count: int, threads: int) -> None:
     """Runs a program that calls `as_rank`, once for each rank. If one fails or a signal comes, all are told to stop."""
-    environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
+    # Snakemake sets both to all the job's threads, and torch prefers the second.
+    environment = os.environ | dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
     if sys.platform == "linux":
         environment |= {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
     with tempfile.TemporaryDirectory(prefix="likecase-ranks-") as folder, deferred_stop() as stop:
