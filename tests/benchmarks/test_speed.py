@@ -12,6 +12,7 @@ import torch
 
 from benchmarks.speed import bootstrap, decode, generate, gpu, gpu_cost, roofline, search, splice, train
 from benchmarks.speed.timing import Timed, in_turns, versus, worst
+from likecase.artefacts.rates import RATES
 from likecase.cohort.leaks import LeakRule
 from likecase.concepts.splice import Splice
 from likecase.config.generators import ComposedGenerator
@@ -70,10 +71,13 @@ def test_the_cost_model_counts_what_is_known_and_extrapolates_exactly():
 
 
 @pytest.mark.slow
-def test_paper_mimic_is_modelled_within_its_budget():
+def test_paper_mimic_is_modelled_within_its_budget_and_the_dry_run_uses_that_rate():
     report = json.loads(json.dumps(gpu_cost.run(sampled=200)))
     assert report["agrees"] and report["fits_40_gb"] and report["a100_80_hours"] <= 135
     assert report["cards"]["A100-40"]["peak_gib"] < 37 < report["cards"]["A100-80"]["peak_gib"]
+    assert 7 * RATES["finetune_generator"].gpu == pytest.approx(
+        report["cards"]["A100-80"]["gpu_seconds_a_case"], rel=0.03
+    )
 
 
 def test_the_full_shape_is_llava_meds(tmp_path):

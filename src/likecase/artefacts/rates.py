@@ -1,7 +1,8 @@
 """What each rule roughly costs, for a results folder that has no record of it yet.
 
 CPU figures are fitted to IU X-ray and the demo on one core of an AMD EPYC, where those run the rule, and are otherwise
-guesses. GPU figures are not measured: fine-tuning is modelled for an A100, and the rest are guesses.
+guesses. GPU figures are not measured: fine-tuning is modelled for an A100 by the benchmark `gpu-cost`,
+alignment is its shortest fine-tune, and the rest are guesses.
 """
 
 import re
@@ -37,8 +38,8 @@ RATES = {
     "fit_probes": Rate(1.3, 0.0012),
     "fit_grounding": Rate(2, 0.01, kb=1.5),
     "draft_consensus": Rate(1.1, 0.035, kb=5),
-    "align_projector": Rate(6, 3, 0.013, 0.1, billions=1, cache_kb=100),
-    "finetune_generator": Rate(6, 5, 0.035, 1.5, billions=1, cache_kb=100),
+    "align_projector": Rate(6, 3, 0.006, 0.1, billions=1, cache_kb=100),
+    "finetune_generator": Rate(6, 5, 0.016, 1.5, billions=1, cache_kb=100),
     "generate_drafts": Rate(5, 3.9, 0.04, 2, billions=1, cache_kb=2000),
     "request_drafts": Rate(1.5, 0.02, kb=2),
     "collect_systems": Rate(1.2, 0.002, kb=4),

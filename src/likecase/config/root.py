@@ -21,8 +21,8 @@ class Compute(Settings):
     embedding_shards: Count = 1
     generation_batch: Count = 32
     generation_shards: Count = 1
-    training_micro_batch: Count = 4
-    """Samples in one forward pass. Gradients are accumulated up to the training's own `batch_size`."""
+    training_micro_batch: Count | None = None
+    """The most cases in one pass; by default all that fit. Gradients are accumulated up to the `batch_size`."""
     training_ranks: Count | None = None
     """Processes that share a training; by default one for each GPU that the job sees."""
     training_save_seconds: float = Field(300, ge=0)
