@@ -100,7 +100,8 @@ class SubmittedRun:
         paths.append(f"PYTHONPATH={folder}/site:{os.environ.get('PYTHONPATH', '')}")
         submit = ["sbatch", "--parsable", "--partition=urgent", "--output=driver.log", f"--time={minutes}"]
         command = [*inside, *paths, *submit, "slurm/driver.sbatch", "metrics", "--profile", "slurm", *HASTE]
-        command.append("--slurm-keep-successful-logs")
+        # The last bits of a weight depend on the number of threads.
+        command += ["--max-threads", "1", "--slurm-keep-successful-logs"]
         self.driver = subprocess.check_output(command, cwd=folder, text=True).strip()
 
     def ask(self, *words):
