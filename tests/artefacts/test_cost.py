@@ -46,9 +46,11 @@ def test_gpus_shorten_a_training_and_leave_its_gpu_hours(tmp_path):
 def test_records_replace_the_rates_and_scale_with_the_cases(tmp_path):
     config = write_light_project(tmp_path)
     run_here(tmp_path, config, ["metrics"])
+    # The jobs ran in this process, so each recorded all the CPU time of the tests before it.
+    for one in records(tmp_path):
+        one.machine["cpu_seconds"] = 7200 if one.rule == "collect_systems" else 1
+        one.write(tmp_path / "results" / one.folder)
     (record,) = records(tmp_path, "collect_systems")
-    record.machine["cpu_seconds"] = 7200
-    record.write(tmp_path / "results" / record.folder)
 
     def collecting(**changes):
         estimator, jobs, said = estimate(tmp_path, changed(config, **changes))
