@@ -35,7 +35,7 @@ rule render_page:
 rule render_index:
     """Writes the front page, which links every published experiment."""
     input:
-        page=made_by("render_page", "page", of="experiments"),
+        page=made_by("render_sweep or render_page", "page", of="experiments"),
     output:
         page="results/rendered/index/{name}-{fingerprint}/index.html",
     log:

@@ -61,6 +61,15 @@ def test_a_copy_of_the_text_is_refused_and_a_stray_one_blanked(tmp_path):
     ]
 
 
+def test_a_field_that_is_most_of_the_text_is_refused_and_a_smaller_part_named(tmp_path, caplog):
+    parts = {"body": "The heart is enlarged and the left base is opaque.", "end": "No acute disease.", "side": "left"}
+    rows = [row | parts | {"text": f"{parts['body']} {parts['end']}"} for row in table_rows(4)]
+    with pytest.raises(UserError, match="`body` holds the text"):
+        from_table(tmp_path, rows, fields={"body": "body"})
+    from_table(tmp_path, rows, fields={"end": "end", "side": "side"})
+    assert "`end` is a part of the text to be drafted in 4 cases" in caplog.text and "`side`" not in caplog.text
+
+
 def test_a_corrected_test_case_leaves_the_trained_part_of_a_field(tmp_path):
     rows = [
         row | {"split": split, "note": "a"} for row, split in zip(table_rows(3), ["train", "val", "test"], strict=True)
@@ -88,3 +97,5 @@ def test_imported_ids_may_be_respelt_only_where_that_is_unambiguous():
     assert [(draft.text, draft.missing) for draft in found] == [("a", False), ("", True), ("c", False)]
     with pytest.raises(UserError, match="no draft for any case"):
         import_drafts(queries, {"x": "a"}, ids, "theirs.csv")
+    with pytest.raises(UserError, match="another split"):
+        import_drafts(queries[1:], {"12": "a"}, ids, "theirs.csv")

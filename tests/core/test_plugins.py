@@ -68,3 +68,14 @@ def test_a_data_file_must_be_as_it_was_planned(tmp_path):
     written(tmp_path, weights="2")
     with pytest.raises(UserError, match="has changed since"):
         plugin()
+
+
+@pytest.mark.parametrize("reads", [[], ["~/lib/far_away.py"]])
+def test_a_module_from_elsewhere_is_named_once_unless_the_recipe_covers_it(tmp_path, monkeypatch, caplog, reads):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.syspath_prepend(tmp_path / "lib")
+    source = "import far_away, near, tabnanny, tabulate\ndef f():\n    return far_away.A"
+    written(tmp_path, ideas=source, near="", lib_0_far_away="A = 1")
+    plugin = Plugin.read("~/ideas.py:f", reads)
+    assert [plugin(), plugin(), sys.modules.pop("far_away").A] == [1, 1, 1]
+    assert [record.args[1] for record in caplog.records] == ([] if reads else [str(tmp_path / "lib/far_away.py")])

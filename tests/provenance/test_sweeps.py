@@ -43,6 +43,10 @@ def test_a_point_can_be_compared_with_a_table_from_before_the_sweep(swept):
     assert same["causes"] == same["numbers"] == [] and "seed: 0 -> 1" in causes(other) and other["drafts"]
 
 
+def test_a_sweep_leaves_no_folder_of_the_table_before_it(swept):
+    assert {path.name for path in swept.glob("results/generations/mine/*/")} == {"seed=0", "seed=1"}
+
+
 def test_trace_and_draft_open_the_point_that_is_named(swept):
     table = pd.read_csv(swept / "results/metrics/mine.csv").set_index(["seed", "metric"])["value"]
     traced = found(swept, "trace", "mine/seed=1", "random", "size")

@@ -166,3 +166,9 @@ def test_settings_that_make_no_sense_are_refused():
     assert Published(source="A paper", scores={"Theirs": {"cider": 1.2}}).scores["Theirs"]["cider"] == 1.2
     with pytest.raises(ValidationError, match="fractions"):
         Published(source="A paper", scores={"Theirs": {"meteor": 1.2}})
+
+
+def test_a_sorted_series_still_scores_the_cases_that_its_index_names():
+    columns = dict(zip(("copy", "a"), np.random.default_rng(0).random((2, 30)), strict=True))
+    shuffled = scored(columns, lambda *given: pd.Series(as_numbers(*given)).sort_values())
+    assert shuffled.contrasts.equals(scored(columns).contrasts)

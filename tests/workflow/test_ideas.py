@@ -1,12 +1,15 @@
 """A user's own prompt, retriever and drafts, swept."""
 
 import json
+import shutil
 
 import pandas as pd
 import pytest
 
+from likecase.artefacts.record import File
 from likecase.core.errors import UserError
 from likecase.drafting.drafter import Drafter
+from likecase.provenance.audit import audit
 from likecase.records import read_drafts
 from likecase.records.store import read_systems
 from tests.support.project import changed, dry, records, run_here, write_project
@@ -75,6 +78,30 @@ def test_the_summary_is_the_mean_and_spread_over_seeds(project):
     assert "retrieval.k=2, split_seed=1" in (project[0] / "results/pages/mine/index.html").read_text()
 
 
+def test_the_front_page_shows_the_sweep_and_not_its_first_point(project):
+    page = (project[0] / "results/pages/index.html").read_text()
+    assert "with 4 points" in page and "Browse cases" not in page and "render_page" not in project[2]
+
+
+def test_the_summary_names_its_protocol_and_the_system_whose_drafts_are_missing(project):
+    said = (project[0] / "results/metrics/mine.md").read_text()
+    counts = [[draft.missing for draft in drafts(project, "theirs", f"retrieval.k=1,split_seed={n}")] for n in (0, 1)]
+    assert "Protocol: exclude-patient." in said
+    assert any(f"scored as wrong: up to {sum(own)} of {len(own)} in theirs." in said for own in counts)
+
+
+def test_the_audit_checks_a_retrievers_neighbours_for_leaks(project, tmp_path):
+    results = shutil.copytree(project[0] / "results", tmp_path / "results")
+    assert audit(results).faults == []
+    record = records(tmp_path, "rerank_neighbours")[0]
+    pairs = pd.read_parquet(path := results / record.folder / "neighbours.parquet")
+    archive = pd.read_parquet(results / record.parents["index"].folder / "archive.parquet")
+    pairs.loc[0, ["case_id", "neighbour_id"]] = archive["case_id"][0]
+    pairs.to_parquet(path)
+    record.model_copy(update={"files": {path.name: File.at(path)}}).write(path.parent)
+    assert f"{record.folder}/{path.name}: 1 cases break the leak rule" in audit(results).faults
+
+
 def test_a_retriever_sees_no_report_of_the_query_and_no_case_of_its_patient(project):
     patients = project[3]["patient_id"]
     for seen in map(json.loads, (project[0] / "seen.jsonl").read_text().splitlines()):
@@ -134,6 +161,8 @@ def test_a_key_that_changes_nothing_is_named(project):
     ("change", "said"),
     [
         ({"sweep": {"retrieval.kk": [1]}}, "retrieval.kk: unknown key"),
+        ({"sweep": {"limit": {"test": [1, 2]}}}, "Join a key's parts by dots"),
+        ({"sweep": {"retrievers.furthest.pool": [5]}}, "sweep their names"),
         ({"sweep": {"retrieval.k": [1, 0]}}, "at retrieval.k=0"),
         ({"sweep": {"retrieval.k": [1, 1]}}, "different values"),
         ({"sweep": {"retrieval.k": []}}, "different values"),

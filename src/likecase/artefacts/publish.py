@@ -1,7 +1,7 @@
 """The fixed paths that users read: copying artefacts there, and withdrawing those that are out of date."""
 
 import shutil
-from collections.abc import Collection, Container, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -25,13 +25,14 @@ def publish(source: Path, job: Record) -> list[str]:
     return list(places.values())
 
 
-def withdraw(results: Path, publication: Record, but: Container[str] = ()) -> None:
+def withdraw(results: Path, publication: Record, but: Collection[str] = ()) -> None:
     """Removes a publication's copies and its record. The artefact that it copied stays."""
+    # Snakemake makes a job's folders before it starts, so those of a job that replaces this one stay.
+    needed = {folder for place in but for folder in Path(place).parents}
     for place in publication.published:
         if place not in but:
             (results / place).unlink(missing_ok=True)
-            # Snakemake makes a job's folders before it starts, so those of a job that replaces this one stay.
-            for folder in Path(place).parents[:-1] if not but else ():
+            for folder in (folder for folder in Path(place).parents[:-1] if folder not in needed):
                 with suppress(OSError):
                     (results / folder).rmdir()
     shutil.rmtree(results / publication.folder)

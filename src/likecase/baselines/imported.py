@@ -27,6 +27,11 @@ def import_drafts(queries: pd.DataFrame, texts: Mapping[str, str], known: pd.Ser
         for case in cases_of(queries)
     ]
     if (missing := sum(draft.missing for draft in drafts)) == len(drafts):
+        if not own.isdisjoint(texts):
+            raise UserError(
+                f"{file} has drafts for cases of this data set, but for none that is scored. They may be of another "
+                "split: check `queries`, `split_seed` and `limit`."
+            )
         theirs, ours = some(texts), some(queries["case_id"])
         raise UserError(
             f"{file} has no draft for any case that is scored. Its ids look like {theirs}, and ours like {ours}. "

@@ -16,6 +16,8 @@ from likecase.text.markup import strip_markup
 log = logging.getLogger(__name__)
 FILE = "fields.parquet"
 MOSTLY = 0.5
+# A shorter value, such as a stain or a side, is no quotation.
+FEWEST_QUOTED_WORDS = 3
 _INDICATION = re.compile("indication|history|reason|clinical information", re.IGNORECASE)
 
 
@@ -36,21 +38,37 @@ def read_indication(report: str) -> str:
 
 
 def write_fields(folder: Path, candidates: Candidates) -> None:
-    """Blanks a value that holds its case's text, and refuses a field that mostly does: it would give the answer."""
+    """Blanks a value that gives away most of its case's text, and refuses a field that mostly does."""
     cases = candidates.kept.sort_values("case_id")
     fields = cases[[column for column in cases if str(column).startswith(FIELD)]]
     fields = fields.rename(columns=lambda column: column.removeprefix(FIELD))
     texts = text_keys(cases["text"]) if len(fields.columns) else []
     for name in fields.columns:
-        answers = pd.Series([text in value for text, value in zip(texts, text_keys(fields[name]), strict=True)])
-        if answers.sum() > MOSTLY * (fields[name] != "").sum():
-            raise UserError(f"The field `{name}` holds the text that is to be drafted. Take it out of `fields`.")
+        pairs = zip(texts, text_keys(fields[name]), strict=True)
+        shares = pd.Series([_share_given(text, value) for text, value in pairs], fields.index)
+        answers, many = shares > MOSTLY, MOSTLY * (fields[name] != "").sum()
+        if answers.sum() > many:
+            raise UserError(
+                f"The field `{name}` holds the text that is to be drafted, or most of it. Take it out of `fields`."
+            )
+        if (quoted := ((shares > 0) & (fields[name].str.count(r"\S+") >= FEWEST_QUOTED_WORDS)).sum()) > many:
+            log.warning(
+                "The field `%s` is a part of the text to be drafted in %d cases, so a system that reads it can score "
+                "by copying it. Take that part out of the text, or the field out of `fields`.",
+                name,
+                quoted,
+            )
         if answers.any():
             log.warning(
                 "The field `%s` holds the text to be drafted in %d cases, and is blank there.", name, answers.sum()
             )
-            fields.loc[answers.to_numpy(), name] = ""
+            fields.loc[answers, name] = ""
     fields.set_axis(cases["case_id"].tolist()).to_parquet(folder / FILE)
+
+
+def _share_given(text: str, value: str) -> float:
+    """How much of the text the value spells out, where one holds the other."""
+    return 1 if text in value else len(value) / len(text) if value in text else 0
 
 
 def read_field(folder: Path, name: str) -> dict[str, str]:

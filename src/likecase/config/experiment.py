@@ -22,6 +22,12 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _swept_values(values: Any) -> Any:
+    if not isinstance(values, list):
+        raise ValueError("it needs a list of values. Join a key's parts by dots, as in `retrieval.k: [1, 3]`.")
+    return values
+
+
 # One name or a list of them. A repeat would put one system in a table twice.
 Choice = Annotated[list[Item], BeforeValidator(_as_list), AfterValidator(lambda items: list(dict.fromkeys(items)))]
 Baseline = Literal["constant", "random", "copy", "consensus"]
@@ -95,7 +101,7 @@ class Experiment(Scoring):
     """Other tools' drafts as more systems: a name, and a file with `case_id` and `text`."""
     split_seed: int | None = None
     """Draws the split with this seed instead of the data set's own. A split that comes with the data stays."""
-    sweep: dict[str, list[JsonValue]] = {}
+    sweep: dict[str, Annotated[list[JsonValue], BeforeValidator(_swept_values)]] = {}
     """Runs every combination of these keys' values. A key's parts are joined by dots, as in `retrieval.k`."""
 
     @cached_property
@@ -108,6 +114,8 @@ class Experiment(Scoring):
             except ValidationError as error:
                 problem = error.errors()[0]
                 cause = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"]
+                if problem["loc"] in (("datasets",), ("encoders",), ("retrievers",)):
+                    cause += ". To vary a catalogue's entry, write one for each value and sweep their names."
                 raise ValueError(f"at {point.name}, {'.'.join(map(str, problem['loc']))}: {cause}") from None
         return points
 

@@ -3,7 +3,9 @@
 import ast
 import importlib
 import linecache
+import logging
 import sys
+import sysconfig
 import traceback
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -19,6 +21,9 @@ from pydantic import BaseModel
 from likecase.core.errors import UserError
 from likecase.core.hashing import hash_file
 
+log = logging.getLogger(__name__)
+FILES_NAMED = 5
+
 
 class Plugin(BaseModel):
     """It holds the source, so a recipe covers it, and a queued job or a later `draft` runs it as it was planned."""
@@ -32,14 +37,14 @@ class Plugin(BaseModel):
     @classmethod
     def read(cls, function: str, reads: Iterable[str] = ()) -> "Plugin":
         """Reads the source as it is now, and runs none of it."""
-        file, sources = Path(function.rpartition(":")[0]), dict[str, str]()
+        file, sources = _file_of(function), dict[str, str]()
         waiting = [file.name] if file.suffix == ".py" else []
         try:
             for relative in waiting:
                 sources[relative] = decode_source((file.parent / relative).read_bytes())
                 imported = _imported(ast.parse(sources[relative], file.parent / relative), relative)
                 waiting += sorted({other for other in imported if (file.parent / other).is_file()} - set(waiting))
-            return cls(function=function, sources=sources, reads={path: hash_file(Path(path)) for path in reads})
+            return cls(function=function, sources=sources, reads={path: _hash(path) for path in reads})
         except OSError as error:
             raise UserError(f"Cannot read {error.filename} for `{function}`: {error.strerror}.") from error
         except (SyntaxError, ValueError) as error:
@@ -49,21 +54,56 @@ class Plugin(BaseModel):
         place, _, name = self.function.rpartition(":")
         if not self.sources:
             return getattr(importlib.import_module(place), name)(*arguments)
+        before = set(sys.modules)
         try:
             with self._importer as module:
                 if not callable(function := getattr(module, name, None)):
                     raise UserError(f"{place} has no function `{name}`.")
-                return function(*arguments)
+                returned = function(*arguments)
         except (Exception, SystemExit) as error:
             if isinstance(error, UserError):
                 raise
             raise UserError(f"`{self.function}` failed:\n{_shown(error)}") from error
+        self._warn_of_untracked(sys.modules.keys() - before)
+        return returned
 
     @cached_property
     def _importer(self) -> "_Importer":
-        if changed := [path for path, planned in self.reads.items() if hash_file(Path(path)) != planned]:
+        if changed := [path for path, planned in self.reads.items() if _hash(path) != planned]:
             raise UserError(f"{changed[0]} has changed since `{self.function}` was planned. Run the workflow again.")
-        return _Importer(Path(self.function.rpartition(":")[0]), self.sources)
+        return _Importer(_file_of(self.function), self.sources)
+
+    def _warn_of_untracked(self, modules: Iterable[str]) -> None:
+        """Names the user's modules that came by another way, such as `sys.path`: no recipe covers those."""
+        files = (getattr(sys.modules[name], "__dict__", {}).get("__file__") for name in modules)
+        own = {Path(file).resolve() for file in files if isinstance(file, str) and _is_users(Path(file))}
+        if own and (untracked := own - {Path(path).expanduser().resolve() for path in self.reads}):
+            log.warning(
+                "`%s` imports %s, where an edit would rerun nothing. List such files under its `reads`.",
+                self.function,
+                ", ".join(map(str, sorted(untracked)[:FILES_NAMED])) + ", ..." * (len(untracked) > FILES_NAMED),
+            )
+
+
+def in_given_order(scores: Any) -> Any:
+    """A column of a frame that was sorted or joined still says by its index which row each score is for."""
+    is_series = hasattr(scores, "sort_index") and set(scores.index) == set(range(len(scores)))
+    return scores.sort_index() if is_series else scores
+
+
+def _file_of(function: str) -> Path:
+    return Path(function.rpartition(":")[0]).expanduser()
+
+
+def _hash(path: str) -> str:
+    return hash_file(Path(path).expanduser())
+
+
+def _is_users(file: Path) -> bool:
+    """Whether a module's file is neither Python's, an installed library's nor ours."""
+    homes = Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1]
+    installed = {"site-packages", "dist-packages"}.intersection(file.parts) or any(map(file.is_relative_to, homes))
+    return not installed and file.is_file()
 
 
 class _Importer(SourceLoader):

@@ -42,7 +42,7 @@ def audit(results: Path) -> Audit:
             f"{record.folder}: kept on {k.when[:10]} despite this: {'; '.join(k.changes)}" for k in record.kept
         ]
         reads = {record.folder, *(parent.folder for parent in record.parents.values())}
-        if record.rule in ("find_neighbours", "rank_neighbours") and reads <= sound.keys() - damaged:
+        if NEIGHBOURS in record.files and reads <= sound.keys() - damaged:
             _recheck_leaks(results, record, found)
     vouched = {name for record in sound.values() for name in record.published}
     published = (f"{top}/{name}" for top in FIXED for name in files_in(results / top))
@@ -81,7 +81,8 @@ def _part_stands(link: Parent, parent: Record) -> bool:
 def _recheck_leaks(results: Path, record: Record, found: Audit) -> None:
     cohort = results / record.parents["cohort"].folder
     cases = with_signatures(read_cases(cohort), cohort)
-    archive = pd.read_parquet(results / record.parents["index"].folder / ARCHIVE)
+    index = record.parents.get("probes") or record.parents["index"]
+    archive = pd.read_parquet(results / index.folder / ARCHIVE)
     leaks = find_leaks(cases, archive, read_neighbours(results / record.folder))
     if leaks:
         where, queries = f"{record.folder}/{NEIGHBOURS}", len({query for query, _ in leaks})

@@ -9,6 +9,7 @@ import pandas as pd
 from likecase.cohort.leaks import LeakRule
 from likecase.config.retrieval import Exclude
 from likecase.core.errors import UserError
+from likecase.core.plugins import in_given_order
 from likecase.core.progress import Progress
 from likecase.records import Neighbour
 
@@ -76,11 +77,8 @@ class Reranker:
 
 def _as_scores(returned: Any, count: int) -> np.ndarray:
     wanted = f"The retriever must return one number for each of its {count} candidates"
-    if isinstance(returned, pd.Series) and set(returned.index) == set(range(count)):
-        # A column of a frame that was sorted or joined still says by its index which candidate each score is for.
-        returned = returned.sort_index()
     try:
-        scores = np.asarray(returned, dtype=float)
+        scores = np.asarray(in_given_order(returned), dtype=float)
     except (TypeError, ValueError):
         raise UserError(f"{wanted}, not a {type(returned).__name__} of other things.") from None
     if scores.shape != (count,):

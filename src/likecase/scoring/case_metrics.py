@@ -11,7 +11,7 @@ import numpy as np
 
 from likecase.config.scoring import Scale
 from likecase.core.errors import UserError
-from likecase.core.plugins import Plugin
+from likecase.core.plugins import Plugin, in_given_order
 from likecase.scoring.statistic import Statistic, mean_score
 from likecase.scoring.tokens import is_empty
 
@@ -48,7 +48,7 @@ class CaseMetric(NamedTuple):
         return replace(self.mean(name, scores, self.scale.limits), lower_is_better=self.scale.lower_is_better)
 
     def _scores(self, name: str, texts: Sequence[str], references: Sequence[str]) -> list[float]:
-        returned = self.function(list(texts), list(references))
+        returned = in_given_order(self.function(list(texts), list(references)))
         # Arrays, series and tensors all have `tolist`.
         listed = returned.tolist() if hasattr(returned, "tolist") else returned
         need = f"The function of the metric `{name}` must return a list with one number for each case"

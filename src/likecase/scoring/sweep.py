@@ -14,10 +14,11 @@ from likecase.core.spreadsheets import escape_formulas
 from likecase.scoring.columns import PUBLISHED, TITLES
 from likecase.scoring.layout import Cell, Grid
 from likecase.scoring.markup import latex, markdown
+from likecase.scoring.notes import DRAFT_COUNTS
 from likecase.scoring.tables import headline, read_contrasts, read_metrics
 
 ROW = ["system", "protocol", "metric"]
-SHARES = {"cut-off-share": "were cut off", "missing-share": "are missing", "leaked-share": "retrieved a sibling"}
+COUNTS = DRAFT_COUNTS | {"leaked-share": "Cases that leaked (retrieved a sibling)"}
 # The folder of each point's tables, and its value of each key.
 Points = Sequence[tuple[Path, Mapping[str, Value]]]
 
@@ -81,9 +82,10 @@ class Sweep:
             yield "Synthetic data: these scores say nothing about real patients."
         fewest, most = (f"{count:,.0f}" for count in self.ours["n"].agg(["min", "max"]))
         yield f"Cases at each point: {fewest if fewest == most else f'{fewest} to {most}'}."
-        if self.seeds:
+        yield f"Protocol: {', '.join(self.ours['protocol'].unique())}."
+        if (repeats := self.summary["seeds"].max()) > 1 and self.seeds:
             yield (
-                f"Mean ± standard deviation over {self.summary['seeds'].max()} values of {' and '.join(self.seeds)}. "
+                f"Mean ± standard deviation over {repeats} values of {' and '.join(self.seeds)}. "
                 "Their test sets overlap, so they are repeats and not new patients, and the spread is no interval."
             )
         for key in self.idle_keys:
@@ -91,9 +93,11 @@ class Sweep:
             yield f"`{key}` changes nothing: every score is the same for all its values.{why}"
         if lower := [m for m in self.ours.loc[self.ours["lower_is_better"], "metric"].unique() if m in self.shown]:
             yield f"Lower is better for {', '.join(lower)}."
-        for metric, what in SHARES.items():
-            if (share := self.ours.loc[self.ours["metric"] == metric, "value"].max()) > 0:
-                yield f"Up to {share:.0%} of a system's drafts {what}."
+        for metric, what in COUNTS.items():
+            rows = self.ours[(self.ours["metric"] == metric) & (self.ours["value"] > 0)]
+            worst = rows.loc[rows.groupby("system", sort=False)["value"].idxmax()].to_dict("records")
+            if counts := [f"{row['value'] * row['n']:,.0f} of {row['n']:,.0f} in {row['system']}" for row in worst]:
+                yield f"{what}: up to {', '.join(counts)}."
         yield "The page and the CSV files have each point's intervals and paired tests, which are corrected within it."
 
 
