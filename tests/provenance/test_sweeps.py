@@ -39,6 +39,8 @@ def test_diff_names_the_file_and_each_points_number(swept):
 
 def test_a_point_can_be_compared_with_a_table_from_before_the_sweep(swept):
     assert causes(found(swept, "diff", "mine", 1, 2)) == ["sweep: added seed=0, seed=1"]
+    said = says(swept, "diff", "mine", 1, 2)
+    assert "no number in common" in said and "No draft changed" not in said
     same, other = (found(swept, "diff", f"mine/seed={seed}", 1, 2) for seed in (0, 1))
     assert same["causes"] == same["numbers"] == [] and "seed: 0 -> 1" in causes(other) and other["drafts"]
 

@@ -68,7 +68,9 @@ def _lines(found: dict[str, Any], *, full: bool) -> Iterator[str]:
         rules = list(dict.fromkeys(job.partition(" ")[0] for job in cause["jobs"]))
         yield f"  {cause['change']}" + f"  [{_some(rules)}]" * bool(rules)
     yield from _number_lines(found["numbers"], found["numbers_compared"], full=full)
-    if found["drafts"] is not None:
+    if sum(not (row["old"] and row["new"]) for row in found["numbers"]) == found["numbers_compared"]:
+        yield "The tables have no number in common. EXPERIMENT/POINT sets a sweep's point against a table without one."
+    elif found["drafts"] is not None:
         yield "\nDrafts:" if found["drafts"] else "\nNo draft changed, in the systems that both tables have."
         for drafts in found["drafts"]:
             yield from _draft_lines(drafts, full=full)
