@@ -11,7 +11,7 @@ from likecase.core.errors import UserError
 from likecase.provenance.audit import audit
 from likecase.provenance.trace import Table
 from tests.provenance.test_diff import METRICS, causes, found, says
-from tests.support.project import changed, records, run_here, write_light_project
+from tests.support.project import changed, clinic_rows, records, run_here, write_light_project
 
 IDEAS = "def size(texts, references):\n    return [len(text) / {} for text in texts]  # a secret\n"
 
@@ -66,6 +66,16 @@ def test_a_whole_sweep_is_exported_with_its_sources_only_if_asked(swept):
     bare, whole = ((swept / name).read_text() for name in ("bare.json", "whole.json"))
     assert bare.count('"rule": "score_systems"') == 2 and "ideas.py:size" in bare
     assert "secret" not in bare and "secret" in whole and str(swept) not in bare + whole
+
+
+def test_an_export_leaves_out_a_swept_path(tmp_path):
+    files = [str(tmp_path / name) for name in ("a.csv", "b.csv")]
+    for file in files:
+        pd.DataFrame(clinic_rows()).rename(columns={"image": "case_id"})[["case_id", "text"]].to_csv(file, index=False)
+    run_here(tmp_path, changed(write_light_project(tmp_path), sweep={"imported.theirs": files}), METRICS)
+    says(tmp_path, "trace", "mine", "--export", "table.json")
+    exported = (tmp_path / "table.json").read_text()
+    assert str(tmp_path) not in exported and '"imported.theirs": "(2)"' in exported
 
 
 def test_a_run_ends_with_the_summary_over_seeds(swept, capsys):

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import networkx as nx
+import pandas as pd
 from matplotlib.figure import Figure
 
 from likecase.artefacts.reasons import is_plugin, without_sources
@@ -14,15 +15,16 @@ from likecase.provenance.trace import Table
 CODE = ("code", "libraries", "precision_used", "kept")
 PUBLIC_MACHINE = ("python", "packages", "platform", "cpu", "threads", "memory_gb", "gpus", "slurm_job_id")
 # Places on the user's machine or network.
-PRIVATE_SETTINGS = ("path", "results_folder", "reports", "download_from", "image_root", "file", "url")
+PRIVATE_SETTINGS = ("path", "results_folder", "reports", "download_from", "image_root", "file", "url", "points")
 
 
 def export(table: Table, *, with_sources: bool = False) -> dict[str, Any]:
     """A table's lineage, from named fields only. File names are left out, since they may name a patient."""
+    rows = _without_paths(table.rows)
     return {
         "format_version": FORMAT_VERSION,
         "experiment": table.experiment,
-        "table": table.rows.astype(object).where(table.rows.notna(), None).to_dict("records"),
+        "table": rows.astype(object).where(rows.notna(), None).to_dict("records"),
         "artefacts": [
             record.model_dump(include={"rule", "folder", "fingerprint", "parents", "started", "seconds", *CODE})
             | {
@@ -35,6 +37,14 @@ def export(table: Table, *, with_sources: bool = False) -> dict[str, Any]:
             for record in table.lineage()
         ],
     }
+
+
+def _without_paths(rows: pd.DataFrame) -> pd.DataFrame:
+    """A swept value that may hold a folder stands as its place in the list, as it does in a point's name."""
+    for key in rows.columns[: list(rows.columns).index("system")]:
+        places = {value: f"({place})" for place, value in enumerate(rows[key].unique(), 1) if "/" in str(value)}
+        rows = rows.replace({key: places})
+    return rows
 
 
 def _public(settings: Any) -> Any:

@@ -83,6 +83,9 @@ def _as_scores(returned: Any, count: int) -> np.ndarray:
         raise UserError(f"{wanted}, not a {type(returned).__name__} of other things.") from None
     if scores.shape != (count,):
         raise UserError(f"{wanted}, but returned {'None' if returned is None else f'the shape {scores.shape}'}.")
+    # Case ids that are digits would pass for scores.
+    if any(isinstance(value, str) for value in returned):
+        raise UserError(f"{wanted}, not their ids or other text.")
     if np.isnan(scores).any():
         raise UserError(f"{wanted}, but one is NaN. To put a candidate last, give it -inf.")
     return scores
