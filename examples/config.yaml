@@ -17,7 +17,7 @@ experiments:
     imported: {theirs: theirs.csv}
     metrics: [rouge, findings, sides]
     decoding: {max_new_tokens: 48}
-    limit: {test: 12}
+    limit: {test: 14}
     sweep:
       retrieval.rank: [image, typical]
       retrieval.k: [1, 3, 5]
