@@ -19,6 +19,11 @@ __variables__:
 
 __definitions__:
   - |
+    def quoted(value):
+        # Snakemake evaluates what it can, and would take the partition `all` for a function, or 2024-17 for a sum.
+        import builtins
+        return repr(value) if isinstance(value, str) and (hasattr(builtins, value) or value[0].isdigit()) else value
+  - |
     def job(gigabytes, hours, gpus=0):
         # `attempt` grows only when a job has run out of memory.
         asked = {"mem_mb": f"{gigabytes * 1000} * attempt", "runtime": round(min(hours, longest_hours) * 60), "nodes": 1}
@@ -27,7 +32,7 @@ __definitions__:
             site |= {"slurm_partition": gpu_partition, "qos": gpu_qos, "constraint": gpu_constraint}
             gres = ":".join(filter(None, ["gpu", gpu_model, str(gpus)]))
             site |= {"gres": gres} if use_gres else {"gpu": gpus, "gpu_model": gpu_model}
-        return asked | {key: value for key, value in site.items() if value}
+        return asked | {key: quoted(value) for key, value in site.items() if value}
 
 executor: slurm
 jobs: 64

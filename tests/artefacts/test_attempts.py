@@ -8,7 +8,9 @@ import pytest
 from likecase.artefacts.attempts import Attempts
 from likecase.artefacts.locks import holding, take_results
 from likecase.artefacts.record import RESULTS
+from likecase.cohort.archives import unpack
 from likecase.core.errors import UserError
+from likecase.scoring.clinical.environment import build_environment
 
 RETRIES = 2
 JOB = SimpleNamespace(folder="checkpoints/finetuned/mine-0123", context={"cache": "cache/towers/abc"})
@@ -92,4 +94,8 @@ def test_a_file_system_without_flock_is_refused_and_keeps_no_marker(monkeypatch)
         take_results(RESULTS)
     with pytest.raises(UserError, match="mounted with `flock`"), holding(RESULTS, JOB.folder):
         pass
-    assert not list(RESULTS.rglob("*.lock"))
+    with pytest.raises(UserError, match="mounted with `flock`"):
+        unpack(RESULTS / "reports.tgz", RESULTS / "cache")
+    with pytest.raises(UserError, match="LIKECASE_CACHE"):
+        build_environment(RESULTS / "cache")
+    assert not [path for path in RESULTS.rglob("*") if path.is_file()]

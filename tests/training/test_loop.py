@@ -1,6 +1,7 @@
 import itertools
 import math
 import signal
+import threading
 
 import pandas as pd
 import pytest
@@ -130,6 +131,18 @@ def test_running_out_of_memory_in_a_backward_pass_shrinks_the_passes_and_changes
     assert passes == 2 + 30
     with pytest.raises(UserError, match="Lower the `batch_size`"):
         train(tmp_path / "contrastive", spoil=spoil, whole=True)
+
+
+def test_a_small_gradient_survives_frozen_layers_in_float16():
+    def gradient(dtype):
+        model = torch.nn.Sequential(new_model(), torch.nn.Linear(1, 1, dtype=dtype).requires_grad_(False))
+        model[1].weight.fill_(2**-16)
+        examples = Examples(lambda part: model[1](model[0](X[part.indices]).to(dtype)).float().sum(), [1], [1])
+        stepper = Stepper(model, SETTINGS, Options(), threading.Event())
+        stepper.loss(examples, {0: None}, 1600, 1)
+        return stepper.gather_gradient()
+
+    assert gradient(torch.float16) == pytest.approx(gradient(torch.float32), rel=0.01)
 
 
 @pytest.mark.parametrize("change", [{"identity": "b"}, {"settings": SETTINGS.model_copy(update={"seed": 1})}])

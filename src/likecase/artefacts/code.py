@@ -23,6 +23,7 @@ SCRIPTS = "bundled/workflow/scripts"
 NOT_COMPUTED_WITH = (
     "artefacts/",
     "core/home.py",
+    "core/locks.py",
     "core/progress.py",
     "models/download.py",
     "models/hub_errors.py",

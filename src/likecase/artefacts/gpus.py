@@ -17,6 +17,13 @@ GPUS_VARIABLE = "LIKECASE_GPUS"
 """For each rule whose jobs take one GPU, those that they choose from."""
 
 
+def gpu_flags(resources: Any) -> list[str]:
+    """What asks SLURM for the GPUs of a job with these resources."""
+    gres, model, count = map(resources.get, ("gres", "gpu_model", "gpu"))
+    gpus = f"{model}:{count or 1}" if model else count
+    return [f"--{flag}={value}" for flag, value in (("gres", gres), ("gpus", gpus)) if value]
+
+
 def visible_gpus() -> list[str]:
     """As CUDA_VISIBLE_DEVICES names them. `nvidia-smi` numbers them in another order than CUDA, so it gives UUIDs."""
     if not has_gpu():

@@ -1,6 +1,5 @@
 """Locks that the system frees when their holder dies, however it dies, so that none is ever stale."""
 
-import fcntl
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,9 +9,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from likecase.core.errors import UserError
+from likecase.core.locks import file_lock
 
 log = logging.getLogger(__name__)
-LOCKS_REMEDY = "Work in a folder on another file system, or ask for this one to be mounted with `flock`."
 
 
 def take_results(results: Path) -> FileLock:
@@ -46,14 +45,7 @@ def first_free_slot(results: Path, kind: str) -> Iterator[int]:
 
 
 def lock_in(results: Path, name: str) -> FileLock:
-    """Refuses a file system without `flock`, where filelock would use marker files that outlive a killed job."""
-    (folder := results / ".locks").mkdir(parents=True, exist_ok=True)
-    with (folder / "probe").open("a+b") as probe:
-        try:
-            fcntl.flock(probe, fcntl.LOCK_SH)
-        except OSError as error:
-            raise UserError(f"Cannot lock files in {results.absolute()}: {error.strerror}. {LOCKS_REMEDY}") from None
-    return FileLock(folder / f"{name}.lock", thread_local=False)
+    return file_lock(results / ".locks" / f"{name}.lock")
 
 
 def try_to_take(lock: FileLock) -> bool:

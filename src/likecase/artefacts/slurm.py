@@ -3,6 +3,8 @@
 All jobs of a results folder share one name in SLURM, by which a new driver finds those that an earlier one left.
 """
 
+import os
+import shlex
 import subprocess
 import time
 from collections.abc import AsyncIterator
@@ -15,6 +17,7 @@ from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 
 from likecase.artefacts.attempts import Attempts, forget_attempts
 from likecase.artefacts.frozen import Plan
+from likecase.artefacts.gpus import gpu_flags
 from likecase.artefacts.launch import ERROR_PREFIX, is_made
 from likecase.artefacts.monitor import Monitor
 from likecase.artefacts.record import RESULTS, Record
@@ -24,6 +27,8 @@ from likecase.core.hashing import digest
 ENDED = {"", "COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "PREEMPTED"}
 ENDED |= {"NODE_FAIL", "BOOT_FAIL", "DEADLINE"}
 SECONDS_BETWEEN_QUERIES = 20
+# The plugin's own refuses a hyphen, as in a100-80gb, which SLURM and so the doctor accept.
+plugin.set_gres_string = lambda job: f" {shlex.join(gpu_flags(job.resources))}"
 
 
 class Listed(NamedTuple):
@@ -44,6 +49,7 @@ class Executor(plugin.Executor):
 
     def __init__(self, workflow: Any, logger: Any) -> None:
         self._ours: dict[Any, tuple[Plan, Record]] = {}
+        _clear_environment()
         super().__init__(workflow, logger)
         prefix = workflow.executor_settings.jobname_prefix or "likecase"
         self.run_uuid = f"{prefix}-{digest(str(RESULTS.resolve()))[:12]}"
@@ -138,6 +144,16 @@ class Executor(plugin.Executor):
             time.sleep(SECONDS_BETWEEN_QUERIES)
         rows = (line.strip().split("|", 2) for line in done.stdout.splitlines() if "|" in line)
         return {number: Listed(*rest) for number, *rest in rows}
+
+
+def _clear_environment() -> None:
+    """Drops the user's filters for `squeue`, which would hide our jobs, and what describes the driver's own job.
+
+    The plugin would drop SLURM_CONF too, without which some sites' commands cannot find their cluster.
+    """
+    unwanted = ("SQUEUE_", "SLURM_") if "SLURM_JOB_ID" in os.environ else ("SQUEUE_",)
+    for name in [name for name in os.environ if name.startswith(unwanted) and not name.startswith("SLURM_CONF")]:
+        del os.environ[name]
 
 
 def _add_cause(log: Path, cause: str) -> None:

@@ -7,10 +7,9 @@ import tarfile
 import zlib
 from pathlib import Path
 
-from filelock import FileLock
-
 from likecase.core.errors import UserError
 from likecase.core.hashing import hash_files
+from likecase.core.locks import file_lock
 from likecase.models.untar import untar
 
 log = logging.getLogger(__name__)
@@ -19,8 +18,7 @@ log = logging.getLogger(__name__)
 def unpack(archive: Path, cache: Path) -> Path:
     """The folder with the archive's plain files. It is named by the archive's content, and made once."""
     home = cache / "unpacked"
-    home.mkdir(parents=True, exist_ok=True)
-    with FileLock(home / "lock"):
+    with file_lock(home / "lock"):
         content = hash_files([archive], home / "hashes.json")[archive] or "unreadable"
         folder = home / f"{archive.name.partition('.')[0]}-{content[:12]}"
         if folder.is_dir():

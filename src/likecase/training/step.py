@@ -19,6 +19,8 @@ from likecase.training.ranks import add_over_ranks, this_rank
 from likecase.training.signals import Stopped
 
 MAX_GRADIENT_NORM = 1.0
+# The gradient of a mean over a step's tokens would underflow on its way through layers in float16.
+FLOAT16_LOSS_SCALE = 1024
 Share = dict[int, Any]
 """This rank's examples in a batch, with what was read for each."""
 
@@ -41,6 +43,7 @@ class Stepper:
         self.parameters = {name: one for name, one in model.named_parameters() if one.requires_grad}
         trained = list(self.parameters.values())
         self.device = trained[0].device
+        self.scale = FLOAT16_LOSS_SCALE if any(one.dtype == torch.float16 for one in model.parameters()) else 1
         self.room = Room(options.micro_batch or math.inf, CPU_TOKENS_AT_ONCE if trained[0].is_cpu else math.inf)
         matrices: dict[str, Any] = {"params": [one for one in trained if one.ndim > 1]}
         others: dict[str, Any] = {"params": [one for one in trained if one.ndim <= 1], "weight_decay": 0.0}
@@ -79,7 +82,7 @@ class Stepper:
             try:
                 loss = examples.loss(Pass(part, [share[index] for index in part], seeds, self.room.kept(tokens)))
                 if self.model.training:
-                    (loss / terms).backward()
+                    (loss / (terms / self.scale)).backward()
             except torch.OutOfMemoryError:
                 if examples.whole:
                     raise UserError(f"The GPU has no room for {len(part)} cases. Lower the `batch_size`.") from None
@@ -94,6 +97,8 @@ class Stepper:
             # A rank gets no example when the last batch is small.
             if parameter.grad is None:
                 parameter.grad = torch.zeros_like(parameter)
+            elif self.scale != 1:
+                parameter.grad /= self.scale
         add_over_ranks([one.grad for one in self.parameters.values() if one.grad is not None])
         return nn.utils.clip_grad_norm_(self.parameters.values(), MAX_GRADIENT_NORM).item()
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import yte
 
+from likecase.artefacts.gpus import gpu_flags
 from likecase.artefacts.locks import take_results
 from likecase.artefacts.record import RESULTS
 from likecase.cli.doctor.finding import Finding
@@ -20,7 +21,7 @@ from likecase.core.errors import UserError
 
 MOST_QUEUE_SECONDS = 1800
 FLAGS = {"slurm_account": "account", "slurm_partition": "partition", "nodes": "nodes", "runtime": "time"}
-FLAGS |= {"qos": "qos", "constraint": "constraint", "gres": "gres"}
+FLAGS |= {"qos": "qos", "constraint": "constraint"}
 SITE_REMEDY = "Mend the site at the top of the profile's config.yaml."
 Resources = dict[str, Any]
 
@@ -29,7 +30,12 @@ def read_profile(profile: Path) -> dict[str, Resources]:
     """What each rule that it names asks for."""
     site = yte.process_yaml((profile / "config.yaml").read_text(encoding="utf-8"), require_use_yte=True)
     rules = {"finetune_generator": {}} | site.get("set-resources", {})
-    return {rule: site.get("default-resources", {}) | own for rule, own in rules.items()}
+    return {rule: _unquoted(site.get("default-resources", {}) | own) for rule, own in rules.items()}
+
+
+def _unquoted(resources: Resources) -> Resources:
+    """Snakemake evaluates a profile's texts, so a name may stand in a second pair of quotes."""
+    return {key: value.strip("'\"") if isinstance(value, str) else value for key, value in resources.items()}
 
 
 def gpus_in(resources: Resources) -> int:
@@ -42,9 +48,7 @@ def slurm_flags(resources: Resources) -> list[str]:
     # The first attempt's.
     if (memory := str(resources.get("mem_mb")).removesuffix(" * attempt")).isdigit():
         flags.append(f"--mem={memory}")
-    if gpus := resources.get("gpu"):
-        flags.append(f"--gpus={':'.join(filter(None, [resources.get('gpu_model'), str(gpus)]))}")
-    return flags
+    return [*flags, *gpu_flags(resources)]
 
 
 def check_cluster(rules: dict[str, Resources], clinical_python: str) -> Iterator[Finding]:

@@ -9,15 +9,15 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
-from filelock import FileLock
-
 from likecase.core.errors import UserError
 from likecase.core.hashing import digest, hash_file
 from likecase.core.home import HOME
+from likecase.core.locks import file_lock
 from likecase.models.download import default_cache
 
 log = logging.getLogger(__name__)
 PINS = HOME / "envs" / "clinical.txt"
+CACHE_REMEDY = "Point LIKECASE_CACHE at another file system, or ask for this one to be mounted with `flock`."
 NVIDIA_DRIVER = Path("/dev/nvidiactl")
 USE_GPU = "import torch; torch.cuda.device_count() and torch.ones(1, device='cuda').item()"
 
@@ -50,8 +50,7 @@ def build_environment(cache: Path, pins: Path = PINS) -> Path:
     if finished.exists() and python.exists():
         return python
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):
+        with file_lock(folder.with_suffix(".lock"), CACHE_REMEDY):
             if not (finished.exists() and python.exists()):
                 log.info("Building the clinical environment in %s. This happens once and takes about 6 GB.", folder)
                 _uv("venv", "--clear", "--no-project", "--python", sys.executable, str(folder))
