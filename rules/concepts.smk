@@ -6,6 +6,7 @@ rule build_vocabulary:
         vocabulary="results/vocabularies/all/{name}-{fingerprint}/vocabulary.csv",
     log:
         "results/logs/build_vocabulary/{name}-{fingerprint}.log",
+    priority: 1
     conda:
         "../envs/main.yaml"
     params:
@@ -22,6 +23,7 @@ rule affirm_vocabulary:
         vocabulary="results/vocabularies/affirmed/{name}-{fingerprint}/vocabulary.csv",
     log:
         "results/logs/affirm_vocabulary/{name}-{fingerprint}.log",
+    priority: 1
     conda:
         "../envs/main.yaml"
     params:

@@ -112,6 +112,24 @@ rule rerank_neighbours:
         launch("workflow/scripts/rerank_neighbours.py")
 
 
+rule check_probes:
+    """Refuses `{findings}` for an archive that cannot train its probes, before anything costly runs."""
+    input:
+        cohort=made_by("build_cohort", "cases", of="archive", part="train+val"),
+    output:
+        record="results/findings/checks/{name}-{fingerprint}/provenance.json",
+    log:
+        "results/logs/check_probes/{name}-{fingerprint}.log",
+    priority: 1
+    localrule: True
+    conda:
+        "../envs/main.yaml"
+    params:
+        artefact("{archive.dataset}", settings=["**archive.declared"]),
+    shell:
+        launch("workflow/scripts/check_probes.py")
+
+
 rule predict_findings:
     """Names the observations that the probes find likely in each query's image."""
     input:

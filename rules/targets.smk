@@ -31,6 +31,7 @@ rule indices:
 
 rule checkpoints:
     input:
+        checked=all_jobs_of("check_probes"),
         trained=all_jobs_of("pair_encoder, adapt_encoder, align_projector, finetune_generator"),
 
 

@@ -1,13 +1,17 @@
 """The strategy `findings`: the report's own observations in training, and the predicted ones at test."""
 
+import pytest
+
 from likecase.artefacts.job import script
+from likecase.artefacts.launch import launch
+from likecase.core.errors import UserError
 from likecase.findings.labeler import stated_observations
 from likecase.generation.evidence import gather_evidence
 from likecase.records import Evidence, read_drafts
 from likecase.retrieval.store import findings_of
 from likecase.training.finetune import weigh_abnormal
-from tests.support.archives import frame
-from tests.support.project import clinic_rows, records, run_here, write_project
+from tests.support.archives import CAPTIONS, frame
+from tests.support.project import clinic_rows, planned, records, run_here, write_project
 from tests.support.trees import write_table
 
 
@@ -44,3 +48,20 @@ def test_training_is_told_the_truth_and_a_test_case_only_what_the_probes_predict
     rows = [row | {"text": "Large pneumothorax."} if row["split"] == "test" else row for row in clinic_rows()]
     write_table(tmp_path / "clinic", rows)
     assert set(run_here(tmp_path, config, ["generations"])) == {"build_cohort", "collect_systems", "publish_results"}
+
+
+@pytest.mark.parametrize(
+    ("change", "target", "reason"),
+    [
+        (lambda row: {"text": CAPTIONS[0]}, "all", "0% of the texts are about the chest"),
+        (lambda row: {"split": row["split"].replace("val", "train")}, "checkpoints", "it has 30 and 0"),
+    ],
+)
+def test_an_archive_without_probes_is_refused_from_its_reports_alone(tmp_path, change, target, reason):
+    config = write_project(tmp_path, regimes=["sft"], strategies=["findings"], metrics=["bleu"])
+    write_table(tmp_path / "clinic", [row | change(row) for row in clinic_rows()])
+    with planned(tmp_path, config, [target]) as (run, _, left):
+        (check,) = (job for job in left if job.rule == "check_probes")
+        assert list(check.parents) == ["cohort"]
+        with pytest.raises(UserError, match=f"the strategy `findings`.*{reason}"):
+            launch(run.planner.plan, check.folder, threads=1)

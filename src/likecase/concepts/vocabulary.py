@@ -25,7 +25,8 @@ def build_vocabulary(texts: Iterable[str], size: int, bigrams: Bigrams = text_bi
     if len(counts) < 2:
         raise UserError(
             "The training reports hold fewer than two distinct pairs of content words, which is too few for a "
-            "concept vocabulary. Add training cases, or leave out the strategies that use concepts."
+            "concept vocabulary. What they deny or call normal counts only with `concepts.mentions: all`. Add training "
+            "cases with findings, or leave out the strategies that use concepts."
         )
     if len(counts) < size:
         log.warning("The training reports hold %d bigrams, so the vocabulary has fewer than %d.", len(counts), size)
