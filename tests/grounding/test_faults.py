@@ -68,3 +68,9 @@ def test_where_every_caption_is_new_a_new_one_is_no_fault():
     proofread = Proofreader(["Myxoid liposarcoma", "Chronic gastritis", "Renal oncocytoma"], chest=False)
     assert proofread("Seminoma") == proofread("Tumour with necrosis. No tumour at the margin.") == ([], 1)
     assert proofread("There is necrosis. No necrosis is seen.").faults == ["contradicts itself"]
+
+
+def test_an_archive_of_a_few_templates_finds_no_fault_with_its_own():
+    templates = ["The lungs are clear. No pleural effusion.", "Heart size is normal. No pneumothorax.", "No change."]
+    proofread = Proofreader(templates * 20, chest=True)
+    assert [proofread(text).faults for text in templates] == [[], [], []]

@@ -63,7 +63,7 @@ def describe_draft(one: "Draft") -> str:
         lines.append(f"Faults: {', '.join(faults)}")
     if one.confidence is not None:
         lines.append(f"Confidence: {one.confidence:.2f}")
-    if one.miss_risk is not None:
+    if one.miss_risk is not None and not one.unlike_archive:
         lines.append(f"Risk of a missed finding: {one.miss_risk:.2f}")
     for label, in_draft in (("Stated", True), ("Not stated", False)):
         if found := [f"{name} {p:.2f}" for name, p, stated in notable_findings(one) if stated == in_draft]:

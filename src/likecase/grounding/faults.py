@@ -56,7 +56,7 @@ class Proofreader:
         sample = [_word_pairs(split_sentences(report)) for report in distinct[:: 1 + len(distinct) // MOST_REPORTS]]
         self._chest, self._reports_with = chest, Counter(pair for pairs in sample for pair in set(pairs))
         own = [self._new_share(pairs, KNOWN_FROM + 1) for pairs in sample]
-        self._new_allowed = max(NEW_PAIRS_ALLOWED, float(np.quantile(own, 1 - RARE)))
+        self._new_allowed = max(NEW_PAIRS_ALLOWED, float(np.quantile(own, 1 - RARE, method="higher")))
         self._shortest = max(1.0, float(np.quantile([len(pairs) for pairs in sample], RARE)) / 2)
 
     def __call__(self, text: str, cut_off: bool = False) -> Proofread:

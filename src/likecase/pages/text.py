@@ -13,6 +13,7 @@ from likecase.text.bigrams import sentence_bigrams
 from likecase.text.sentences import sentence_spans, split_sentences
 
 NOTABLE = 0.1
+MUTE = frozenset({"empty", "reports nothing"})
 _WORD = re.compile(r"\w+(?:-\w+)*")
 
 Run = tuple[str, str | None]
@@ -36,9 +37,15 @@ def passages(draft: Draft) -> list[dict[str, Any]]:
 
 
 def notable_findings(draft: Draft) -> list[tuple[str, float, bool]]:
-    """The observations worth showing, likeliest first: each with its probability, and whether the draft states it."""
-    stated = stated_observations(draft.text) if draft.findings else ()
-    notable = [(name, p, name in stated) for name, p in (draft.findings or {}).items()]
+    """The observations worth showing, likeliest first: each with its probability, and whether the draft states it.
+
+    An image that is unlike the archive has none, since the probes would find cardiomegaly in a blank one.
+    """
+    if not draft.findings or draft.unlike_archive:
+        return []
+    # The labeler reads No Finding in any text without a pathology, even one that says nothing.
+    stated = () if MUTE.intersection(draft.faults or ()) else stated_observations(draft.text)
+    notable = [(name, p, name in stated) for name, p in draft.findings.items()]
     return sorted((found for found in notable if found[1] >= NOTABLE or found[2]), key=lambda found: -found[1])
 
 

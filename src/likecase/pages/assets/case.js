@@ -180,7 +180,7 @@ function draftCard(draft, { item, panel, explain }) {
     make("div.heading", {},
       make("h4", {}, draft.system || "Draft"),
       Object.entries(FORECASTS).map(([field, [label, title]]) =>
-        draft[field] !== null && make("span.tag", { title }, `${label} ${draft[field].toFixed(2)}`)),
+        draft[field] !== null && !draft.unlike_archive && make("span.tag", { title }, `${label} ${draft[field].toFixed(2)}`)),
       draft.unlike_archive && make("span.tag.bad", {}, "unlike the archive"),
       draft.neighbours_disagree && make("span.tag.warn", {}, "similar cases disagree"),
       written && [...new Set([draft.cut_off && "cut off", ...draft.faults])].map((fault) => fault && make("span.tag.warn", {}, fault)),
