@@ -2,13 +2,13 @@
 
 import logging
 import math
+import random
 import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 import torch
-from filelock import FileLock
 
 from likecase.core.errors import UserError
 from likecase.core.progress import Progress
@@ -19,6 +19,7 @@ from likecase.records import Evidence
 
 log = logging.getLogger(__name__)
 DISK_BUDGET_BYTES = 64 * 10**9
+BLOCK = 256
 CHUNK_BYTES = 256 * 10**6
 CHUNK_SECONDS = 60
 IMAGES_PER_GPU_BATCH = 8
@@ -31,18 +32,24 @@ class TowerFeatures:
     def store(self, cases: Sequence[Evidence], rank: int = 0, ranks: int = 1) -> None:
         """Caches this rank's share of the images, if all of them fit the budget."""
         images = _distinct(cases)
-        if self.cache is None or not self._missing(images):
+        if self.cache is None:
             return
-        self.cache.folder.mkdir(parents=True, exist_ok=True)
-        # The strategies' jobs start together. One computes, and the others find the work done.
-        with FileLock(self.cache.folder / f"{rank}-of-{ranks}.lock"):
-            self.cache = FeatureCache(self.cache.folder)
-            self._fill(self.cache, self._missing(images[rank::ranks]), len(images))
+        wanted = self._missing(images[rank::ranks])
+        blocks = [wanted[start : start + BLOCK] for start in range(0, len(wanted), BLOCK)]
+        # The strategies' jobs start together. Each goes its own way, so they share the work and none has to wait.
+        random.Random().shuffle(blocks)
+        progress = Progress("tower features", len(wanted))
+        for block in blocks:
+            self.cache.refresh()
+            left = self._missing(block)
+            progress.advance(len(block) - len(left))
+            if not self._fill(self.cache, left, len(images), progress):
+                return
 
     def refresh(self) -> None:
         """Takes in what other ranks have stored."""
         if self.cache is not None:
-            self.cache = FeatureCache(self.cache.folder)
+            self.cache.refresh()
 
     def get(self, cases: Sequence[Evidence]) -> torch.Tensor:
         return self.features(list(read_ahead(self.read, cases, self.workers, len(cases))))
@@ -65,20 +72,21 @@ class TowerFeatures:
     def _missing(self, cases: Sequence[Evidence]) -> list[Evidence]:
         return [case for case in _distinct(cases) if self.cache is None or self.cache.missing([case.image_hash])]
 
-    def _fill(self, cache: FeatureCache, cases: Sequence[Evidence], total: int) -> None:
-        progress = Progress("tower features", len(cases))
+    def _fill(self, cache: FeatureCache, cases: Sequence[Evidence], total: int, progress: Progress) -> bool:
+        """Stores these cases' features, and returns whether `total` such images fit the budget."""
         chunk: dict[str, np.ndarray] = {}
         due = time.monotonic() + CHUNK_SECONDS
         pixels = read_ahead(self._pixels, cases, self.workers, 2 * IMAGES_PER_GPU_BATCH)
         for case, row in zip(cases, self._compute(pixels), strict=True):
             if (size := row.nbytes * total) > DISK_BUDGET_BYTES:
                 log.info("Tower features would take %.0f GB of disk, so they are computed when needed.", size / 1e9)
-                return
+                return False
             chunk[case.image_hash] = row
             progress.advance()
             if case is cases[-1] or len(chunk) * row.nbytes >= CHUNK_BYTES or time.monotonic() >= due:
                 cache.put(list(chunk), np.stack(list(chunk.values())))
                 chunk, due = {}, time.monotonic() + CHUNK_SECONDS
+        return True
 
     def _compute(self, pixels: Iterator[torch.Tensor]) -> Iterator[np.ndarray]:
         # A CPU gains little from batches, and singly a feature is the same to the last bit whichever job computes it.

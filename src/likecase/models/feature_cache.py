@@ -15,8 +15,14 @@ class FeatureCache:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._places: dict[str, tuple[Path, int]] = {}
-        for listing in sorted(folder.glob("*.json")):
+        self._listings: set[Path] = set()
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Takes in the chunks that other processes have written since."""
+        for listing in sorted(set(self.folder.glob("*.json")) - self._listings):
             self._remember(listing.with_suffix(".npy"), read_json(listing))
+            self._listings.add(listing)
 
     def missing(self, hashes: Iterable[str]) -> list[str]:
         """The distinct hashes that have no features yet, in their first order."""
