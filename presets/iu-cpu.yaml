@@ -50,7 +50,7 @@ experiments:
     metrics: [bleu, rouge, findings]
     limit: {train: 2000, val: 32, test: 64}
 
-  # Not run by default: a generator that is told the predicted findings. It trains for about half an hour.
+  # Not run by default: a generator that is told the predicted findings. It trains for about 40 minutes.
   iu-findings:
     <<: *best
     generators: [dinov2-smollm2]
