@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from likecase.artefacts.record import RECORD, Record
 from likecase.cohort.store import read_cases, select_cases, with_signatures
 from likecase.concepts.affirmed import affirmed_bigrams, affirmed_vocabulary
 from likecase.concepts.predicted import ConceptProbes, fit_concepts
@@ -22,6 +21,7 @@ from likecase.concepts.store import FILE, top_concepts
 from likecase.config.concepts import Concepts
 from likecase.drafting.replay import Replay
 from likecase.embeddings.store import read_embeddings
+from likecase.engine.artefacts.record import RECORD, Record
 
 DEFAULTS = Concepts()
 

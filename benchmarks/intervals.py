@@ -23,11 +23,11 @@ from likecase.config.scoring import Contrast, Scoring
 from likecase.findings.labeler import present
 from likecase.records import Draft
 from likecase.scoring.columns import TIE
-from likecase.scoring.measures import Measures, distinct_texts
+from likecase.scoring.metrics.measures import Measures, distinct_texts
+from likecase.scoring.metrics.shares import unsupported_share
+from likecase.scoring.metrics.similarity import cosine
 from likecase.scoring.score import Statistics, compare, estimate
-from likecase.scoring.shares import unsupported_share
-from likecase.scoring.similarity import cosine
-from likecase.scoring.statistic import mean
+from likecase.scoring.statistics.statistic import mean
 
 SIZES = [15, 30, 100, 320]
 # How often a system's draft is a report with the patient's own findings, and the share of its drafts that is cut off.

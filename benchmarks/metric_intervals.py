@@ -18,12 +18,12 @@ from sklearn.feature_extraction.text import CountVectorizer
 from benchmarks.intervals import SIZES, SYSTEMS, Population, draft_population, simulate, worst_cases
 from likecase.config.scoring import MOST_CIDER
 from likecase.findings.labeler import present
-from likecase.scoring.case_metrics import CaseMetric
-from likecase.scoring.measures import CASE_METRICS
-from likecase.scoring.meteor import align_pairs, meteor
-from likecase.scoring.overlap import cider
+from likecase.scoring.metrics.case_metrics import CaseMetric
+from likecase.scoring.metrics.measures import CASE_METRICS
+from likecase.scoring.metrics.meteor import align_pairs, meteor
+from likecase.scoring.metrics.overlap import cider
+from likecase.scoring.metrics.tokens import tokenise
 from likecase.scoring.score import Statistics
-from likecase.scoring.tokens import tokenise
 
 REPORTS = 1000
 UNBOUNDED = CaseMetric(lambda *_: None)

@@ -13,8 +13,8 @@ import sys
 
 import yaml
 
-from likecase.artefacts.launch import set_environment, show_log
 from likecase.core.errors import UserError
+from likecase.engine.jobs.launch import set_environment, show_log
 
 NAMES = [
     "decode",

@@ -5,9 +5,9 @@ import sys
 
 from snakemake.settings.types import DeploymentMethod
 
-from likecase.artefacts.driver import Driver
-from likecase.artefacts.record import FINGERPRINT
-from likecase.artefacts.stages import EACH_MODEL, Stage as artefact, all_jobs_of, made_by
+from likecase.engine.snakemake.driver import Driver
+from likecase.engine.artefacts.record import FINGERPRINT
+from likecase.engine.planning.stages import EACH_MODEL, Stage as artefact, all_jobs_of, made_by
 from likecase.config.load import default_config, read_config
 from likecase.core.errors import UserError
 
@@ -30,7 +30,7 @@ def launch(script):
         # Huge pages save a job that loads a model over half of its page faults.
         'GLIBC_TUNABLES="${{GLIBC_TUNABLES-glibc.malloc.hugetlb=1}}" '
         'PYTHONPATH="${{LIKECASE_CODE:-results/runs}}${{PYTHONPATH:+:$PYTHONPATH}}" '
-        f"{'python' if in_conda else shlex.quote(sys.executable)} -P -m likecase.artefacts.launch {script} "
+        f"{'python' if in_conda else shlex.quote(sys.executable)} -P -m likecase.engine.jobs.launch {script} "
         "{threads} {output:q} 2>&1 | (trap '' TERM; tee {log:q})"
     )
 

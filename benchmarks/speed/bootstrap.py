@@ -6,12 +6,12 @@ from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.rouge.rouge import Rouge
 
 from likecase.config.scoring import Scoring
-from likecase.scoring.bootstrap import draw_weights
-from likecase.scoring.intervals import Estimate
-from likecase.scoring.overlap import bleu, rouge_l
+from likecase.scoring.metrics.overlap import bleu, rouge_l
+from likecase.scoring.metrics.tokens import tokenise
 from likecase.scoring.score import estimate
-from likecase.scoring.statistic import mean_score
-from likecase.scoring.tokens import tokenise
+from likecase.scoring.statistics.bootstrap import draw_weights
+from likecase.scoring.statistics.intervals import Estimate
+from likecase.scoring.statistics.statistic import mean_score
 
 from .made_up import make_cases
 from .timing import Report, in_turns, rounded, versus

@@ -18,8 +18,8 @@ from typing import Any
 
 import yaml
 
-from likecase.artefacts.job import Job
-from likecase.artefacts.record import RESULTS, all_records
+from likecase.engine.artefacts.record import RESULTS, all_records
+from likecase.engine.jobs.job import Job
 
 from .timing import Report, rounded
 

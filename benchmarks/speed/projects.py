@@ -15,15 +15,15 @@ import pandas as pd
 import yaml
 from PIL import Image
 
-from likecase.artefacts.driver import load_stages
-from likecase.artefacts.launch import launch
-from likecase.artefacts.run import Run
 from likecase.cohort.candidates import Candidates
 from likecase.cohort.copies import BLANK
 from likecase.cohort.phantoms.films import Anatomy, draw_frontal
 from likecase.cohort.store import HEADER_IDS
 from likecase.config.load import layered, merge, resolve
 from likecase.core.hashing import hash_file
+from likecase.engine.jobs.launch import launch
+from likecase.engine.planning.run import Run
+from likecase.engine.snakemake.driver import load_stages
 from likecase.models.feature_cache import FeatureCache
 
 from .made_up import make_cases, make_embeddings, make_reports

@@ -17,16 +17,16 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import save_file
 
-from likecase.artefacts.job import Job
-from likecase.artefacts.job import script as load_script
-from likecase.artefacts.machine import peak_memory_mb
-from likecase.artefacts.record import RESULTS, Parent, Record
 from likecase.cohort.store import read_cases, select_cases, write_cases
 from likecase.concepts.store import top_concepts
 from likecase.concepts.vocabulary import read_vocabulary
 from likecase.config.concepts import Ablation, Concepts
 from likecase.embeddings.store import read_embeddings, write_embeddings
 from likecase.encoders.heads import HEADS
+from likecase.engine.artefacts.machine import peak_memory_mb
+from likecase.engine.artefacts.record import RESULTS, Parent, Record
+from likecase.engine.jobs.job import Job
+from likecase.engine.jobs.job import script as load_script
 from likecase.generation.evidence import gather_evidence
 from likecase.records import Neighbour
 from likecase.retrieval.store import neighbours_of, write_neighbours

@@ -12,15 +12,15 @@ import torch
 
 from benchmarks.speed import bootstrap, decode, generate, gpu, gpu_cost, roofline, search, splice, train
 from benchmarks.speed.timing import Timed, in_turns, versus, worst
-from likecase.artefacts.rates import RATES
 from likecase.cohort.leaks import LeakRule
 from likecase.concepts.splice import Splice
 from likecase.config.generators import ComposedGenerator
 from likecase.config.load import built_in_strategy
 from likecase.core.errors import UserError
 from likecase.encoders.base import Encoder
+from likecase.engine.progress.rates import RATES
 from likecase.generation.kv_cache import KVCache
-from likecase.scoring import overlap
+from likecase.scoring.metrics import overlap
 from likecase.training import reports
 from likecase.training.report_loss import ReportLoss
 from tests.support.tiny_generators import tiny_composed

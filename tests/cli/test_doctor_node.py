@@ -6,8 +6,8 @@ import sys
 import pytest
 import torch
 
-from likecase.artefacts.locks import take_results
 from likecase.cli.doctor import node
+from likecase.engine.artefacts.locks import take_results
 
 
 def findings(folder, host="login1", python=""):

@@ -75,7 +75,7 @@ def test_a_job_tells_idle_threads_to_sleep_before_their_libraries_load(monkeypat
     names = ["GOMP_SPINCOUNT", "OPENBLAS_THREAD_TIMEOUT"]
     for name in names:
         monkeypatch.delenv(name, raising=False)
-    program = "import os, sys, likecase.artefacts.launch as m; m.set_environment(); print(*os.environ, *sys.modules)"
+    program = "import os, sys, likecase.engine.jobs.launch as m; m.set_environment(); print(*os.environ, *sys.modules)"
     said = likecase(".", command=[sys.executable, "-c", program]).stdout.split()
     assert [name for name in [*names, "numpy", "torch"] if name in said] == names
 

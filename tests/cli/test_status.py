@@ -13,14 +13,14 @@ from hypothesis import strategies as st
 from rich.console import Console
 from typer.testing import CliRunner
 
-from likecase.artefacts import monitor as monitoring
-from likecase.artefacts.cost import Estimator
-from likecase.artefacts.job_log import JobLog
-from likecase.artefacts.status import STATUS, read_status
 from likecase.cli.display import Display
 from likecase.cli.main import app
 from likecase.core import progress
 from likecase.core.files import read_json, write_json
+from likecase.engine.progress import monitor as monitoring
+from likecase.engine.progress.cost import Estimator
+from likecase.engine.progress.job_log import JobLog
+from likecase.engine.progress.status import STATUS, read_status
 from tests.support.project import dry, write_light_project
 from tests.support.slurm import wait_for
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from likecase.artefacts.launch import collect_less, set_environment
-from likecase.artefacts.machine import has_gpu
+from likecase.engine.artefacts.machine import has_gpu
+from likecase.engine.jobs.launch import collect_less, set_environment
 
 # Autograd asks for these two from C++, out of Python's reach: c10::cuda::device_count, and one call of the driver.
 DRIVER = """

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from likecase.artefacts.machine import has_gpu
+from likecase.engine.artefacts.machine import has_gpu
 
 # What a machine with only the usual deep-learning packages lacks, and `make gpu-check` must therefore do without.
 ABSENT = "snakemake faiss pydicom imagecodecs py3langid pooch openpyxl openai fastapi uv pycocoevalcap"

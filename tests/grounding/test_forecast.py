@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from likecase.consensus.archive import Likeness
+from likecase.consensus.calibration import Platt, fit_platt
 from likecase.findings.observations import NO_FINDING, OBSERVATIONS
-from likecase.grounding.archive import Likeness
-from likecase.grounding.calibration import Platt, fit_platt
 from likecase.grounding.forecast import forecast, label_set_chances, label_sets
 from likecase.grounding.outcome import case_f1, misses_finding
 from likecase.records import Neighbour

@@ -9,13 +9,13 @@ from likecase.cohort.folds import UNSEEN
 from likecase.cohort.store import blank_evidence
 from likecase.config.datasets import Declared
 from likecase.config.grounding import Grounding
+from likecase.consensus.novelty import Novelty, fit_novelty
 from likecase.core.errors import UserError
 from likecase.drafting.queries import image_queries
 from likecase.findings.labeler import label_findings
 from likecase.findings.observations import OBSERVATIONS
 from likecase.grounding.fit import fit_grounding
 from likecase.grounding.grounder import FILE, Grounder
-from likecase.grounding.novelty import Novelty, fit_novelty
 from likecase.grounding.outcome import draft_score
 from likecase.records import Draft, read_drafts, write_drafts
 from likecase.retrieval.index import build_index
@@ -219,7 +219,7 @@ def test_a_german_archive_gets_shared_sentences_and_no_confidence(tmp_path):
 
 
 def test_a_wide_embedding_is_measured_in_a_subspace_and_still_tells_other_images(tmp_path, monkeypatch):
-    monkeypatch.setattr("likecase.grounding.novelty.MOST_DIMENSIONS", 16)
+    monkeypatch.setattr("likecase.consensus.novelty.MOST_DIMENSIONS", 16)
     random = np.random.default_rng(0)
     usual = 5 + random.normal(size=(600, 100))
     fit_novelty(frame([""] * 300), usual[:300], 0.05, tmp_path)

@@ -3,7 +3,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from likecase.artefacts.record import RECORD, File, read_record
+from likecase.engine.artefacts.record import RECORD, File, read_record
 from likecase.provenance.audit import audit
 from tests.support.project import likecase, records
 

@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from likecase.artefacts.history import HISTORY
-from likecase.artefacts.reasons import changed_settings
 from likecase.cli.main import app
 from likecase.core.errors import UserError
+from likecase.engine.artefacts.history import HISTORY
+from likecase.engine.artefacts.reasons import changed_settings
 from likecase.provenance.export import _public
 from likecase.records import read_drafts
 from tests.support.project import changed, clinic_rows, edited_code, idle, run_here, write_light_project

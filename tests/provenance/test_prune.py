@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 import yaml
 
-from likecase.artefacts.publish import withdraw
 from likecase.config.load import merge
 from likecase.core.errors import UserError
+from likecase.engine.artefacts.publish import withdraw
 from likecase.provenance.audit import audit
 from likecase.provenance.prune import plan_pruning
 from tests.support.project import (

@@ -7,7 +7,7 @@ from sklearn.metrics import f1_score
 from likecase.config.datasets import Declared
 from likecase.core.errors import UserError
 from likecase.core.logistic import fit_logistic
-from likecase.embeddings.probes import best_threshold
+from likecase.probes.linear import best_threshold
 from likecase.retrieval.index import build_index
 from likecase.retrieval.probes import Probes, fit_probes
 from likecase.retrieval.ranking import index_by_findings

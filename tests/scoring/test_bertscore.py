@@ -7,9 +7,9 @@ from transformers import AutoModel, AutoTokenizer
 from likecase.config.base import Weights
 from likecase.config.scoring import Scoring
 from likecase.core.errors import UserError
-from likecase.scoring.bertscore import bertscore_pairs
-from likecase.scoring.notes import notes
+from likecase.scoring.metrics.bertscore import bertscore_pairs
 from likecase.scoring.score import score_systems
+from likecase.scoring.tables.notes import notes
 from tests.support.drafts import REPORTS, system, values
 from tests.support.project import changed, run_here, write_light_project
 from tests.support.tiny_encoders import tiny_bert

@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 from pycocoevalcap.bleu.bleu import Bleu
 from scipy import stats
 
-from likecase.scoring.bootstrap import WEIGHTS_AT_ONCE, draw_weights
 from likecase.scoring.contrasts import holm
-from likecase.scoring.intervals import estimate_all
-from likecase.scoring.overlap import bleu
-from likecase.scoring.statistic import mean
-from likecase.scoring.swaps import swap_p_values
+from likecase.scoring.metrics.overlap import bleu
+from likecase.scoring.statistics.bootstrap import WEIGHTS_AT_ONCE, draw_weights
+from likecase.scoring.statistics.intervals import estimate_all
+from likecase.scoring.statistics.statistic import mean
+from likecase.scoring.statistics.swaps import swap_p_values
 from tests.support.drafts import some_reports
 
 

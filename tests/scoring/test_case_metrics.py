@@ -7,13 +7,13 @@ from scipy import stats
 
 from likecase.config.scoring import Metric, Published, Scale, Scoring, is_built_in
 from likecase.core.errors import UserError
-from likecase.scoring.case_metrics import CaseMetric
 from likecase.scoring.columns import TITLES
-from likecase.scoring.intervals import estimate_all
-from likecase.scoring.measures import CASE_METRICS
-from likecase.scoring.ranking import SIGNIFICANT, marks
+from likecase.scoring.metrics.case_metrics import CaseMetric
+from likecase.scoring.metrics.measures import CASE_METRICS
 from likecase.scoring.score import score_systems
-from likecase.scoring.tables import read_contrasts, read_metrics, write_tables
+from likecase.scoring.statistics.intervals import estimate_all
+from likecase.scoring.tables.files import read_contrasts, read_metrics, write_tables
+from likecase.scoring.tables.ranking import SIGNIFICANT, marks
 from tests.scoring.test_tables import shown
 from tests.support.drafts import some_reports, system, values
 

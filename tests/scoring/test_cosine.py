@@ -7,7 +7,7 @@ from transformers import BertConfig, BertModel, BertTokenizer
 from likecase.config.base import Weights
 from likecase.config.load import merge
 from likecase.core.errors import UserError
-from likecase.scoring.cosine import embed_texts
+from likecase.scoring.metrics.cosine import embed_texts
 from tests.support.project import run_here, write_light_project
 from tests.support.tiny_encoders import tiny_bert
 

@@ -6,12 +6,12 @@ from scipy import stats
 
 from benchmarks.intervals import Population, invent_reports, simulate
 from likecase.config.scoring import Scoring
-from likecase.scoring.intervals import estimate_all
-from likecase.scoring.labels import label_f1
-from likecase.scoring.overlap import bleu
-from likecase.scoring.ranking import SIGNIFICANT, marks
+from likecase.scoring.metrics.labels import label_f1
+from likecase.scoring.metrics.overlap import bleu
 from likecase.scoring.score import score_systems
-from likecase.scoring.statistic import mean
+from likecase.scoring.statistics.intervals import estimate_all
+from likecase.scoring.statistics.statistic import mean
+from likecase.scoring.tables.ranking import SIGNIFICANT, marks
 from tests.support.drafts import NORMAL, some_reports, system
 
 

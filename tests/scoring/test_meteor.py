@@ -6,7 +6,7 @@ from pycocoevalcap.meteor.meteor import Meteor
 
 from likecase.config.scoring import Scoring
 from likecase.core.errors import UserError
-from likecase.scoring.meteor import align_pairs, meteor
+from likecase.scoring.metrics.meteor import align_pairs, meteor
 from likecase.scoring.score import score_systems
 from tests.support.drafts import REPORTS, system
 

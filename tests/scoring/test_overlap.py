@@ -9,9 +9,9 @@ from pycocoevalcap.rouge.rouge import Rouge
 
 from likecase.config.scoring import Scoring
 from likecase.core.errors import UserError
-from likecase.scoring.overlap import bleu, rouge_l
+from likecase.scoring.metrics.overlap import bleu, rouge_l
+from likecase.scoring.metrics.tokens import tokenise
 from likecase.scoring.score import estimate, score_systems
-from likecase.scoring.tokens import tokenise
 from tests.support.drafts import system, values
 
 TOKENISATIONS = ["punctuation", "full-stops", "words", "whitespace"]

@@ -9,9 +9,9 @@ from likecase.core.files import write_json
 from likecase.pages.index import SUMMARY, write_index
 from likecase.pages.scores import describe_scores
 from likecase.records import Neighbour
-from likecase.scoring.layout import format_cell
 from likecase.scoring.score import score_systems
-from likecase.scoring.tables import read_contrasts, read_metrics, terminal_table, write_tables
+from likecase.scoring.tables.files import read_contrasts, read_metrics, terminal_table, write_tables
+from likecase.scoring.tables.layout import format_cell
 from tests.support.drafts import some_reports, system
 
 REFERENCES, COPIED = some_reports(40, 0), some_reports(40, 1)

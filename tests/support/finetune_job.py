@@ -60,6 +60,6 @@ def main():
 
 
 if __name__ == "__main__":
-    from likecase.artefacts.ranks import as_rank
+    from likecase.engine.jobs.ranks import as_rank
 
     as_rank(main) if sys.argv[4:] else main()

@@ -9,7 +9,7 @@ from likecase.pages.experiment import Results
 from likecase.pages.neighbours import Archive
 from likecase.records import Draft, Neighbour, Source, Support
 from likecase.scoring.score import score_systems
-from likecase.scoring.tables import write_tables
+from likecase.scoring.tables.files import write_tables
 from tests.support.drafts import REPORTS
 
 HOSTILE = "</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'> & <!-- {{ 7 * 7 }} \U0001fac1"

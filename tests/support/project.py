@@ -9,13 +9,13 @@ from unittest import mock
 
 import yaml
 
-from likecase.artefacts.code import Code
-from likecase.artefacts.driver import load_stages
-from likecase.artefacts.launch import launch
-from likecase.artefacts.locks import take_results
-from likecase.artefacts.record import RESULTS, all_records
-from likecase.artefacts.run import Run
 from likecase.config.load import merge, resolve
+from likecase.engine.artefacts.code import Code
+from likecase.engine.artefacts.locks import take_results
+from likecase.engine.artefacts.record import RESULTS, all_records
+from likecase.engine.jobs.launch import launch
+from likecase.engine.planning.run import Run
+from likecase.engine.snakemake.driver import load_stages
 from tests.support.trees import table_rows, write_table
 
 LIKECASE = [sys.executable, "-m", "likecase"]
@@ -102,7 +102,7 @@ def edited_code(edit):
     before = dict(code.files)
     edit(code.files)
     assert code.files != before
-    return mock.patch("likecase.artefacts.run.Code", lambda: code)
+    return mock.patch("likecase.engine.planning.run.Code", lambda: code)
 
 
 def swap(file, old, new):

@@ -12,11 +12,11 @@ import transformers as tf
 from peft import PeftModel
 from safetensors.torch import load_file, save_file
 
-from likecase.artefacts.machine import has_gpu
-from likecase.artefacts.ranks import run_ranks
 from likecase.config.load import built_in_strategy
 from likecase.config.training import Alignment
 from likecase.core.errors import UserError
+from likecase.engine.artefacts.machine import has_gpu
+from likecase.engine.jobs.ranks import run_ranks
 from likecase.generation.load import build_generator, load_generator
 from likecase.generation.tower import TowerFeatures
 from likecase.training.align import align_projector

@@ -9,8 +9,8 @@ import sys
 import pytest
 import yaml
 
-from likecase.artefacts.locks import take_results
 from likecase.core.home import HOME
+from likecase.engine.artefacts.locks import take_results
 from tests.support.project import changed, likecase, records, write_light_project, write_project
 
 

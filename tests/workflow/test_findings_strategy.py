@@ -2,9 +2,9 @@
 
 import pytest
 
-from likecase.artefacts.job import script
-from likecase.artefacts.launch import launch
 from likecase.core.errors import UserError
+from likecase.engine.jobs.job import script
+from likecase.engine.jobs.launch import launch
 from likecase.findings.labeler import stated_observations
 from likecase.generation.evidence import gather_evidence
 from likecase.records import Evidence, read_drafts

@@ -6,9 +6,9 @@ import shutil
 import pandas as pd
 import pytest
 
-from likecase.artefacts.record import File
 from likecase.core.errors import UserError
 from likecase.drafting.drafter import Drafter
+from likecase.engine.artefacts.record import File
 from likecase.provenance.audit import audit
 from likecase.records import read_drafts
 from likecase.records.store import read_systems

@@ -7,9 +7,9 @@ from unittest import mock
 import pytest
 import torch
 
-from likecase.artefacts.launch import launch
-from likecase.artefacts.machine import describe_machine
 from likecase.core.errors import UserError
+from likecase.engine.artefacts.machine import describe_machine
+from likecase.engine.jobs.launch import launch
 from likecase.training.step import Stepper
 from tests.support.project import planned, records, run_here, write_project
 
@@ -21,9 +21,9 @@ POINTS = [
     "likecase.generation.checkpoint.save_file",
     "peft.PeftModel.save_pretrained",
     "likecase.cohort.trained_on.atomic_write",
-    "likecase.artefacts.launch.sync",
-    "likecase.artefacts.launch.describe_machine",
-    "likecase.artefacts.record.Record.write",
+    "likecase.engine.jobs.launch.sync",
+    "likecase.engine.jobs.launch.describe_machine",
+    "likecase.engine.artefacts.record.Record.write",
     "pathlib.Path.rename",
 ]
 

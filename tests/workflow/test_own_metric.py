@@ -4,7 +4,7 @@ from likecase.cli.doctor.checks import check_config
 from likecase.config.load import merge, resolve
 from likecase.core.errors import UserError
 from likecase.pages.scores import describe_scores
-from likecase.scoring.tables import read_metrics
+from likecase.scoring.tables.files import read_metrics
 from tests.support.project import changed, run_here, write_light_project
 
 IDEAS = "def words(texts, references):\n    return [{} + len(text.split()) for text in texts]\n"

@@ -7,8 +7,8 @@ from contextlib import contextmanager, nullcontext
 import pandas as pd
 import pytest
 
-from likecase.artefacts.reasons import stands
 from likecase.config.load import merge
+from likecase.engine.artefacts.reasons import stands
 from tests.support.project import (
     changed,
     clinic_rows,
@@ -93,7 +93,7 @@ def move_records(files):
 
 def behind_relative_import(files):
     files["scoring/extra.py"] = b"def same(function):\n    return function\n"
-    swap("scoring/tables.py", "\ndef write_tables(", "\nfrom .extra import same\n@same\ndef write_tables(")(files)
+    swap("scoring/tables/files.py", "\ndef write_tables(", "\nfrom .extra import same\n@same\ndef write_tables(")(files)
 
 
 TRAININGS = {"align_projector", "finetune_generator"}
@@ -116,7 +116,7 @@ CODE = {
     "the command line": (idle("cli/run.py", "run"), set()),
     "a loader that is not used": (idle("encoders/kinds/timm.py", "load"), set()),
     "the look of the loss plot": (swap("training/loss_plot.py", "dpi=120", "dpi=200"), set()),
-    "the tables": (idle("scoring/tables.py", "write_tables"), {"score_systems"}),
+    "the tables": (idle("scoring/tables/files.py", "write_tables"), {"score_systems"}),
     "a relative import": (behind_relative_import, {"score_systems"}),
     "the solver": (idle("concepts/lasso.py", "_optimal"), {"decompose_concepts"}),
     "the training loop": (idle("training/loop.py", "fit"), TRAININGS),
@@ -126,7 +126,7 @@ CODE = {
 
 
 def test_how_scripts_are_handed_their_cases_counts(project):
-    with edited_code(swap("artefacts/inputs.py", 'part or "all")', 'part or "all").iloc[::3]')):
+    with edited_code(swap("engine/jobs/inputs.py", 'part or "all")', 'part or "all").iloc[::3]')):
         assert {"build_index", "finetune_generator"} <= sure_to_run(*project)
 
 

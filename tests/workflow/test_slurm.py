@@ -10,8 +10,8 @@ from unittest import mock
 import pytest
 import yaml
 
-from likecase.artefacts.status import read_status
 from likecase.cli.doctor.cluster import read_profile, slurm_flags
+from likecase.engine.progress.status import read_status
 from likecase.provenance.audit import audit
 from tests.support import slurm
 from tests.support.project import (
@@ -33,7 +33,7 @@ IN_FULL = bool(os.environ.get("LIKECASE_SLURM_IN_FULL"))
 # Python reads this as it starts. A fine-tune crawls the first few times that it runs, so that it can be killed.
 CRAWL = """
 import os, sys, time
-if "likecase.artefacts.ranks" in sys.orig_argv and "finetuned" in str(sys.orig_argv) and sys.orig_argv[-3] == "0":
+if "likecase.engine.jobs.ranks" in sys.orig_argv and "finetuned" in str(sys.orig_argv) and sys.orig_argv[-3] == "0":
     from torch.optim.optimizer import register_optimizer_step_post_hook
     def crawl(*_):
         with open("steps.txt", "a") as steps:
@@ -83,7 +83,7 @@ def run_unbroken(folder, epochs):
     config["encoders"]["tiny"] = config["encoders"]["tiny"]["vision"]
     config["experiments"]["mine"]["finetuning"] = {"epochs": epochs, "batch_size": 4, "lora_rank": 2}
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
-    with mock.patch("likecase.artefacts.run.has_gpu", lambda: True):
+    with mock.patch("likecase.engine.planning.run.has_gpu", lambda: True):
         run_here(folder, config, ["metrics"])
     write_profile(folder, SITE)
     return outcome(folder)

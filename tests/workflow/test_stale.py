@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 import torch
 
-from likecase.artefacts import launch
-from likecase.artefacts.cost import Estimator
-from likecase.artefacts.record import read_record
 from likecase.cohort.store import read_cases, write_cases
 from likecase.config.load import merge
 from likecase.core.errors import UserError
 from likecase.embeddings.store import read_embeddings
+from likecase.engine.artefacts.record import read_record
+from likecase.engine.jobs import launch
+from likecase.engine.progress.cost import Estimator
 from likecase.provenance.audit import audit
 from likecase.records import Neighbour
 from tests.support.project import (
@@ -171,7 +171,7 @@ def test_features_of_another_precision_are_neither_kept_nor_taken_from_the_cache
     def vectors():
         return read_embeddings(tmp_path / "results" / records(tmp_path, "gather_embeddings")[0].folder)
 
-    monkeypatch.setattr("likecase.artefacts.run.has_gpu", lambda: False)
+    monkeypatch.setattr("likecase.engine.planning.run.has_gpu", lambda: False)
     monkeypatch.setattr("likecase.encoders.base.dtype_on", lambda *_: torch.float32)
     config = embedding_project(tmp_path)
     run_here(tmp_path, config, ["embeddings"])
@@ -188,9 +188,9 @@ def test_features_of_another_precision_are_neither_kept_nor_taken_from_the_cache
 def test_a_gpu_counts_as_other_code_once_even_if_it_lacks_the_precision(tmp_path, monkeypatch):
     monkeypatch.setattr("likecase.encoders.base.dtype_on", lambda *_: torch.float32)
     config = embedding_project(tmp_path)
-    with mock.patch("likecase.artefacts.run.has_gpu", lambda: False):
+    with mock.patch("likecase.engine.planning.run.has_gpu", lambda: False):
         run_here(tmp_path, config, ["embeddings"])
-    with mock.patch("likecase.artefacts.run.has_gpu", lambda: True):
+    with mock.patch("likecase.engine.planning.run.has_gpu", lambda: True):
         with dry(tmp_path, config) as run:
             assert "precision: float32 -> bfloat16" in run.reasons(run.jobs_of(["embeddings"]))[0]
         assert run_here(tmp_path, config, ["embeddings"]) == ["extract_features"]

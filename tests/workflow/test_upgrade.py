@@ -10,9 +10,9 @@ import pytest
 import yaml
 
 import likecase as package
-from likecase.artefacts.record import RECORD
 from likecase.core.hashing import digest
 from likecase.core.home import HOME
+from likecase.engine.artefacts.record import RECORD
 from likecase.provenance.audit import audit
 from likecase.records import read_drafts
 from likecase.records.store import read_systems

@@ -7,14 +7,14 @@ import os
 import pytest
 import yaml
 
-from likecase.artefacts.gpus import visible_gpus
+from likecase.engine.jobs.gpus import visible_gpus
 from tests.support.project import likecase, write_project
 
 GPUS = ["GPU-aaaa", "GPU-bbbb", "GPU-cccc"]
 # Python reads this as it starts. A job that loads a model notes its GPUs and its time, and then fails.
 WITNESS = """
 import json, os, re, sys, time
-if "likecase.artefacts.launch" in sys.orig_argv and re.search("extract_features|align_projector", str(sys.orig_argv)):
+if "likecase.engine.jobs.launch" in sys.orig_argv and re.search("extract_features|align_projector", str(sys.orig_argv)):
     import runpy
     def note(job):
         start = time.time()

@@ -1,10 +1,10 @@
-from likecase.artefacts.job import Job
 from likecase.concepts.affirmed import bigram_reader
 from likecase.concepts.vocabulary import read_vocabulary
 from likecase.config.concepts import Ablation
 from likecase.config.encoders import EncoderSpec
 from likecase.embeddings.store import read_embeddings
 from likecase.encoders.load import load_encoder
+from likecase.engine.jobs.job import Job
 from likecase.scoring.ablation import run_ablation
 
 

@@ -1,5 +1,5 @@
-from likecase.artefacts.job import Job
 from likecase.config.encoders import AdaptedEncoder
+from likecase.engine.jobs.job import Job
 from likecase.training.adaptation import adapt_encoder
 from likecase.training.step import Options
 

@@ -1,6 +1,6 @@
-from likecase.artefacts.job import Job
 from likecase.concepts.affirmed import affirmed_vocabulary
 from likecase.concepts.vocabulary import write_vocabulary
+from likecase.engine.jobs.job import Job
 
 
 def main(job: Job) -> None:

@@ -1,10 +1,10 @@
-from likecase.artefacts.job import Job
-from likecase.artefacts.ranks import on_ranks, training_options
 from likecase.cohort.store import blank_evidence, select_cases
 from likecase.cohort.trained_on import write_trained_on
 from likecase.config.generators import Decoding, GeneratorSpec
 from likecase.config.strategies import Strategy
 from likecase.config.training import Alignment
+from likecase.engine.jobs.job import Job
+from likecase.engine.jobs.ranks import on_ranks, training_options
 from likecase.models.feature_cache import FeatureCache
 from likecase.training.align import align_projector
 

@@ -1,14 +1,14 @@
 from pathlib import Path
 
-from likecase.artefacts.job import Job
-from likecase.artefacts.models import memo_for
-from likecase.artefacts.sources import UNPACKED, digest_raw_files
 from likecase.cohort.build import build_cohort
 from likecase.cohort.fields import field_digests
 from likecase.cohort.parts import part_digests
 from likecase.cohort.store import read_cases
 from likecase.config.datasets import Dataset
 from likecase.core.errors import UserError
+from likecase.engine.artefacts.models import memo_for
+from likecase.engine.jobs.job import Job
+from likecase.engine.planning.sources import UNPACKED, digest_raw_files
 
 
 def main(job: Job) -> None:

@@ -1,5 +1,5 @@
-from likecase.artefacts.job import Job
 from likecase.embeddings.store import read_embeddings
+from likecase.engine.jobs.job import Job
 from likecase.retrieval.index import build_index
 
 

@@ -1,5 +1,5 @@
-from likecase.artefacts.job import Job
 from likecase.concepts.vocabulary import build_vocabulary, write_vocabulary
+from likecase.engine.jobs.job import Job
 
 
 def main(job: Job) -> None:

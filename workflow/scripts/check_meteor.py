@@ -1,7 +1,7 @@
-from likecase.artefacts.job import Job
 from likecase.config.datasets import Declared
+from likecase.engine.jobs.job import Job
 from likecase.findings.chest import decide_domain
-from likecase.scoring.meteor import check_meteor
+from likecase.scoring.metrics.meteor import check_meteor
 
 
 def main(job: Job) -> None:

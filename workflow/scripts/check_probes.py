@@ -1,6 +1,6 @@
-from likecase.artefacts.job import Job
 from likecase.config.datasets import Declared
 from likecase.core.errors import UserError
+from likecase.engine.jobs.job import Job
 from likecase.findings.chest import decide_domain
 from likecase.retrieval.probes import FEWEST_GROUPS, can_fit_probes
 

@@ -1,5 +1,5 @@
-from likecase.artefacts.job import Job
 from likecase.config.datasets import Declared
+from likecase.engine.jobs.job import Job
 from likecase.findings.chest import check_chest_references
 
 

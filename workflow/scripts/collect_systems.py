@@ -1,7 +1,7 @@
 import pandas as pd
 
-from likecase.artefacts.job import Job
 from likecase.embeddings.store import read_embeddings
+from likecase.engine.jobs.job import Job
 from likecase.grounding.grounder import Grounder
 from likecase.records import Draft, read_drafts
 from likecase.records.store import DRAFTS, drafts_of, write_systems

@@ -1,11 +1,11 @@
 import pandas as pd
 
-from likecase.artefacts.job import Job
 from likecase.concepts.decompose import Decomposer, decompose
 from likecase.concepts.vocabulary import read_vocabulary
 from likecase.config.encoders import EncoderSpec
 from likecase.embeddings.store import read_embeddings
 from likecase.encoders.load import load_encoder
+from likecase.engine.jobs.job import Job
 
 
 def main(job: Job) -> None:

@@ -1,6 +1,6 @@
-from likecase.artefacts.job import Job
 from likecase.cohort.download import download_openi
 from likecase.config.datasets import Dataset
+from likecase.engine.jobs.job import Job
 
 
 def main(job: Job) -> None:

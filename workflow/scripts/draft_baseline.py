@@ -1,10 +1,10 @@
 import pandas as pd
 
-from likecase.artefacts.job import Job
 from likecase.baselines.constant import draft_constant
 from likecase.baselines.copy import draft_copy
 from likecase.baselines.random import draft_random
 from likecase.cohort.store import select_cases
+from likecase.engine.jobs.job import Job
 from likecase.generation.evidence import gather_evidence
 from likecase.records import Draft, write_drafts
 from likecase.records.store import DRAFTS

@@ -1,8 +1,8 @@
 import pandas as pd
 
-from likecase.artefacts.job import Job
 from likecase.cohort.store import select_cases
 from likecase.embeddings.store import read_embeddings
+from likecase.engine.jobs.job import Job
 from likecase.grounding.grounder import Grounder
 from likecase.records import Draft, write_drafts
 from likecase.records.store import DRAFTS

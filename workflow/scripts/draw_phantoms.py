@@ -1,6 +1,6 @@
-from likecase.artefacts.job import Job
 from likecase.cohort.phantoms.chest import draw_chest
 from likecase.cohort.phantoms.slides import draw_slides
+from likecase.engine.jobs.job import Job
 
 
 def main(job: Job) -> None:

@@ -1,10 +1,10 @@
 import numpy as np
 
-from likecase.artefacts.job import Job
 from likecase.config.base import Weights
 from likecase.core.files import write_json
+from likecase.engine.jobs.job import Job
 from likecase.records.store import read_systems
-from likecase.scoring.cosine import embed_texts
+from likecase.scoring.metrics.cosine import embed_texts
 
 
 def main(job: Job) -> None:

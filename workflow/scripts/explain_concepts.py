@@ -1,9 +1,9 @@
-from likecase.artefacts.job import Job
 from likecase.cohort.store import select_cases
 from likecase.concepts.predicted import ConceptProbes
 from likecase.concepts.store import top_concepts
 from likecase.config.encoders import EncoderSpec
 from likecase.encoders.load import load_encoder
+from likecase.engine.jobs.job import Job
 from likecase.heatmaps.explain import explain_cases
 from likecase.heatmaps.store import write_heatmaps
 

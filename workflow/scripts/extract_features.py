@@ -4,12 +4,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from likecase.artefacts.job import Job
 from likecase.config.encoders import EncoderSpec
 from likecase.core.vectors import unit_rows
 from likecase.embeddings.extract import extract_features
 from likecase.embeddings.store import write_embeddings
 from likecase.encoders.load import load_encoder
+from likecase.engine.jobs.job import Job
 from likecase.models.feature_cache import FeatureCache
 
 

@@ -1,4 +1,4 @@
-from likecase.artefacts.job import Job
+from likecase.engine.jobs.job import Job
 from likecase.scoring.clinical.environment import clinical_python
 
 

@@ -1,7 +1,7 @@
-from likecase.artefacts.frozen import frozen_plan
-from likecase.artefacts.job import Job
 from likecase.config.base import Weights
 from likecase.core.files import write_json
+from likecase.engine.jobs.job import Job
+from likecase.engine.planning.frozen import frozen_plan
 from likecase.models.preflight import check_copy, check_libraries, uses_of
 from likecase.models.weights import fetch, locate_fetched
 

@@ -1,13 +1,13 @@
 import pandas as pd
 
-from likecase.artefacts.job import Job
-from likecase.artefacts.prompt_inputs import read_evidence
-from likecase.artefacts.ranks import on_ranks, training_options
 from likecase.cohort.store import select_cases
 from likecase.cohort.trained_on import write_trained_on
 from likecase.config.generators import Decoding, GeneratorSpec
 from likecase.config.strategies import Strategy
 from likecase.config.training import FineTuning
+from likecase.engine.jobs.job import Job
+from likecase.engine.jobs.prompt_inputs import read_evidence
+from likecase.engine.jobs.ranks import on_ranks, training_options
 from likecase.findings.labeler import stated_observations
 from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence

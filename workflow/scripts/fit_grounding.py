@@ -1,7 +1,7 @@
-from likecase.artefacts.job import Job
 from likecase.config.datasets import Declared
 from likecase.config.grounding import Grounding
 from likecase.embeddings.store import read_embeddings
+from likecase.engine.jobs.job import Job
 from likecase.grounding.fit import fit_grounding
 
 

@@ -1,6 +1,6 @@
-from likecase.artefacts.job import Job
 from likecase.config.datasets import Declared
 from likecase.embeddings.store import read_embeddings
+from likecase.engine.jobs.job import Job
 from likecase.retrieval.ranking import index_by_findings
 
 

@@ -1,6 +1,6 @@
 from typing import TYPE_CHECKING
 
-from likecase.artefacts.job import Job
+from likecase.engine.jobs.job import Job
 from likecase.records import Draft, read_drafts, write_drafts
 from likecase.records.store import DRAFTS, drafts_of
 

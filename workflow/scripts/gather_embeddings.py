@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 
-from likecase.artefacts.job import Job
 from likecase.core.vectors import unit_rows
 from likecase.embeddings.gather import gather_embeddings
 from likecase.embeddings.store import read_embeddings
+from likecase.engine.jobs.job import Job
 
 
 def main(job: Job) -> None:

@@ -1,8 +1,8 @@
 import shutil
 
-from likecase.artefacts.job import Job
-from likecase.artefacts.record import RECORD
 from likecase.core.files import read_json, write_json
+from likecase.engine.artefacts.record import RECORD
+from likecase.engine.jobs.job import Job
 from likecase.records.store import ORDER
 
 

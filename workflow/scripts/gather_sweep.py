@@ -1,6 +1,6 @@
-from likecase.artefacts.job import Job
-from likecase.scoring.sweep import write_sweep
-from likecase.scoring.sweep_plot import plot_sweep
+from likecase.engine.jobs.job import Job
+from likecase.scoring.tables.sweep import write_sweep
+from likecase.scoring.tables.sweep_plot import plot_sweep
 
 
 def main(job: Job) -> None:

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from likecase.artefacts.job import Job
 from likecase.baselines.imported import import_drafts
 from likecase.cohort.store import select_cases
 from likecase.core.errors import UserError
 from likecase.core.hashing import hash_file
+from likecase.engine.jobs.job import Job
 from likecase.records import Draft, write_drafts
 from likecase.records.store import DRAFTS
 from likecase.scoring.predictions import read_texts

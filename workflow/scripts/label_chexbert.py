@@ -1,5 +1,5 @@
-from likecase.artefacts.job import Job
 from likecase.config.clinical import Chexbert
+from likecase.engine.jobs.job import Job
 from likecase.records.store import read_systems
 from likecase.scoring.clinical.chexbert import label_texts
 from likecase.scoring.clinical.environment import clinical_python

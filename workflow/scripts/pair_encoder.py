@@ -1,6 +1,6 @@
-from likecase.artefacts.job import Job
 from likecase.config.encoders import PairedEncoder
 from likecase.embeddings.store import read_embeddings
+from likecase.engine.jobs.job import Job
 from likecase.training.pairing import train_heads
 
 

@@ -1,10 +1,10 @@
 import pandas as pd
 
-from likecase.artefacts.job import Job
 from likecase.concepts.affirmed import bigram_reader
 from likecase.concepts.predicted import ConceptProbes, fit_concepts
 from likecase.concepts.vocabulary import read_vocabulary
 from likecase.embeddings.store import read_embeddings
+from likecase.engine.jobs.job import Job
 
 
 def main(job: Job) -> None:

@@ -1,9 +1,9 @@
 import pandas as pd
 
-from likecase.artefacts.job import Job
 from likecase.cohort.store import select_cases
 from likecase.core.files import write_json
 from likecase.embeddings.store import read_embeddings
+from likecase.engine.jobs.job import Job
 from likecase.retrieval.probes import Probes, require_probes
 from likecase.retrieval.store import FINDINGS
 

@@ -1,5 +1,5 @@
-from likecase.artefacts.job import Job
-from likecase.artefacts.publish import publish
+from likecase.engine.artefacts.publish import publish
+from likecase.engine.jobs.job import Job
 
 
 def main(job: Job) -> None:

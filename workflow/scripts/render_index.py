@@ -1,4 +1,4 @@
-from likecase.artefacts.job import Job
+from likecase.engine.jobs.job import Job
 from likecase.pages.index import write_index
 
 

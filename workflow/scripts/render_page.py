@@ -1,9 +1,9 @@
 from pathlib import Path
 
-from likecase.artefacts.job import Job
-from likecase.artefacts.record import ancestry, read_record, require_record
 from likecase.cohort.store import read_cases, select_cases
 from likecase.config.datasets import Declared
+from likecase.engine.artefacts.record import ancestry, read_record, require_record
+from likecase.engine.jobs.job import Job
 from likecase.findings.chest import are_chest_reports
 from likecase.heatmaps.store import read_heatmaps
 from likecase.pages.experiment import Results, write_experiment_page

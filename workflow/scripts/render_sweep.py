@@ -1,4 +1,4 @@
-from likecase.artefacts.job import Job
+from likecase.engine.jobs.job import Job
 from likecase.pages.sweep import write_sweep_page
 
 

@@ -2,12 +2,12 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from likecase.artefacts.job import Job
-from likecase.artefacts.prompt_inputs import read_evidence
 from likecase.cohort.store import select_cases
 from likecase.config.generators import Decoding
 from likecase.config.servers import Connection, ServedModel
 from likecase.config.strategies import Strategy
+from likecase.engine.jobs.job import Job
+from likecase.engine.jobs.prompt_inputs import read_evidence
 from likecase.generation.drafts import draft_resumably
 from likecase.generation.server.request import request_drafts
 from likecase.records import Draft, write_drafts

@@ -1,7 +1,7 @@
-from likecase.artefacts.job import Job
 from likecase.config.base import Weights
+from likecase.engine.jobs.job import Job
 from likecase.records.store import read_systems
-from likecase.scoring.bertscore import bertscore_pairs
+from likecase.scoring.metrics.bertscore import bertscore_pairs
 
 
 def main(job: Job) -> None:

@@ -3,16 +3,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from likecase.artefacts.job import Job
 from likecase.config.datasets import Declared
 from likecase.config.scoring import Scale, Scoring
 from likecase.core.files import read_json
 from likecase.core.plugins import Plugin
+from likecase.engine.jobs.job import Job
 from likecase.grounding.plots import write_confidence_plots
 from likecase.records.store import read_systems
-from likecase.scoring.case_metrics import CaseMetric
+from likecase.scoring.metrics.case_metrics import CaseMetric
 from likecase.scoring.score import score_systems
-from likecase.scoring.tables import write_tables
+from likecase.scoring.tables.files import write_tables
 
 
 def main(job: Job) -> None:

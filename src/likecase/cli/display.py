@@ -15,10 +15,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from likecase.artefacts.monitor import DISPLAY
-from likecase.artefacts.status import JobStatus, Status, duration
 from likecase.cli.status import job_line, summary
 from likecase.cli.wording import first_few
+from likecase.engine.progress.monitor import DISPLAY
+from likecase.engine.progress.status import JobStatus, Status, duration
 
 REASONS_SHOWN, RULES_NAMED, JOBS_SHOWN = 6, 4, 8
 FIRST_SIGN_OF_LIFE, MOST_SILENCE = 60, 1800

@@ -37,7 +37,7 @@ def draft(
     results: Results = Path("results"),
 ) -> None:
     """Draft reports for new images, with the evidence."""
-    from likecase.artefacts.launch import collect_less, exit_at_once, set_environment
+    from likecase.engine.jobs.launch import collect_less, exit_at_once, set_environment
 
     set_environment()
     from likecase.drafting.images import find_images

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from likecase.artefacts.job_log import cause
-from likecase.artefacts.launch import ERROR_PREFIX
-from likecase.artefacts.record import RESULTS
+from likecase.engine.artefacts.record import RESULTS
+from likecase.engine.jobs.launch import ERROR_PREFIX
+from likecase.engine.progress.job_log import cause
 
 RESUME = "Run the same command again to go on: what is finished is kept."
 NEARLY_FULL = 10**7

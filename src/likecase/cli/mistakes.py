@@ -4,11 +4,11 @@ import re
 import shlex
 from pathlib import Path
 
-from likecase.artefacts.scope import Scope
-from likecase.artefacts.sources import Sources
 from likecase.config.load import layered, resolve
 from likecase.core.errors import UserError
 from likecase.core.home import HOME
+from likecase.engine.planning.scope import Scope
+from likecase.engine.planning.sources import Sources
 
 # The usual flags of Snakemake. They change neither the config nor which files a run reads.
 USUAL_FLAGS = ("-n", "--dry-run", "-k", "--keep-going", r"(-c|--cores|-j|--jobs)[ =]?\w+", "--profile[ =]slurm")

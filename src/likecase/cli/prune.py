@@ -16,9 +16,9 @@ def prune(
     results: Results = Path("results"),
 ) -> None:
     """List what later results have superseded and nothing asks for."""
-    from likecase.artefacts.history import start_history
-    from likecase.artefacts.locks import take_results
-    from likecase.artefacts.publish import withdraw
+    from likecase.engine.artefacts.history import start_history
+    from likecase.engine.artefacts.locks import take_results
+    from likecase.engine.artefacts.publish import withdraw
     from likecase.provenance.names import read_records
     from likecase.provenance.prune import plan_pruning, size_of
 

@@ -48,8 +48,8 @@ def run(
     Targets: fetch, cohorts, embeddings, concepts, indices, checkpoints, generations, metrics, ablation, pages.
     `-n` says what would run, why, and at what cost. `--profile slurm` runs on a cluster.
     """
-    from likecase.artefacts.launch import collect_less
     from likecase.cli.mistakes import check_call
+    from likecase.engine.jobs.launch import collect_less
 
     collect_less()
     check_call(preset, configfiles or [], context.args)
@@ -59,11 +59,11 @@ def run(
 def _run_snakemake(preset: str | None, configfiles: list[Path], words: list[str], stale: Stale, verbose: bool) -> None:
     from snakemake.cli import args_to_api, parse_args, parse_config, parse_cores
 
-    from likecase.artefacts.configs import remember_config
     from likecase.cli.display import show_dry_run, show_run
     from likecase.cli.failures import watch_failures
     from likecase.cli.mistakes import check_targets
     from likecase.config.load import default_config, layered, merge, resolve
+    from likecase.engine.planning.configs import remember_config
 
     with _without_profile_notice():
         parser, arguments = parse_args(["--snakefile", str(HOME / "Snakefile"), *_with_bundled_profile(words)])

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from likecase.config.datasets import Declared
     from likecase.config.scoring import Scoring
     from likecase.records import Draft
-    from likecase.scoring.case_metrics import CaseMetric
+    from likecase.scoring.metrics.case_metrics import CaseMetric
     from likecase.scoring.score import Scores
 
 MODELS = "Models"
@@ -127,7 +127,7 @@ def _against(baseline: str, systems: "list[list[Draft]]", settings: "Scoring") -
 def _show(scores: "Scores", as_json: bool, out: Path | None) -> None:
     from rich.console import Console
 
-    from likecase.scoring.tables import contrast_table, terminal_table, write_tables
+    from likecase.scoring.tables.files import contrast_table, terminal_table, write_tables
 
     if as_json:
         print(scores.metrics.to_json(orient="records", indent=1, double_precision=12))
@@ -167,7 +167,7 @@ def _metrics(metrics: str, lower_is_better: str) -> "tuple[list[str], dict[str, 
     """The built-in families, and the user's metrics under their functions' names."""
     from likecase.config.scoring import FAMILIES, Metric, is_built_in
     from likecase.core.plugins import Plugin
-    from likecase.scoring.case_metrics import CaseMetric
+    from likecase.scoring.metrics.case_metrics import CaseMetric
 
     lower = {word.strip().rpartition(":")[2] for word in lower_is_better.split(",") if word.strip()}
     families, functions = [], {}
@@ -205,12 +205,12 @@ def _check_texts(systems: "list[list[Draft]]", settings: "Scoring", declared: "D
 
 
 def _run_models(systems: "list[list[Draft]]", settings: "Scoring") -> dict[str, Any]:
-    from likecase.scoring.bertscore import bertscore_pairs
     from likecase.scoring.clinical.chexbert import label_texts, locate_chexbert
     from likecase.scoring.clinical.environment import build_environment, default_cache
     from likecase.scoring.clinical.radgraph import locate_radgraph, score_pairs
-    from likecase.scoring.cosine import embed_texts
-    from likecase.scoring.measures import distinct_texts
+    from likecase.scoring.metrics.bertscore import bertscore_pairs
+    from likecase.scoring.metrics.cosine import embed_texts
+    from likecase.scoring.metrics.measures import distinct_texts
 
     # Whatever can be refused is refused before anything costly starts.
     if "chexbert" in settings.metrics:

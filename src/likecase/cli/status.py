@@ -10,7 +10,7 @@ from likecase.cli.wording import local_time
 from likecase.core.errors import UserError
 
 if TYPE_CHECKING:
-    from likecase.artefacts.status import JobStatus, State, Status
+    from likecase.engine.progress.status import JobStatus, State, Status
 
 JOBS_LISTED = 20
 GO_ON = "Run the same command again to go on."
@@ -21,7 +21,7 @@ def status(
     results: Results = Path("results"),
 ) -> None:
     """Say what the last run has done, is running, has queued and failed at, wherever its driver is."""
-    from likecase.artefacts.status import duration, read_status
+    from likecase.engine.progress.status import duration, read_status
 
     if (found := read_status(results)) is None:
         raise UserError(f"No run has left its status in {results} yet.")
@@ -54,7 +54,7 @@ def status(
 
 
 def summary(status: "Status") -> str:
-    from likecase.artefacts.status import duration
+    from likecase.engine.progress.status import duration
 
     counts, live = status.counts, status.state == "running"
     states: list[State] = ["running", "queued", "waiting", "failed"] if live else ["failed"]
@@ -63,7 +63,7 @@ def summary(status: "Status") -> str:
 
 
 def job_line(job: "JobStatus") -> str:
-    from likecase.artefacts.status import duration
+    from likecase.engine.progress.status import duration
 
     head = job.label if job.state == "queued" else f"{job.label} ({duration(job.seconds)})"
     return f"{head}: {job.doing}" if job.doing else head

@@ -9,8 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from likecase.core.terminal import printable
-from likecase.scoring.sweep import Sweep, read_sweep
-from likecase.scoring.tables import read_contrasts, terminal_table
+from likecase.scoring.tables.files import read_contrasts, terminal_table
+from likecase.scoring.tables.sweep import Sweep, read_sweep
 
 
 def show_table(experiment: str) -> None:

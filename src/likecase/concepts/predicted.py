@@ -11,7 +11,7 @@ from likecase.cohort.folds import FOLDS
 from likecase.concepts.store import name_top, write_concepts
 from likecase.concepts.vocabulary import Bigrams, mention_matrix
 from likecase.core.errors import UserError
-from likecase.embeddings.probes import LinearProbes, best_threshold, fit_linear_probes
+from likecase.probes.linear import LinearProbes, best_threshold, fit_linear_probes
 
 log = logging.getLogger(__name__)
 FILE = "probes.npz"

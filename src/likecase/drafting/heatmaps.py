@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from likecase.artefacts.record import ancestry
 from likecase.concepts.predicted import ConceptProbes
 from likecase.config.encoders import EncoderSpec
 from likecase.drafting.replay import Replay
 from likecase.encoders.base import Encoder
 from likecase.encoders.load import load_encoder
+from likecase.engine.artefacts.record import ancestry
 from likecase.heatmaps.explain import Directions, explain_cases
 from likecase.heatmaps.store import HeatMap
 from likecase.records import Draft

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from likecase.artefacts.job import Job, script
-from likecase.artefacts.record import ancestry, require_record
-from likecase.artefacts.upgrade import upgrade
+from likecase.engine.artefacts.record import ancestry, require_record
+from likecase.engine.artefacts.upgrade import upgrade
+from likecase.engine.jobs.job import Job, script
 
 
 @dataclass(eq=False)

@@ -8,23 +8,23 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import nnls
 
-from likecase.baselines.consensus.draft import Consensus, draft_consensus, tune_consensus
-from likecase.baselines.consensus.style import fit_style
 from likecase.cohort.folds import FOLDS
 from likecase.cohort.store import blank_evidence
 from likecase.config.datasets import Declared
 from likecase.config.grounding import Grounding
+from likecase.consensus.archive import GroundedArchive, Likeness
+from likecase.consensus.calibration import Calibration, fit_platt
+from likecase.consensus.draft import Consensus, draft_consensus, tune_consensus
+from likecase.consensus.novelty import fit_novelty
+from likecase.consensus.style import fit_style
 from likecase.core.errors import UserError
 from likecase.core.files import write_json
 from likecase.core.hashing import draw
 from likecase.findings.chest import DETECT, decide_domain
 from likecase.findings.labeler import present
 from likecase.findings.observations import OBSERVATIONS
-from likecase.grounding.archive import GroundedArchive, Likeness
-from likecase.grounding.calibration import Calibration, fit_platt
 from likecase.grounding.forecast import forecast
 from likecase.grounding.grounder import FILE, Fitted
-from likecase.grounding.novelty import fit_novelty
 from likecase.grounding.outcome import case_f1, misses_finding
 from likecase.retrieval import probes
 from likecase.retrieval.index import ARCHIVE, INDEX

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from likecase.consensus.archive import NEARBY, Likeness
+from likecase.consensus.calibration import MARGIN
 from likecase.findings.observations import NO_FINDING, OBSERVATIONS
 from likecase.findings.targets import SIDES, read_claims
-from likecase.grounding.archive import NEARBY, Likeness
-from likecase.grounding.calibration import MARGIN
 from likecase.grounding.outcome import case_f1, is_wrong_side
 
 # The observations are 12 pathologies, then Support Devices, then No Finding.

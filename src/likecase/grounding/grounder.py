@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, model_validator
 
-from likecase.baselines.consensus.draft import Consensus, draft_consensus
 from likecase.cohort.store import blank_evidence
 from likecase.config.retrieval import Exclude
+from likecase.consensus.archive import GroundedArchive, Likeness
+from likecase.consensus.calibration import Calibration
+from likecase.consensus.draft import Consensus, draft_consensus
+from likecase.consensus.novelty import Novelty
 from likecase.core.files import FORMAT_VERSION
 from likecase.core.progress import Progress
 from likecase.findings.observations import OBSERVATIONS
-from likecase.grounding.archive import GroundedArchive, Likeness
-from likecase.grounding.calibration import Calibration
 from likecase.grounding.faults import Proofreader
 from likecase.grounding.forecast import forecast
-from likecase.grounding.novelty import Novelty
 from likecase.grounding.support import check_support
 from likecase.records import Draft, Neighbour
 

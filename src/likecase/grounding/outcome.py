@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from likecase.baselines.consensus.notices import NOTICES
+from likecase.consensus.notices import NOTICES
 from likecase.findings.observations import NO_FINDING
 from likecase.findings.targets import read_claims
 from likecase.findings.terms import terms

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from likecase.baselines.consensus.notices import NOTICES
+from likecase.consensus.notices import NOTICES
 from likecase.findings.chest import are_chest_reports
 from likecase.findings.clauses import DENIED, clauses
 from likecase.findings.mentions import Mention, sentence_mentions

@@ -9,11 +9,11 @@ from matplotlib.ticker import MaxNLocator
 
 from likecase.config.experiment import Baseline
 from likecase.scoring.columns import PUBLISHED, SCORES, users_metrics
-from likecase.scoring.layout import Cell, grids, marked_cell
-from likecase.scoring.notes import notes
-from likecase.scoring.ranking import marks, row_numbers
 from likecase.scoring.system_names import parse_system
-from likecase.scoring.tables import headline, read_contrasts, read_metrics
+from likecase.scoring.tables.files import headline, read_contrasts, read_metrics
+from likecase.scoring.tables.layout import Cell, grids, marked_cell
+from likecase.scoring.tables.notes import notes
+from likecase.scoring.tables.ranking import marks, row_numbers
 
 SPELT_OUT = {"bleu-1": "BLEU-1", "bleu-4": "BLEU-4", "rouge-l": "ROUGE-L", "radgraph-f1-partial": "RadGraph F1"}
 

@@ -7,7 +7,7 @@ from likecase.core.files import FORMAT_VERSION, write_json
 from likecase.pages.index import SUMMARY
 from likecase.pages.markup import data_url, write_page
 from likecase.pages.scores import describe_scores
-from likecase.scoring.sweep import read_sweep
+from likecase.scoring.tables.sweep import read_sweep
 
 
 def write_sweep_page(name: str, datasets: list[str], folder: Path, points: Mapping[str, Path], out: Path) -> None:

@@ -4,13 +4,13 @@ from contextlib import chdir
 from pathlib import Path
 from typing import NamedTuple
 
-from likecase.artefacts.configs import known_configs
-from likecase.artefacts.driver import load_stages
-from likecase.artefacts.record import RESULTS, Record, read_record
-from likecase.artefacts.run import Run
-from likecase.artefacts.sources import Sources
 from likecase.config.root import Config
 from likecase.core.errors import UserError
+from likecase.engine.artefacts.record import RESULTS, Record, read_record
+from likecase.engine.planning.configs import known_configs
+from likecase.engine.planning.run import Run
+from likecase.engine.planning.sources import Sources
+from likecase.engine.snakemake.driver import load_stages
 from likecase.provenance.names import read_records
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from likecase.artefacts.record import FIXED, RECORD, Parent, Record, artefact_folders, files_in, read_record
 from likecase.cohort.leaks import find_leaks
 from likecase.cohort.store import read_cases, with_signatures
 from likecase.core.hashing import hash_file
+from likecase.engine.artefacts.record import FIXED, RECORD, Parent, Record, artefact_folders, files_in, read_record
 from likecase.retrieval.index import ARCHIVE
 from likecase.retrieval.store import FILE as NEIGHBOURS
 from likecase.retrieval.store import read_neighbours

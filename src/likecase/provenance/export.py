@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from likecase.artefacts.reasons import is_plugin, without_sources
 from likecase.core.files import FORMAT_VERSION
+from likecase.engine.artefacts.reasons import is_plugin, without_sources
 from likecase.provenance.trace import Table, as_cells
 
 CODE = ("code", "libraries", "precision_used", "kept")

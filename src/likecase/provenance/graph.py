@@ -5,8 +5,8 @@ from pathlib import Path
 import networkx as nx
 from matplotlib.figure import Figure
 
-from likecase.artefacts.record import Record
 from likecase.core.files import atomic_write
+from likecase.engine.artefacts.record import Record
 
 
 def draw_graph(records: list[Record], path: Path) -> None:

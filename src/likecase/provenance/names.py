@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from likecase.artefacts.history import Entry, read_history
-from likecase.artefacts.record import Record, all_records
-from likecase.artefacts.upgrade import upgrade
 from likecase.core.errors import UserError
+from likecase.engine.artefacts.history import Entry, read_history
+from likecase.engine.artefacts.record import Record, all_records
+from likecase.engine.artefacts.upgrade import upgrade
 
 NAMES_LISTED = 20
 

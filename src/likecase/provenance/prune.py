@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from likecase.artefacts.frozen import Plan
-from likecase.artefacts.history import HISTORY
-from likecase.artefacts.publish import experiment_of, from_replaced_cases
-from likecase.artefacts.record import Record, artefact_folders, files_in, lineage
 from likecase.config.root import Compute
 from likecase.core.errors import UserError
+from likecase.engine.artefacts.history import HISTORY
+from likecase.engine.artefacts.publish import experiment_of, from_replaced_cases
+from likecase.engine.artefacts.record import Record, artefact_folders, files_in, lineage
+from likecase.engine.planning.frozen import Plan
 from likecase.provenance.asks import read_asks
 from likecase.provenance.names import read_records
 

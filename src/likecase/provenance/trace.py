@@ -4,10 +4,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from likecase.artefacts.history import points_of, published_experiment
-from likecase.artefacts.reasons import without_sources
-from likecase.artefacts.record import Record, ancestry, records_in, require_record
 from likecase.core.errors import UserError
+from likecase.engine.artefacts.history import points_of, published_experiment
+from likecase.engine.artefacts.reasons import without_sources
+from likecase.engine.artefacts.record import Record, ancestry, records_in, require_record
 from likecase.provenance.names import choose, choose_entry, history_of, listed, read_records
 from likecase.records import read_drafts
 
@@ -33,7 +33,7 @@ class Table:
 
     @cached_property
     def rows(self) -> "pd.DataFrame":
-        from likecase.scoring.tables import read_metrics
+        from likecase.scoring.tables.files import read_metrics
 
         return read_metrics(self.results / self._top.folder / "metrics.csv")
 

@@ -10,14 +10,14 @@ import pandas as pd
 from likecase.config.datasets import Declared
 from likecase.config.retrieval import Exclude
 from likecase.core.errors import UserError
-from likecase.embeddings.probes import LinearProbes, best_threshold, fit_linear_probes
 from likecase.findings.chest import DETECT, are_chest_reports
 from likecase.findings.observations import NO_FINDING, OBSERVATIONS
 from likecase.findings.targets import Sides, read_claims, target_table
+from likecase.probes.linear import LinearProbes, best_threshold, fit_linear_probes
+from likecase.probes.sides import family_of, side_probabilities, side_questions, sides_seen
 from likecase.records import Neighbour
 from likecase.retrieval.index import ARCHIVE, build_index
 from likecase.retrieval.search import Searcher
-from likecase.retrieval.sides import family_of, side_probabilities, side_questions, sides_seen
 
 FILE = "probes.npz"
 NAMED = list(OBSERVATIONS[:-1])

@@ -14,8 +14,8 @@ from likecase.config.concepts import Ablation
 from likecase.core.errors import UserError
 from likecase.core.progress import Progress
 from likecase.scoring.ablation_figures import draw_figure_2, draw_figure_3
-from likecase.scoring.intervals import estimate_all
-from likecase.scoring.statistic import ratio
+from likecase.scoring.statistics.intervals import estimate_all
+from likecase.scoring.statistics.statistic import ratio
 from likecase.text.bigrams import text_bigrams
 
 log = logging.getLogger(__name__)

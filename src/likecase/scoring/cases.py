@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from likecase.core.errors import UserError
 from likecase.records import Draft
-from likecase.scoring.tokens import is_empty
+from likecase.scoring.metrics.tokens import is_empty
 
 
 def align(systems: Sequence[Sequence[Draft]]) -> list[list[Draft]]:

@@ -13,16 +13,16 @@ from likecase.core.errors import UserError
 from likecase.core.files import FORMAT_VERSION
 from likecase.findings.chest import DETECT, check_chest_references, decide_domain
 from likecase.records import Draft
-from likecase.scoring.case_metrics import CaseMetric
 from likecase.scoring.cases import align
 from likecase.scoring.columns import BERTSCORES, DESCRIPTIVE, PUBLISHED, RADGRAPH_F1S
 from likecase.scoring.contrasts import holm, plan_contrasts
-from likecase.scoring.intervals import ALPHA, Estimate, estimate_all
-from likecase.scoring.measures import Measures
-from likecase.scoring.meteor import check_meteor
-from likecase.scoring.ranking import rankings
-from likecase.scoring.statistic import Statistic
-from likecase.scoring.swaps import swap_p_values
+from likecase.scoring.metrics.case_metrics import CaseMetric
+from likecase.scoring.metrics.measures import Measures
+from likecase.scoring.metrics.meteor import check_meteor
+from likecase.scoring.statistics.intervals import ALPHA, Estimate, estimate_all
+from likecase.scoring.statistics.statistic import Statistic
+from likecase.scoring.statistics.swaps import swap_p_values
+from likecase.scoring.tables.ranking import rankings
 
 METRIC_COLUMNS = ["system", "protocol", "metric", "value", "ci_low", "ci_high", "n", "groups", "model"]
 CONTRAST_COLUMNS = ["system", "baseline", "protocol", "metric", "difference", "ci_low", "ci_high", "p"]

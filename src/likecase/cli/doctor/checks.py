@@ -4,12 +4,6 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from likecase.artefacts.cost import Estimator
-from likecase.artefacts.driver import load_stages
-from likecase.artefacts.gpus import gpus_in
-from likecase.artefacts.record import RESULTS, Record
-from likecase.artefacts.run import Run
-from likecase.artefacts.sources import UNPACKED
 from likecase.cli.doctor.cluster import check_cluster, read_profile
 from likecase.cli.doctor.finding import NEXT_LINE, Finding, Verdict
 from likecase.cli.doctor.models import check_model, check_server
@@ -18,6 +12,12 @@ from likecase.cohort.sources import raw_files
 from likecase.config.base import Weights
 from likecase.config.root import Config
 from likecase.core.errors import UserError
+from likecase.engine.artefacts.record import RESULTS, Record
+from likecase.engine.jobs.gpus import gpus_in
+from likecase.engine.planning.run import Run
+from likecase.engine.planning.sources import UNPACKED
+from likecase.engine.progress.cost import Estimator
+from likecase.engine.snakemake.driver import load_stages
 from likecase.models.preflight import uses_of
 
 LEAST_FREE_GB = 2
@@ -91,7 +91,7 @@ def _check_model(spec: Record, run: Run) -> tuple[Finding, int]:
 
 
 def _check_java() -> Finding:
-    from likecase.scoring.meteor import find_java
+    from likecase.scoring.metrics.meteor import find_java
 
     try:
         return Finding("ok", "Java", f"{find_java()}, for METEOR")

@@ -13,11 +13,11 @@ from typing import Any
 
 import yte
 
-from likecase.artefacts.gpus import gpu_flags, gpus_in
-from likecase.artefacts.locks import take_results
-from likecase.artefacts.record import RESULTS
 from likecase.cli.doctor.finding import NEXT_LINE, Finding
 from likecase.core.errors import UserError
+from likecase.engine.artefacts.locks import take_results
+from likecase.engine.artefacts.record import RESULTS
+from likecase.engine.jobs.gpus import gpu_flags, gpus_in
 
 MOST_QUEUE_SECONDS = 1800
 FLAGS = {"slurm_account": "account", "slurm_partition": "partition", "nodes": "nodes", "runtime": "time"}

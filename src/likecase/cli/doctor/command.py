@@ -15,8 +15,8 @@ def doctor(
     profile: Annotated[str | None, typer.Option(help="Check a node in a short job under this SLURM profile.")] = None,
 ) -> None:
     """Say what a config needs, lacks and will cost, before anything is queued."""
-    from likecase.artefacts.launch import collect_less
     from likecase.config.load import layered, resolve
+    from likecase.engine.jobs.launch import collect_less
 
     folder = profile_folder(profile) if profile else None
     if folder and not (folder / "config.yaml").exists():

@@ -5,8 +5,8 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 
-from likecase.artefacts.machine import has_gpu
 from likecase.cli.doctor.finding import Finding
+from likecase.engine.artefacts.machine import has_gpu
 
 CUDA_12 = "In the checkout, `make install CUDA=12` installs a build for older drivers and cards."
 NO_GPU = Finding("note", "GPU", "none is visible, so models run on the CPU")

@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from likecase.artefacts.locks import lock_in, try_to_take
-from likecase.artefacts.ranks import as_rank, run_ranks
 from likecase.cli.doctor.finding import Finding, Verdict
 from likecase.cli.doctor.gpu import CUDA_12, check_gpu
 from likecase.core.errors import UserError
 from likecase.core.locks import LOCKS_REMEDY
+from likecase.engine.artefacts.locks import lock_in, try_to_take
+from likecase.engine.jobs.ranks import as_rank, run_ranks
 from likecase.models.devices import best_device, count_gpus, dtype_on
 from likecase.training.ranks import add_over_ranks, this_rank
 

@@ -1,1 +1,0 @@
-"""Fingerprints, the job launcher and the provenance record."""

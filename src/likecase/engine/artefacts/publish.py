@@ -1,0 +1,65 @@
+"""The fixed paths that users read: copying artefacts there, and withdrawing those that are out of date."""
+
+import shutil
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from likecase.config.datasets import NOT_ABOUT_FILES
+from likecase.core.files import atomic_write
+from likecase.engine.artefacts.record import RESULTS, Record, files_in, lineage, records_in
+
+
+def publish(source: Path, job: Record) -> list[str]:
+    """Copies into the folder `to`, but a metric table beside it, under its name. Returns the paths."""
+    to = job.settings["to"]
+    places = {n: f"{to}{Path(n).suffix}" if n.startswith("metrics.") else f"{to}/{n}" for n in files_in(source)}
+    # Earlier records go first, so that a kill never leaves one vouching for files that were since replaced.
+    for earlier in records_in((RESULTS / job.folder).parent):
+        if earlier.settings["to"] == to:
+            withdraw(RESULTS, earlier, but=places.values())
+    for name, place in places.items():
+        with atomic_write(RESULTS / place) as temporary:
+            shutil.copyfile(source / name, temporary)
+    return list(places.values())
+
+
+def withdraw(results: Path, publication: Record, but: Collection[str] = ()) -> None:
+    """Removes a publication's copies and its record. The artefact that it copied stays."""
+    # Snakemake makes a job's folders before it starts, so those of a job that replaces this one stay.
+    needed = {folder for place in but for folder in Path(place).parents}
+    for place in publication.published:
+        if place not in but:
+            (results / place).unlink(missing_ok=True)
+            for folder in (folder for folder in Path(place).parents[:-1] if folder not in needed):
+                with suppress(OSError):
+                    (results / folder).rmdir()
+    shutil.rmtree(results / publication.folder)
+
+
+def experiment_of(publication: Record) -> str:
+    """The experiment whose results it holds, or "" for a cohort and the front page."""
+    kind, _, rest = str(publication.settings["to"]).partition("/")
+    return "" if kind == "cohorts" else rest.partition("/")[0]
+
+
+def raw_source(entry: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of a data set's entry that says which raw files are read."""
+    return {key: value for key, value in entry.items() if key not in NOT_ABOUT_FILES}
+
+
+def from_replaced_cases(records: Mapping[str, Record], current: Collection[Record]) -> set[str]:
+    """The artefacts made from a data set whose raw files have since given other cases, as `current` cohorts show."""
+    cohorts = [record for record in current if "digests" in record.notes]
+    replaced = {
+        old.folder
+        for old in records.values()
+        for new in cohorts
+        if "digests" in old.notes
+        and raw_source(old.settings["dataset"]) == raw_source(new.settings["dataset"])
+        and old.settings["raw_files"] != new.settings["raw_files"]
+        and old.notes["digests"]["all"] != new.notes["digests"]["all"]
+    }
+    others = records.keys() - {record.folder for record in current}
+    return {folder for folder in others if replaced and not replaced.isdisjoint(lineage(records, [folder]))}

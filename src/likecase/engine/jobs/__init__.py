@@ -1,0 +1,1 @@
+"""Runs one planned job: the launcher, and what a script is handed."""

@@ -1,0 +1,72 @@
+"""Spreads a run's jobs over the GPUs of one machine. Snakemake counts them, and each job then picks a free one."""
+
+import json
+import os
+import subprocess
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import takewhile
+from typing import Any
+
+from likecase.engine.artefacts.locks import first_free_slot
+from likecase.engine.artefacts.machine import has_gpu
+from likecase.engine.artefacts.record import RESULTS
+from likecase.engine.planning.stages import Stage
+
+GPUS_VARIABLE = "LIKECASE_GPUS"
+"""For each rule whose jobs take one GPU, those that they choose from."""
+
+
+def gpus_in(resources: dict[str, Any]) -> int:
+    """How many GPUs a profile's resources ask for, as `gpu=4` or `gres=gpu:a100:4`."""
+    count = str(resources.get("gpu") or resources.get("gres") or 0).rpartition(":")[2]
+    return int(count) if count.isdigit() else 1
+
+
+def gpu_flags(resources: Any) -> list[str]:
+    """What asks SLURM for the GPUs of a job with these resources."""
+    gres, model, count = map(resources.get, ("gres", "gpu_model", "gpu"))
+    gpus = f"{model}:{count or 1}" if model else count
+    return [f"--{flag}={value}" for flag, value in (("gres", gres), ("gpus", gpus)) if value]
+
+
+def visible_gpus() -> list[str]:
+    """As CUDA_VISIBLE_DEVICES names them. `nvidia-smi` numbers them in another order than CUDA, so it gives UUIDs."""
+    if not has_gpu():
+        return []
+    if chosen := os.environ.get("CUDA_VISIBLE_DEVICES"):
+        return list(takewhile(lambda name: name not in ("", "-1"), map(str.strip, chosen.split(","))))
+    with suppress(OSError, subprocess.SubprocessError):
+        asked = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+        return subprocess.run(asked, capture_output=True, text=True, check=True, timeout=60).stdout.split()
+    return []
+
+
+def share_gpus(workflow: Any, stages: Iterable[Stage]) -> dict[str, int]:
+    """Lets as many jobs load a model at once as there are GPUs, or one. Returns the GPUs of rules that take all."""
+    gpus, limits, cores = visible_gpus(), workflow.global_resources, workflow.resource_settings.cores or 1
+    if "accelerator" not in limits:
+        limits["accelerator"] = max(len(gpus), 1)
+    slots, taking_all, taking_one = limits["accelerator"].value, {}, {}
+    for stage in (stage for stage in stages if stage.loads_model and len(gpus) > 1):
+        resources = workflow.get_rule(stage.rule).resources
+        if any(entry.startswith("ranks=") for entry in stage.context):
+            resources["accelerator"], taking_all[stage.rule] = slots, len(gpus)
+        else:
+            taking_one[stage.script] = gpus
+            # A job that took all the cores would leave the other GPUs idle.
+            if stage.rule not in workflow.resource_settings.overwrite_threads:
+                resources["_cores"] = resources["_cores"].constrain(max(cores // slots, 1))
+    os.environ[GPUS_VARIABLE] = json.dumps(taking_one)
+    return taking_all
+
+
+@contextmanager
+def own_gpu(rule: str) -> Iterator[None]:
+    """Hides all GPUs but one from a job of this rule. Enter it before torch is imported."""
+    if gpus := json.loads(os.environ.get(GPUS_VARIABLE, "{}")).get(rule):
+        with first_free_slot(RESULTS, "gpu") as slot:
+            os.environ["CUDA_VISIBLE_DEVICES"] = gpus[slot % len(gpus)]
+            yield
+    else:
+        yield

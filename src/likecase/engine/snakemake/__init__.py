@@ -1,0 +1,1 @@
+"""The adapter: every line that knows Snakemake or its SLURM plugin."""

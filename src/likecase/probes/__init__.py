@@ -1,0 +1,1 @@
+"""Linear probes, which read findings and other targets off an image's embedding."""

@@ -1,0 +1,84 @@
+"""BERTScore as the bert-score package computes it by default: with no idf weights and no rescaling."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from likecase.config.base import Weights
+from likecase.core.errors import UserError
+from likecase.core.progress import Progress
+from likecase.models.weights import locate
+from likecase.scoring.columns import BERTSCORES
+from likecase.scoring.metrics.tokens import is_empty
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+log = logging.getLogger(__name__)
+PAIRS_AT_ONCE, BATCH = 256, 32
+HEADS = [r"(\w+\.)?pooler\.", r"cls\.", r"lm_\w+\.", r"vocab_\w+\.", r"classifier\."]
+# The package reads a text's first word as if it followed a space, where the model's tokens tell the two apart.
+LEADING_SPACE = ("RobertaTokenizer", "GPT2Tokenizer")
+
+
+def bertscore_pairs(pairs: Iterable[tuple[str, str]], weights: Weights, layer: int | None) -> pd.DataFrame:
+    """The scores of each distinct pair of a text and its reference, from `layer` or else the last one."""
+    folder = locate(weights)
+
+    from transformers import AutoModel, AutoTokenizer
+
+    from likecase.models.devices import best_device
+    from likecase.models.strict_loading import load_part, load_pretrained, named_format
+
+    tokenizer = load_part(AutoTokenizer, folder)
+    model = load_pretrained(AutoModel, folder, unused=HEADS, dtype="float32", **named_format(folder, weights))
+    if model.config.is_encoder_decoder or tokenizer.pad_token is None:
+        raise UserError("`bertscore_model` must be a text encoder, such as a BERT or a RoBERTa.")
+    if layer and layer > model.config.num_hidden_layers:
+        raise UserError(f"`bertscore_layer` is {layer}, but the model has {model.config.num_hidden_layers} layers.")
+    model = model.to(best_device()).eval()
+    # In the order of their references, each of which is then embedded about once for all systems.
+    distinct = sorted({pair for pair in pairs if not is_empty(pair[0])}, key=lambda pair: pair[::-1])
+    progress, rows = Progress("scoring pairs", len(distinct)), []
+    for start in range(0, len(distinct), PAIRS_AT_ONCE):
+        chunk = distinct[start : start + PAIRS_AT_ONCE]
+        tokens = dict(_embed_tokens({text for pair in chunk for text in pair}, tokenizer, model, layer or -1))
+        rows += [(text, reference, *_match(*tokens[text], *tokens[reference])) for text, reference in chunk]
+        progress.advance(len(chunk))
+    return pd.DataFrame(rows, columns=["text", "reference", *BERTSCORES])
+
+
+def _embed_tokens(
+    texts: set[str], tokenizer: Any, model: Any, layer: int
+) -> "Iterator[tuple[str, tuple[Tensor, Tensor]]]":
+    """Yields each text with its tokens' unit vectors, and which of them are not the marks at its ends."""
+    import torch
+
+    positions = model.config.max_position_embeddings
+    # A tokenizer may state no limit, and RoBERTa keeps two of its positions for padding.
+    longest = tokenizer.model_max_length if tokenizer.model_max_length <= positions else positions - 2
+    space = " " if type(tokenizer).__name__ in LEADING_SPACE else ""
+    ordered = sorted(texts, key=lambda text: (len(text), text))
+    for start in range(0, len(ordered), BATCH):
+        batch = ordered[start : start + BATCH]
+        spaced = [space + text.strip() for text in batch]
+        given = tokenizer(spaced, padding=True, truncation=True, max_length=longest, return_tensors="pt")
+        ids, kept = given["input_ids"], given["attention_mask"].bool()
+        if cut := sum(bool(encoding.overflowing) for encoding in given.encodings or []):
+            log.warning("BERTScore read only the first %d tokens of %d texts.", longest, cut)
+        with torch.inference_mode():
+            states = model(**given.to(model.device), output_hidden_states=True).hidden_states[layer]
+        vectors = torch.nn.functional.normalize(states, dim=-1).cpu()
+        inner = (ids != tokenizer.cls_token_id) & (ids != tokenizer.sep_token_id) & kept
+        yield from ((text, (vectors[row, kept[row]], inner[row, kept[row]])) for row, text in enumerate(batch))
+
+
+def _match(text: "Tensor", in_text: "Tensor", reference: "Tensor", in_reference: "Tensor") -> list[float]:
+    """F1, precision and recall. Each token is matched with the most similar one on the other side."""
+    if not (in_text.any() and in_reference.any()):
+        return [0, 0, 0]
+    similar = text @ reference.T
+    precision, recall = float(similar.amax(1)[in_text].mean()), float(similar.amax(0)[in_reference].mean())
+    return [2 * precision * recall / (precision + recall) if precision * recall > 0 else 0, precision, recall]

@@ -1,0 +1,74 @@
+"""F1 over the 14 CheXpert observations, whichever labeler found them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from likecase.findings.observations import FIVE, NO_FINDING, OBSERVATIONS
+from likecase.scoring.columns import FEWEST_POSITIVE
+from likecase.scoring.metrics.tokens import is_empty
+from likecase.scoring.statistics.statistic import Statistic, divide
+
+SUBSETS = {"14": list(range(14)), "5": [OBSERVATIONS.index(name) for name in FIVE], "13": list(range(13))}
+AVERAGES = [("micro", "14"), ("micro", "5"), ("macro", "14"), ("macro", "5"), ("micro", "13")]
+
+
+def positives(labels: pd.DataFrame, texts: Sequence[str]) -> np.ndarray:
+    """[texts, 14] from labels indexed by text. Uncertain counts as positive, as in f1chexbert.
+
+    An empty text states nothing: a labeler would give it No Finding, and so reward silence on normal cases.
+    """
+    stated = np.array([not is_empty(text) for text in texts])
+    found = np.zeros((len(texts), len(OBSERVATIONS)), dtype=bool)
+    rows = labels.loc[[text for text, keep in zip(texts, stated, strict=True) if keep], list(OBSERVATIONS)]
+    found[stated] = rows.isin([1, -1]).to_numpy()
+    return found
+
+
+def label_f1(labeler: str, predicted: np.ndarray, true: np.ndarray) -> Statistic:
+    """A label that neither side has enters a macro score as 0, as in f1chexbert."""
+
+    names = {f"{labeler}-{average}-f1-{subset}": (average, SUBSETS[subset]) for average, subset in AVERAGES}
+    members = {name: np.isin(np.arange(14), labels).astype(float) for name, (_, labels) in names.items()}
+
+    def finish(totals: np.ndarray) -> dict[str, np.ndarray]:
+        hits, claims = 2 * totals[..., :14], totals[..., 14:28] + totals[..., 28:]
+        each = divide(hits, claims)
+        return {
+            name: divide(hits @ members[name], claims @ members[name])
+            if average == "micro"
+            else each @ members[name] / len(labels)
+            for name, (average, labels) in names.items()
+        }
+
+    def unsupported(sums: np.ndarray) -> Iterator[str]:
+        for name, (average, labels) in names.items():
+            positive = sums[:, 28:][:, labels] > 0
+            if (positive.any(axis=1).sum() if average == "micro" else positive.sum(axis=0).min()) < FEWEST_POSITIVE:
+                yield name
+
+    counts = np.hstack([predicted & true, predicted, true]).astype(float)
+    return Statistic(counts, finish, _miss_and_hit, lambda sums: set(unsupported(sums)))
+
+
+def _miss_and_hit(counts: np.ndarray) -> np.ndarray:
+    """A miss with a false call, and most of a hit, of the rarest stated label in the smallest subset that has one."""
+    _, stated, true = counts.sum(axis=0).reshape(3, 14)
+    labels = [label for label in SUBSETS["5"] if stated[label]] or [label for label in SUBSETS["13"] if stated[label]]
+    label = min(labels, key=lambda label: true[label], default=OBSERVATIONS.index(NO_FINDING))
+    return np.kron([[0, 1, 1], [0.75, 0.75, 0.75]], np.eye(14)[label])
+
+
+def per_label(predicted: np.ndarray, true: np.ndarray) -> Iterable[dict[str, object]]:
+    """Precision, recall and F1 of each observation; missing where there is nothing to divide by."""
+    totals = zip(OBSERVATIONS, (predicted & true).sum(axis=0), predicted.sum(axis=0), true.sum(axis=0), strict=True)
+    for label, hits, claimed, support in totals:
+        yield {
+            "label": label,
+            "precision": hits / claimed if claimed else np.nan,
+            "recall": hits / support if support else np.nan,
+            "f1": 2 * hits / (claimed + support) if claimed + support else np.nan,
+            "support": support,
+            "predicted": claimed,
+        }

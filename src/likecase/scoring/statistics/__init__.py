@@ -1,0 +1,1 @@
+"""Intervals and paired tests, for any metric that is a function of sums over cases."""

@@ -1,0 +1,73 @@
+"""Sets a table in Markdown or LaTeX. Names from users stay text in both."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from likecase.core.terminal import printable
+from likecase.scoring.tables.layout import Cell, Grid
+
+LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+
+
+def markdown(grids: Sequence[Grid], notes: Sequence[str]) -> str:
+    blocks = ["\n".join(_markdown_lines(grid)) for grid in grids]
+    return "\n\n".join([*blocks, "\n".join(f"- {_markdown_text(note)}" for note in notes)]) + "\n"
+
+
+def _markdown_lines(grid: Grid) -> Iterator[str]:
+    rows = [[_markdown_text(title) for title in grid.header], ["---"] * len(grid.header)]
+    for section, members in grid.sections.items():
+        if len(grid.sections) > 1:
+            rows.append(["", f"**{_markdown_text(section)}**", *[""] * (len(grid.header) - 2)])
+        rows += [[_markdown_cell(cell) for cell in row] for row in members]
+    return (f"| {' | '.join(row)} |" for row in rows)
+
+
+def _markdown_cell(cell: Cell) -> str:
+    mark = f"<sup>{cell.beats}</sup>" if cell.beats else ""
+    value = f"**{cell.value}{mark}**" if cell.best else _markdown_text(cell.value) + mark
+    return " ".join(filter(None, [value, cell.interval, _markdown_text(cell.best)]))
+
+
+def _markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", printable(text))
+
+
+def latex(grids: Sequence[Grid], notes: Sequence[str]) -> str:
+    lines = [r"% Needs \usepackage{booktabs,adjustbox}.", r"\begin{table*}", r"\centering"]
+    lines.append(rf"\caption{{{_latex_text(' '.join(notes))}}}")
+    for grid in grids:
+        lines += [r"\begin{adjustbox}{max width=\textwidth}", *_latex_lines(grid), r"\end{adjustbox}", r"\par\medskip"]
+    return "\n".join([*lines, r"\end{table*}"]) + "\n"
+
+
+def _latex_lines(grid: Grid) -> Iterator[str]:
+    width = len(grid.header)
+    yield rf"\begin{{tabular}}{{rll{'c' * (width - 3)}}}"
+    yield r"\toprule"
+    yield " & ".join(map(_latex_text, grid.header)) + r" \\"
+    for section, members in grid.sections.items():
+        yield r"\midrule"
+        if len(grid.sections) > 1:
+            yield rf"\multicolumn{{{width}}}{{l}}{{\textit{{{_latex_text(section)}}}}} \\"
+        yield from (" & ".join(map(_latex_cell, row)) + r" \\" for row in members)
+    yield r"\bottomrule"
+    yield r"\end{tabular}"
+
+
+def _latex_cell(cell: Cell) -> str:
+    value = _latex_text(cell.value) + (rf"\textsuperscript{{{cell.beats}}}" if cell.beats else "")
+    value = rf"\textbf{{{value}}}" if cell.best else value
+    below = "".join(rf"\\{{\scriptsize {line}}}" for line in (cell.interval, cell.best) if line)
+    return rf"\shortstack{{{value}{below}}}" if below else value
+
+
+def _latex_text(text: str) -> str:
+    return printable(text).translate(str.maketrans(LATEX))

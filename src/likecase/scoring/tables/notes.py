@@ -1,0 +1,149 @@
+"""The notes under a table: what a reader must know to use its numbers."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from likecase.config.scoring import is_built_in
+from likecase.scoring.columns import (
+    FEWEST_DIFFERING,
+    FEWEST_FLAGGED,
+    FEWEST_FOR_BLEU,
+    FEWEST_GROUPS,
+    FEWEST_POSITIVE,
+    PUBLISHED,
+    users_metrics,
+)
+from likecase.scoring.metrics.tokens import UNSPACED_LANGUAGES
+from likecase.scoring.tables.ranking import NOT_SIGNIFICANT, SIGNIFICANT, UNTESTED, marks, row_numbers, tested_pairs
+from likecase.text.language import ENGLISH, NAMES
+
+LEADS = {
+    SIGNIFICANT: "its lead over the second is significant",
+    NOT_SIGNIFICANT: "its lead over the second is not significant",
+    UNTESTED: "it was not tested against the second",
+}
+METRIC_NOTES = {
+    "radgraph-f1-partial": "F1-RG is the partial level of {}.",
+    "cosine": "Floor: random pairs. Cosine by {}.",
+    "bertscore": "BERTScore is F1, not rescaled, by {}.",
+    "cider": "CIDEr weights words by their rarity in these references, so it changes with the number of cases.",
+}
+SYNTHETIC = "Synthetic data: these scores say nothing about real patients."
+NO_SPREAD = "a share or score that is the same in every case has no spread"
+DRAFT_COUNTS = {
+    "missing-share": "Missing drafts, which are scored as wrong",
+    "cut-off-share": "Drafts cut off at the limit of new tokens",
+}
+
+
+def notes(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[str]:
+    """Yields the notes on the data and the intervals, then on the marks and tests, then on the metrics."""
+    ours = metrics[metrics["protocol"] != PUBLISHED]
+    yield from _on_data(ours)
+    yield from _on_drafts(ours)
+    if ours["groups"].iloc[0] < FEWEST_GROUPS:
+        yield f"No intervals or tests, which need {FEWEST_GROUPS} groups."
+    else:
+        yield "In brackets: 95% bootstrap intervals over groups."
+        yield from _on_missing_intervals(ours, contrasts)
+    yield from _on_tests(ours, contrasts)
+    yield from _on_metrics(ours)
+    if len(ours) < len(metrics):
+        yield "Published figures come from other test cases and an unknown protocol, so they are not like for like."
+
+
+def _on_data(ours: pd.DataFrame) -> Iterator[str]:
+    first = ours.iloc[0]
+    cases, groups = int(first["n"]), int(first["groups"])
+    if first["synthetic"]:
+        yield SYNTHETIC
+    yield f"Cases: {cases:,}. Independent groups (patients or figures): {groups:,}."
+    if cases == groups > 1:
+        yield "No patient id joins two cases, so the cases were taken as independent."
+    for protocol, rows in ours.groupby("protocol", sort=False):
+        leaked = (rows.loc[rows["metric"] == "leaked-share", "value"] * cases).round()
+        if leaked.any():
+            yield f"Protocol: {protocol}; up to {leaked.max():,.0f} of {cases:,} cases leaked (retrieved a sibling)."
+        else:
+            yield f"Protocol: {protocol}{'; no case leaked' if len(leaked) else ''}."
+    if language := first.get("language"):
+        how = first.get("language_from", "detected")
+        rules = "" if language == ENGLISH else " Findings, support and confidence are read from English only."
+        yield f"Language of the references, as {how}: {NAMES.get(language, language)}.{rules}"
+    if domain := first.get("domain"):
+        yield f"Domain of the references: {domain}, since {first['domain_from']}."
+    if remarks := first.get("remarks"):
+        yield remarks
+
+
+def _on_drafts(ours: pd.DataFrame) -> Iterator[str]:
+    numbers, several = row_numbers(ours), ours["protocol"].nunique() > 1
+    for metric, what in DRAFT_COUNTS.items():
+        rows = ours[(ours["metric"] == metric) & (ours["value"] > 0)].to_dict("records")
+        counts = [
+            f"{row['value'] * row['n']:,.0f} of {row['n']:,.0f} in row {numbers[row['system']]}"
+            + (f" ({row['protocol']})" if several else "")
+            for row in rows
+        ]
+        if counts:
+            yield f"{what}: {', '.join(counts)}."
+
+
+def _on_missing_intervals(ours: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[str]:
+    def need(metric: str) -> str:
+        if not is_built_in(metric):
+            return NO_SPREAD
+        if metric.startswith("bleu") and ours["groups"].iloc[0] < FEWEST_FOR_BLEU:
+            return f"BLEU needs {FEWEST_FOR_BLEU} groups"
+        if "macro-f1" in metric:
+            return f"macro-F1 needs each of its labels in {FEWEST_POSITIVE} groups' references"
+        if "micro-f1" in metric:
+            return f"micro-F1 needs its labels in {FEWEST_POSITIVE} groups' references, and in a draft"
+        if metric == "unsupported-share":
+            return f"Unsupported needs {FEWEST_FLAGGED} groups with a flagged sentence and as many with another"
+        if metric == "distinct-share":
+            return "Distinct changes with the number of cases"
+        return NO_SPREAD
+
+    needs = list(dict.fromkeys(map(need, ours.loc[ours["ci_low"].isna(), "metric"])))
+    if contrasts["ci_low"].isna().any():
+        needs.append(f"a difference needs what its metric does, and {FEWEST_DIFFERING} groups that score differently")
+    if needs:
+        yield f"No interval is printed where none would hold: {'; '.join(needs)}."
+
+
+def _on_tests(ours: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[str]:
+    numbers, found = row_numbers(ours), marks(ours, contrasts).values()
+    leads = {mark.best for mark in found}
+    if meanings := [f"{label}: {meaning}." for label, meaning in LEADS.items() if label in leads]:
+        yield f"The best score of each metric is marked. {' '.join(meanings)}"
+    if any(mark.beats for mark in found):
+        yield "Raised numbers name the rows that a score beats significantly."
+    if contrasts["p_holm"].notna().any():
+        pairs = tested_pairs(contrasts, numbers)
+        tests = [f"row {row} against {', '.join(map(str, others))}" for row, others in pairs.items()]
+        complete = sum(map(len, pairs.values())) == len(numbers) * (len(numbers) - 1) // 2
+        if not complete and UNTESTED not in leads:
+            tests.append("each metric's best against its second")
+        rest = "" if complete else " No other pair was tested."
+        yield f"Tested (paired, Holm-corrected, p < 0.05): {'every pair' if complete else '; '.join(tests)}.{rest}"
+    elif found:
+        yield "No pair of systems was tested."
+
+
+def _on_metrics(ours: pd.DataFrame) -> Iterator[str]:
+    first, each = ours.iloc[0], ours.drop_duplicates("metric").set_index("metric")
+    families = {metric.partition("-")[0] for metric in filter(is_built_in, each.index)}
+    if families & {"bleu", "rouge", "meteor", "cider"}:
+        by_character = first.get("language") in UNSPACED_LANGUAGES and first["tokenisation"] != "whitespace"
+        yield f"Tokenisation: {first['tokenisation']}{', with each character as a word' if by_character else ''}."
+    if "findings" in families:
+        yield "Findings scores come from a rule-based labeler; 13 leaves out No Finding."
+    for metric, note in METRIC_NOTES.items():
+        if metric in each.index:
+            yield note.format(each.at[metric, "model"])
+    for metric in users_metrics(each.index):
+        direction = "lower" if each.at[metric, "lower_is_better"] else "higher"
+        source = each.at[metric, "model"] or "a function"
+        yield f"{metric} is the mean of {source}; {direction} is better, and an empty draft gets the worst score."
