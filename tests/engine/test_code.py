@@ -179,8 +179,6 @@ def test_each_rule_has_the_script_of_its_name():
 def test_planning_and_light_scripts_import_no_torch():
     light = {stage.script for stage in stages().values() if stage.script and not stage.loads_model}
     program = "import sys, likecase.engine.snakemake.driver; from likecase.engine.jobs.job import script"
-        "import sys, likecase.engine.snakemake.driver, likecase.cli.main; from likecase.engine.jobs.job import script"
-    )
     assert len(light) > 10
     check = "[*map(script, sys.argv[1:])]; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", f"{program}; {check}", *light], check=True)
