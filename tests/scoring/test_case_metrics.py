@@ -7,6 +7,7 @@ from scipy import stats
 
 from likecase.config.scoring import Metric, Published, Scale, Scoring, is_built_in
 from likecase.core.errors import UserError
+from likecase.plugins.plugin import Plugin
 from likecase.scoring.columns import TITLES
 from likecase.scoring.metrics.case_metrics import CaseMetric
 from likecase.scoring.metrics.measures import CASE_METRICS
@@ -119,7 +120,7 @@ def test_an_empty_text_needs_no_number():
     [
         ([1], "returned 1 for 2 cases"),
         (0.5, "returned a float"),
-        (None, "returned a NoneType"),
+        (None, "returned None"),
         ({0: 1, 1: 1}, "returned a dict"),
         (["1", "2"], "holds a str"),
         (np.ones((2, 2)), "holds a list"),
@@ -168,7 +169,9 @@ def test_settings_that_make_no_sense_are_refused():
         Published(source="A paper", scores={"Theirs": {"meteor": 1.2}})
 
 
-def test_a_sorted_series_still_scores_the_cases_that_its_index_names():
+def test_a_sorted_series_still_scores_the_cases_that_its_index_names(tmp_path):
+    source = "import pandas\nf = lambda texts, _: pandas.Series(map(float, texts)).sort_values()"
+    (tmp_path / "m.py").write_text(source)
     columns = dict(zip(("copy", "a"), np.random.default_rng(0).random((2, 30)), strict=True))
-    shuffled = scored(columns, lambda *given: pd.Series(as_numbers(*given)).sort_values())
+    shuffled = scored(columns, Plugin.read(f"{tmp_path}/m.py:f"))
     assert shuffled.contrasts.equals(scored(columns).contrasts)

@@ -1,9 +1,9 @@
 import pandas as pd
 
 from likecase.cohort.store import select_cases
-from likecase.core.plugins import Plugin
 from likecase.embeddings.store import read_embeddings
 from likecase.engine.jobs.job import Job
+from likecase.plugins.plugin import Plugin
 from likecase.records import Neighbour
 from likecase.retrieval.probes import require_probes
 from likecase.retrieval.ranking import open_index

@@ -6,9 +6,9 @@ import pandas as pd
 from likecase.config.datasets import Declared
 from likecase.config.scoring import Scale, Scoring
 from likecase.core.files import read_json
-from likecase.core.plugins import Plugin
 from likecase.engine.jobs.job import Job
 from likecase.grounding.plots import write_confidence_plots
+from likecase.plugins.plugin import Plugin
 from likecase.records.store import read_systems
 from likecase.scoring.metrics.case_metrics import CaseMetric
 from likecase.scoring.score import score_systems

@@ -166,7 +166,7 @@ def _checked(kind: Any, **values: Any) -> Any:
 def _metrics(metrics: str, lower_is_better: str) -> "tuple[list[str], dict[str, CaseMetric]]":
     """The built-in families, and the user's metrics under their functions' names."""
     from likecase.config.scoring import FAMILIES, Metric, is_built_in
-    from likecase.core.plugins import Plugin
+    from likecase.plugins.plugin import Plugin
     from likecase.scoring.metrics.case_metrics import CaseMetric
 
     lower = {word.strip().rpartition(":")[2] for word in lower_is_better.split(",") if word.strip()}

@@ -8,8 +8,9 @@ import pandas as pd
 
 from likecase.config.retrieval import Exclude
 from likecase.core.errors import UserError
-from likecase.core.plugins import in_given_order
 from likecase.core.progress import Progress
+from likecase.plugins.returned import one_for_each
+from likecase.plugins.tracking import leave_out
 from likecase.records import Neighbour
 from likecase.retrieval.probes import Probes
 from likecase.retrieval.search import Searcher
@@ -42,7 +43,8 @@ class Reranker:
             rows = [self._row_of[neighbour.case_id] for neighbour in pool]
             candidates = self._archive.iloc[rows].reset_index(drop=True)
             candidates = candidates.assign(score=[n.score for n in pool], embedding=list(self._embeddings[rows]))
-            query = {**own, "case_id": case_id, "image": image, "embedding": embedding.copy()}
+            query = {**own, "case_id": case_id, "image": image, "embedding": embedding}
+            leave_out([image, *candidates["image"]])
             scores = _as_scores(self._function(query, candidates), len(pool))
             best.append([pool[place] for place in np.argsort(-scores, kind="stable")[:k]])
             progress.advance()
@@ -50,16 +52,7 @@ class Reranker:
 
 
 def _as_scores(returned: Any, count: int) -> np.ndarray:
-    wanted = f"The retriever must return one number for each of its {count} candidates"
-    try:
-        scores = np.asarray(in_given_order(returned), dtype=float)
-    except (TypeError, ValueError):
-        raise UserError(f"{wanted}, not a {type(returned).__name__} of other things.") from None
-    if scores.shape != (count,):
-        raise UserError(f"{wanted}, but returned {'None' if returned is None else f'the shape {scores.shape}'}.")
-    # Case ids that are digits would pass for scores.
-    if any(isinstance(value, str) for value in returned):
-        raise UserError(f"{wanted}, not their ids or other text.")
+    scores = one_for_each(returned, count, "The retriever", "candidates").astype(float)
     if np.isnan(scores).any():
-        raise UserError(f"{wanted}, but one is NaN. To put a candidate last, give it -inf.")
+        raise UserError("The retriever gave a candidate NaN. To put a candidate last, give it -inf.")
     return scores

@@ -13,11 +13,11 @@ from likecase.config.plugins import Function
 from likecase.core.errors import UserError
 from likecase.core.files import read_json, write_json
 from likecase.core.hashing import digest, hash_file
-from likecase.core.plugins import Plugin
 from likecase.engine.artefacts.models import hash_tree
 from likecase.engine.artefacts.publish import raw_source
 from likecase.engine.artefacts.record import RESULTS, Record, recipe_of
 from likecase.models.weights import checkpoints_in, model_files
+from likecase.plugins.plugin import Plugin
 
 UNPACKED = RESULTS / "cache/unpacked"
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from numbers import Real
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -11,7 +10,8 @@ import numpy as np
 
 from likecase.config.scoring import Scale
 from likecase.core.errors import UserError
-from likecase.core.plugins import Plugin, in_given_order
+from likecase.plugins.plugin import Plugin
+from likecase.plugins.returned import one_for_each
 from likecase.scoring.metrics.tokens import is_empty
 from likecase.scoring.statistics.statistic import Statistic, mean_score
 
@@ -47,19 +47,8 @@ class CaseMetric(NamedTuple):
     def statistic(self, name: str, scores: np.ndarray) -> Statistic:
         return replace(self.mean(name, scores, self.scale.limits), lower_is_better=self.scale.lower_is_better)
 
-    def _scores(self, name: str, texts: Sequence[str], references: Sequence[str]) -> list[float]:
-        returned = in_given_order(self.function(list(texts), list(references)))
-        # Arrays, series and tensors all have `tolist`.
-        listed = returned.tolist() if hasattr(returned, "tolist") else returned
-        need = f"The function of the metric `{name}` must return a list with one number for each case"
-        if not isinstance(listed, list | tuple):
-            raise UserError(f"{need}, but it returned a {type(listed).__name__}.")
-        if len(listed) != len(texts):
-            raise UserError(f"{need}, but it returned {len(listed):,} for {len(texts):,} cases.")
-        values = [value.item() if getattr(value, "ndim", None) == 0 else value for value in listed]
-        if others := [value for value in values if not isinstance(value, Real | None)]:
-            raise UserError(f"{need}, but its list holds a {type(others[0]).__name__}.")
-        return [np.nan if value is None else float(value) for value in values]
+    def _scores(self, name: str, texts: Sequence[str], references: Sequence[str]) -> np.ndarray:
+        return one_for_each(self.function(list(texts), list(references)), len(texts), f"The metric `{name}`", "cases")
 
     def _worst(self, scores: np.ndarray) -> float:
         """The bad end of the range. Without one: 0, or 1 where lower is better, or any worse score in the table."""
