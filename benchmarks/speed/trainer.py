@@ -23,8 +23,9 @@ from likecase.config.training import FineTuning
 from likecase.generation.chat import IMAGE
 from likecase.generation.generator import Generator
 from likecase.records import Evidence
+from likecase.training.finetune import finetune
+from likecase.training.generator import TrainingRun
 from likecase.training.lora import LeanLora, add_lora
-from likecase.training.reports import shared_tower, train_on_reports
 from likecase.training.step import Options
 
 from .timing import Timed, timed
@@ -36,9 +37,10 @@ WARM_UP_STEPS = 2
 
 def by_fit(generator: Generator, cases: Sequence[Evidence], settings: FineTuning, out: Path, workers: int) -> None:
     """With no cache of tower features, as on MIMIC, where LLaVA-Med's would not fit."""
-    adapted, tower = add_lora(generator.model, settings), shared_tower(generator, cases, None, workers)
-    arguments = LlavaMedGenerator(weights="random/weights"), generator, adapted, tower, (cases, []), STRATEGY, settings
-    train_on_reports(*arguments, Decoding(), out, scratch=out / "scratch", options=Options(workers=workers))
+    spec = LlavaMedGenerator(weights="random/weights")
+    run = TrainingRun(spec, STRATEGY, Decoding(), out, out / "scratch", options=Options(workers=workers))
+    with patch("likecase.training.generator.build_generator", return_value=generator):
+        finetune(run, cases, [], settings, None)
 
 
 def by_trainer(generator: Generator, cases: Sequence[Evidence], settings: FineTuning, out: Path, workers: int) -> None:

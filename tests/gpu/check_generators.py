@@ -17,10 +17,10 @@ from likecase.core.errors import UserError
 from likecase.generation.load import build_generator, load_generator
 from likecase.generation.tower import TowerFeatures
 from likecase.models.feature_cache import FeatureCache
-from likecase.training.align import align_projector
+from likecase.training.generator import TrainingRun, train_generator
 from likecase.training.report_loss import ReportLoss
 from likecase.training.signals import Stopped
-from likecase.training.step import Options, Stepper
+from likecase.training.step import Stepper
 from tests.support.finetune_job import SETTINGS, run, weights
 from tests.support.generator_zoo import cases, drafts_of, spec_of
 
@@ -86,8 +86,8 @@ def test_training_uses_the_fused_norm_that_the_cost_model_counts_on():
 
 def test_alignment_lowers_the_loss(tmp_path):
     train, settings = cases(12)[:4], Alignment(epochs=2, learning_rate=1e-2)
-    arguments = spec_of("composed"), train, train, built_in_strategy("image-only"), settings, FEW, tmp_path
-    align_projector(*arguments, scratch=tmp_path / "scratch", cache=None, options=Options())
+    alignment = TrainingRun(spec_of("composed"), built_in_strategy("image-only"), FEW, tmp_path, tmp_path / "scratch")
+    train_generator(alignment, train, train, settings)
     assert losses(tmp_path, "val")[-1] < losses(tmp_path, "val")[0]
 
 

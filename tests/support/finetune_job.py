@@ -16,6 +16,7 @@ from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence
 from likecase.training import loop
 from likecase.training.finetune import finetune
+from likecase.training.generator import TrainingRun
 from likecase.training.ranks import this_rank
 from likecase.training.step import Options
 
@@ -27,8 +28,8 @@ def run(spec, cases, folder, aligned=None, strategy="cemrag", settings=SETTINGS,
     """Nine training cases leave a last batch of one, so that a second rank has nothing to do in it."""
     out = folder / "out"
     out.mkdir(parents=True, exist_ok=True)
-    places = {"scratch": folder / "scratch", "cache": FeatureCache(folder / "cache"), "options": Options(**options)}
-    finetune(spec, aligned, cases[:9], cases[9:], built_in_strategy(strategy), settings, DECODING, out, **places)
+    places = out, folder / "scratch", FeatureCache(folder / "cache"), Options(**options)
+    finetune(TrainingRun(spec, built_in_strategy(strategy), DECODING, *places), cases[:9], cases[9:], settings, aligned)
     return out
 
 

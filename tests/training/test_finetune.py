@@ -19,12 +19,11 @@ from likecase.engine.artefacts.machine import has_gpu
 from likecase.engine.jobs.ranks import run_ranks
 from likecase.generation.load import build_generator, load_generator
 from likecase.generation.tower import TowerFeatures
-from likecase.training.align import align_projector
+from likecase.training.generator import TrainingRun, train_generator
 from likecase.training.lora import add_lora
 from likecase.training.passes import Pass
 from likecase.training.report_loss import ReportLoss
 from likecase.training.reports import report_examples
-from likecase.training.step import Options
 from tests.support.finetune_job import DECODING, SETTINGS, describe, run, weights
 from tests.support.generator_zoo import cases, drafts_of, spec_of
 
@@ -128,10 +127,8 @@ def test_a_checkpoint_that_lacks_a_key_fails_by_name(tmp_path, unbroken, file, k
 
 def test_fine_tuning_starts_where_alignment_ended(tmp_path):
     spec, settings = spec_of("composed"), Alignment(epochs=4, batch_size=4, learning_rate=1e-2)
-    options = {"scratch": tmp_path / "scratch", "cache": None, "options": Options()}
-    align_projector(
-        spec, cases(12)[:9], cases(12)[9:], built_in_strategy("image-only"), settings, DECODING, tmp_path, **options
-    )
+    alignment = TrainingRun(spec, built_in_strategy("image-only"), DECODING, tmp_path, tmp_path / "scratch")
+    train_generator(alignment, cases(12)[:9], cases(12)[9:], settings)
     first, *_, last = losses(tmp_path, "val")
     assert last < first
     assert validation_loss(load_generator(spec, tmp_path, "cpu"), "image-only") == pytest.approx(last, rel=ROUNDING)

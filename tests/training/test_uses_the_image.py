@@ -1,6 +1,7 @@
 """A fine-tuned generator must score far better on its own images than on shuffled ones."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,8 @@ from likecase.config.training import Alignment, FineTuning
 from likecase.generation.load import load_generator
 from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence
-from likecase.training.align import align_projector
 from likecase.training.finetune import finetune
-from likecase.training.step import Options
+from likecase.training.generator import TrainingRun, train_generator
 from tests.support.generator_zoo import as_spec, drafts_of
 from tests.support.tiny_generators import CORPUS, tiny_chat
 
@@ -45,13 +45,13 @@ def test_an_image_only_generator_reads_unseen_phantoms(tmp_path):
     tower = {"kind": "transformers", "weights": "facebook/dinov2-small"}
     spec = as_spec({"kind": "composed", "tower": tower, "grid": 4, "weights": language["weights"]})
     decoding, cache = Decoding(max_new_tokens=96), FeatureCache(tmp_path / "features")
-    options = {"scratch": tmp_path / "scratch", "cache": cache, "options": Options()}
     aligned, tuned = tmp_path / "aligned", tmp_path / "tuned"
     aligned.mkdir()
     tuned.mkdir()
-    align_projector(spec, train, [], built_in_strategy("image-only"), Alignment(), decoding, aligned, **options)
+    run = TrainingRun(spec, built_in_strategy("image-only"), decoding, aligned, tmp_path / "scratch", cache)
+    train_generator(run, train, [], Alignment())
     settings = FineTuning(epochs=12, learning_rate=5e-3, lora_rank=32, lora_alpha=32, lora_dropout=0)
-    finetune(spec, aligned, train, [], built_in_strategy("image-only"), settings, decoding, tuned, **options)
+    finetune(replace(run, out=tuned), train, [], settings, aligned)
 
     generator = load_generator(spec, tuned)
 

@@ -69,7 +69,7 @@ def test_training_prompts_obey_the_leak_rule(project):
 def test_records_say_what_made_an_artefact(project):
     (record,) = records(project[0], "align_projector")
     assert record.settings["alignment"]["seed"] == 0
-    assert "training/align.py" in record.code
+    assert "training/generator.py" in record.code
     assert "torch" in record.machine["packages"]
     assert record.peak_memory_mb > 0
     assert (project[0] / "results/runs" / record.run / "config.yaml").exists()

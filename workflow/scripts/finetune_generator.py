@@ -2,14 +2,13 @@ import pandas as pd
 
 from likecase.cohort.store import select_cases
 from likecase.cohort.trained_on import write_trained_on
-from likecase.config.generators import Decoding, GeneratorSpec
 from likecase.config.strategies import Strategy
 from likecase.config.training import FineTuning
 from likecase.engine.jobs.job import Job
 from likecase.engine.jobs.prompt_inputs import read_evidence
-from likecase.engine.jobs.ranks import on_ranks, training_options
+from likecase.engine.jobs.ranks import on_ranks
+from likecase.engine.jobs.training_run import training_run
 from likecase.findings.labeler import stated_observations
-from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence
 from likecase.training.finetune import finetune
 
@@ -18,19 +17,8 @@ from likecase.training.finetune import finetune
 def main(job: Job) -> None:
     cases = job.cases()
     train, val = (select_cases(cases, **job.settings["cases"][split]) for split in ("train", "val"))
-    finetune(
-        job.setting("generator", GeneratorSpec),
-        job.parent_if_any("aligned"),
-        _evidence(job, train, "train"),
-        _evidence(job, val, "val"),
-        job.setting("strategy", Strategy),
-        job.setting("finetuning", FineTuning),
-        job.setting("decoding", Decoding),
-        job.out,
-        scratch=job.scratch,
-        cache=FeatureCache(job.cache),
-        options=training_options(job),
-    )
+    evidence = _evidence(job, train, "train"), _evidence(job, val, "val")
+    finetune(training_run(job), *evidence, job.setting("finetuning", FineTuning), job.parent_if_any("aligned"))
     write_trained_on(job.out, train)
 
 

@@ -1,30 +1,22 @@
-"""Teaching a generator to write each case's report: what alignment and fine-tuning share."""
+"""Turns cases into a generator's training examples: their tokens, and the tower's features of their images."""
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from torch import Tensor
 
-from likecase.config.generators import Decoding, GeneratorSpec
+from likecase.config.generators import Decoding
 from likecase.config.strategies import Strategy
-from likecase.config.training import Training
 from likecase.core.errors import UserError
-from likecase.core.hashing import digest
-from likecase.generation.checkpoint import save_checkpoint
 from likecase.generation.generator import Generator
 from likecase.generation.tower import TowerFeatures
 from likecase.models.families import wrong_family
 from likecase.models.feature_cache import FeatureCache
 from likecase.records import Evidence
-from likecase.training.loop import fit
 from likecase.training.passes import Examples, Pass
 from likecase.training.ranks import this_rank, wait_for_ranks
 from likecase.training.report_loss import ReportLoss
-from likecase.training.step import Options
 
 log = logging.getLogger(__name__)
 
@@ -75,36 +67,3 @@ def shared_tower(
     wait_for_ranks()
     tower.refresh()
     return tower
-
-
-def train_on_reports(
-    spec: GeneratorSpec,
-    generator: Generator,
-    adapted: Any | None,
-    tower: TowerFeatures,
-    splits: tuple[Sequence[Evidence], Sequence[Evidence]],
-    strategy: Strategy,
-    settings: Training,
-    decoding: Decoding,
-    out: Path,
-    *,
-    scratch: Path,
-    options: Options,
-    start: str | None = None,
-) -> None:
-    """Trains the projector, and the adapter if there is one. `start` is a hash of the weights that it begins from."""
-    generator.projector.requires_grad_(True)
-    loss = ReportLoss(generator)
-    train, val = (report_examples(loss, cases, strategy, decoding, tower) for cases in splits)
-    data = [[digest(case.model_dump(exclude={"image"})) for case in cases] for cases in splits]
-    fit(
-        generator,
-        train,
-        val,
-        settings,
-        out,
-        save=lambda: save_checkpoint(generator, adapted, out),
-        scratch=scratch,
-        identity=[spec.model_dump(mode="json"), start, strategy.model_dump(), decoding.model_dump(), data],
-        options=options if loss.packs else replace(options, micro_batch=1),
-    )
