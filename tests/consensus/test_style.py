@@ -1,7 +1,7 @@
 import numpy as np
 
 from likecase.consensus.style import StyleIndex, fit_style
-from likecase.retrieval.probes import Probes, fit_probes
+from likecase.retrieval.ranking import FindingsSearcher, index_by_findings
 from likecase.retrieval.search import Searcher
 from tests.support.archives import chest_archive
 
@@ -9,9 +9,8 @@ TEMPLATES = ["Bony structures are intact.", "No acute osseous abnormality."]
 
 
 def search(folder, cases, embeddings):
-    probes = Probes(folder)
-    index = StyleIndex(folder, probes)
-    rows = index.signatures(cases, embeddings, probes.predict(cases, embeddings))
+    index = StyleIndex(folder)
+    rows = index.signatures(cases, embeddings, index.probes.predict(cases, embeddings))
     return Searcher(index.folder).search(cases, rows, 3, "patient")
 
 
@@ -20,7 +19,7 @@ def test_neighbours_share_the_images_template_and_findings_and_never_its_patient
     ward = np.random.default_rng(1).integers(2, size=len(cases))
     cases = cases.assign(text=[f"{text} {TEMPLATES[one]}" for text, one in zip(cases["text"], ward, strict=True)])
     embeddings, train = np.column_stack([embeddings, ward]).astype(np.float32), (cases["split"] == "train").to_numpy()
-    fit_probes(cases, embeddings, tmp_path)
+    index_by_findings(cases, embeddings, tmp_path)
     fit_style(cases[train], embeddings[train], tmp_path)
     found = search(tmp_path, cases, embeddings)
     row_of = {case_id: row for row, case_id in enumerate(cases["case_id"])}
@@ -35,6 +34,6 @@ def test_an_archive_without_stock_sentences_is_searched_by_findings(tmp_path):
     cases, embeddings, _ = chest_archive(60)
     cases = cases.assign(text=[f"No effusion on day {day}" for day in range(len(cases))])
     train = (cases["split"] == "train").to_numpy()
-    fit_probes(cases, embeddings, tmp_path)
+    index_by_findings(cases, embeddings, tmp_path)
     fit_style(cases[train], embeddings[train], tmp_path)
-    assert search(tmp_path, cases, embeddings) == Probes(tmp_path).search(cases, embeddings, 3, "patient")
+    assert search(tmp_path, cases, embeddings) == FindingsSearcher(tmp_path).search(cases, embeddings, 3, "patient")

@@ -1,6 +1,3 @@
-import json
-import shutil
-
 import numpy as np
 import pytest
 
@@ -9,13 +6,15 @@ from likecase.cohort.folds import UNSEEN
 from likecase.cohort.store import blank_evidence
 from likecase.config.datasets import Declared
 from likecase.config.grounding import Grounding
+from likecase.consensus.drafter import Drafter
+from likecase.consensus.fit import fit_consensus
 from likecase.consensus.novelty import Novelty, fit_novelty
 from likecase.core.errors import UserError
 from likecase.drafting.queries import image_queries
 from likecase.findings.labeler import label_findings
 from likecase.findings.observations import OBSERVATIONS
 from likecase.grounding.fit import fit_grounding
-from likecase.grounding.grounder import FILE, Grounder
+from likecase.grounding.grounder import Grounder, cite_sources
 from likecase.grounding.outcome import draft_score
 from likecase.records import Draft, read_drafts, write_drafts
 from likecase.retrieval.index import build_index
@@ -31,7 +30,7 @@ ENLARGED = "The heart is enlarged. The lungs are clear. There is no pleural effu
 def fit(cases, embeddings, out, settings, whole=False, **options):
     (out / "index").mkdir()
     (build_index if whole else index_by_findings)(cases, embeddings, out / "index")
-    fit_grounding(cases, embeddings, out / "index", out, settings, whole=whole, **options)
+    fit_grounding(*fit_consensus(cases, embeddings, out / "index", out, settings, whole=whole, **options), out)
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +43,7 @@ def chest(tmp_path_factory):
 
 
 def drafted(grounder, queries, embeddings):
-    return grounder.check(grounder.consensus(queries, embeddings), queries, embeddings, [[]] * len(queries))
+    return grounder.check(grounder.consensus.draft(queries, embeddings), queries, embeddings, [[]] * len(queries))
 
 
 def judged(grounder, query, embedding, *texts):
@@ -62,6 +61,15 @@ def test_consensus_states_the_findings_with_a_source_for_every_sentence(chest, t
         assert all(support.sources for support in draft.support)
     write_drafts(tmp_path / "drafts.jsonl", drafts)
     assert read_drafts(tmp_path / "drafts.jsonl") == drafts
+
+
+def test_consensus_drafts_the_same_from_a_folder_that_it_fitted_alone(chest, tmp_path):
+    grounder, queries, embeddings, _, folder = chest
+    fit_consensus(*chest_archive()[:2], folder / "index", tmp_path, Grounding(pool=32))
+    alone = Drafter(tmp_path)
+    drafts = alone.draft(queries, embeddings)
+    assert drafts == grounder.consensus.draft(queries, embeddings)
+    assert all(support.sources for draft in cite_sources(drafts, alone.fitted) for support in draft.support)
 
 
 def test_test_cases_move_nothing_that_is_fitted(chest, tmp_path):
@@ -92,7 +100,7 @@ def test_a_random_report_is_not_its_own_evidence_and_earns_less_confidence(chest
 
 def test_another_encoders_embeddings_are_refused(chest):
     with pytest.raises(UserError, match="same encoder"):
-        chest[0].consensus(chest[1], chest[2][:, :5])
+        chest[0].consensus.draft(chest[1], chest[2][:, :5])
 
 
 @pytest.mark.parametrize("archive", [caption_archive, lambda: chest_archive(40)[:2]], ids=["captions", "chest"])
@@ -116,7 +124,7 @@ def test_panels_of_one_figure_count_as_one_opinion(tmp_path):
     fit(cases, embeddings, tmp_path, Grounding())
     query = image_queries(["a.png"], ["a"])
     assert [n.text for n in Searcher(tmp_path).search(query, embeddings[:1], 2, "patient")[0]] == ["Seminoma"] * 2
-    assert Grounder(tmp_path).consensus(query, embeddings[:1])[0].neighbours_disagree
+    assert Grounder(tmp_path).consensus.draft(query, embeddings[:1])[0].neighbours_disagree
 
 
 def test_a_tiny_archive_is_refused(tmp_path):
@@ -176,17 +184,6 @@ def test_a_declared_domain_overrules_the_texts_and_is_logged(tmp_path, caplog):
     assert 0 < draft.confidence < 1
 
 
-@pytest.mark.parametrize("is_chest", [True, False])
-def test_the_fitted_file_of_the_first_release_still_gives_a_confidence(chest, tmp_path, is_chest):
-    _, queries, embeddings, _, folder = chest
-    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
-    old = {"chest": is_chest, "pool": 3, "consensus": {"threshold": 0.15, "word_cost": 0.236}, "format_version": 1}
-    (tmp_path / FILE).write_text(json.dumps(old | {"calibrations": [[0.0, 1.0]] * 6}))
-    (draft,) = judged(Grounder(tmp_path), queries[:1], embeddings[:1], queries["text"].iloc[0])
-    assert draft.support
-    assert draft.confidence > 0.5 if is_chest else draft.confidence == pytest.approx(1 / (1 + np.exp(-1)), abs=1e-4)
-
-
 def test_outside_the_chest_copying_the_nearest_case_earns_no_confidence_where_images_tell_nothing(tmp_path):
     random = np.random.default_rng(0)
     usual = "Haematoxylin and eosin stained section of"
@@ -210,7 +207,7 @@ def test_a_german_archive_gets_shared_sentences_and_no_confidence(tmp_path):
     cases = cases.assign(text=[texts[row % 3] for row in range(len(cases))])
     fit(cases, embeddings, tmp_path, Grounding(), whole=True)
     grounder = Grounder(tmp_path)
-    assert not grounder.fitted.chest
+    assert not grounder.consensus.fitted.chest
     for draft in drafted(grounder, cases[:20], embeddings[:20]):
         assert (draft.confidence, draft.support) == (None, None)
         for sentence in split_sentences(draft.text):

@@ -2,6 +2,7 @@ import time
 
 import pytest
 
+from likecase.consensus.notices import NOTHING_LIKELY
 from likecase.grounding.support import check_sentences, check_support
 from likecase.records import Draft, Neighbour
 
@@ -59,7 +60,7 @@ def test_a_concept_backs_a_sentence_but_never_against_a_neighbour():
 
 def test_captions_are_compared_by_their_words():
     found = neighbours(["Invasive ductal carcinoma of the breast, without necrosis."])
-    text = "The breast shows ductal carcinomas. Invasive lobular carcinoma. Necrosis. The similar cases disagree."
+    text = f"The breast shows ductal carcinomas. Invasive lobular carcinoma. Necrosis. {NOTHING_LIKELY}"
     assert [s.status for s in check_sentences(text, found)] == ["supported", "unsupported", "contradicted"]
 
 

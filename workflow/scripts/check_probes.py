@@ -2,7 +2,7 @@ from likecase.config.datasets import Declared
 from likecase.core.errors import UserError
 from likecase.engine.jobs.job import Job
 from likecase.findings.chest import decide_domain
-from likecase.retrieval.probes import FEWEST_GROUPS, can_fit_probes
+from likecase.probes.findings import FEWEST_GROUPS, can_fit_probes
 
 
 def main(job: Job) -> None:

@@ -1,9 +1,10 @@
 import pandas as pd
 
 from likecase.cohort.store import select_cases
+from likecase.consensus.drafter import Drafter
 from likecase.embeddings.store import read_embeddings
 from likecase.engine.jobs.job import Job
-from likecase.grounding.grounder import Grounder
+from likecase.grounding.grounder import cite_sources
 from likecase.records import Draft, write_drafts
 from likecase.records.store import DRAFTS
 
@@ -13,5 +14,6 @@ def main(job: Job) -> None:
 
 
 def apply(job: Job, queries: pd.DataFrame) -> list[Draft]:
-    grounder = job.once(Grounder, job.parent("grounding"))
-    return grounder.consensus(queries, job.values("embeddings", read_embeddings, queries), **job.settings["retrieval"])
+    drafter: Drafter = job.once(Drafter, job.parent("grounding"))
+    drafts = drafter.draft(queries, job.values("embeddings", read_embeddings, queries), **job.settings["retrieval"])
+    return cite_sources(drafts, drafter.fitted)

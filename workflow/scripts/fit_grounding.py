@@ -1,5 +1,6 @@
 from likecase.config.datasets import Declared
 from likecase.config.grounding import Grounding
+from likecase.consensus.fit import fit_consensus
 from likecase.embeddings.store import read_embeddings
 from likecase.engine.jobs.job import Job
 from likecase.grounding.fit import fit_grounding
@@ -8,7 +9,7 @@ from likecase.grounding.fit import fit_grounding
 def main(job: Job) -> None:
     cases = job.cases()
     embeddings = read_embeddings(job.parent("embeddings"), cases["case_id"])
-    fit_grounding(
+    fitted, held_out = fit_consensus(
         cases,
         embeddings,
         job.parent("index"),
@@ -17,3 +18,4 @@ def main(job: Job) -> None:
         whole=job.settings["whole"],
         declared=job.setting("declared", Declared),
     )
+    fit_grounding(fitted, held_out, job.out)

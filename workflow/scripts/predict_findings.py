@@ -4,7 +4,8 @@ from likecase.cohort.store import select_cases
 from likecase.core.files import write_json
 from likecase.embeddings.store import read_embeddings
 from likecase.engine.jobs.job import Job
-from likecase.retrieval.probes import Probes, require_probes
+from likecase.probes.findings import require_probes
+from likecase.retrieval.ranking import FindingsSearcher
 from likecase.retrieval.store import FINDINGS
 
 
@@ -15,5 +16,5 @@ def main(job: Job) -> None:
 
 
 def apply(job: Job, queries: pd.DataFrame) -> list[list[str]]:
-    probes: Probes = job.once(Probes, job.parent("probes"))
-    return probes.likely(queries, job.values("embeddings", read_embeddings, queries))
+    index: FindingsSearcher = job.once(FindingsSearcher, job.parent("probes"))
+    return index.probes.likely(queries, job.values("embeddings", read_embeddings, queries))

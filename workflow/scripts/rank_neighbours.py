@@ -3,15 +3,15 @@ import pandas as pd
 from likecase.cohort.store import select_cases
 from likecase.embeddings.store import read_embeddings
 from likecase.engine.jobs.job import Job
+from likecase.probes.findings import require_probes
 from likecase.records import Neighbour
-from likecase.retrieval import probes
 from likecase.retrieval.ranking import open_index
 from likecase.retrieval.store import write_neighbours
 
 
 def main(job: Job) -> None:
     if job.settings["rank"] == "findings":
-        probes.require_probes(job.parent("index"))
+        require_probes(job.parent("index"))
     queries = select_cases(job.cases(), **job.settings["cases"])
     write_neighbours(job.out, queries["case_id"].tolist(), apply(job, queries))
 

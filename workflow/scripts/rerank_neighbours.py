@@ -4,8 +4,8 @@ from likecase.cohort.store import select_cases
 from likecase.embeddings.store import read_embeddings
 from likecase.engine.jobs.job import Job
 from likecase.plugins.plugin import Plugin
+from likecase.probes.findings import require_probes
 from likecase.records import Neighbour
-from likecase.retrieval.probes import require_probes
 from likecase.retrieval.ranking import open_index
 from likecase.retrieval.rerank import Reranker
 from likecase.retrieval.store import write_neighbours

@@ -1,4 +1,4 @@
-"""The archive as grounding searches it: by findings and style where there are probes, and otherwise by the image."""
+"""The archive as `consensus` searches it: by findings and style where there are probes, and otherwise by the image."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,8 +13,8 @@ from likecase.consensus.calibration import Calibration
 from likecase.consensus.style import StyleIndex
 from likecase.findings.observations import OBSERVATIONS
 from likecase.findings.targets import Sides, read_claims, target_table
+from likecase.probes.findings import has_probes
 from likecase.records import Neighbour
-from likecase.retrieval.probes import FILE, Probes
 from likecase.retrieval.search import Searcher
 
 # So many neighbours stand for an image where there are no probes, and at least so many are searched for.
@@ -39,30 +39,29 @@ class Likeness(NamedTuple):
         return self._replace(probabilities=self.probabilities and calibration.of_findings(self.probabilities))
 
 
-class GroundedArchive:
+class Archive:
     """The index in a fitted folder, with its probes of findings and of style if it has them."""
 
     def __init__(self, folder: Path, chest: bool, pool: int) -> None:
         self._chest, self._width = chest, max(NEARBY, pool)
-        self.probes = Probes(folder) if (folder / FILE).exists() else None
-        self._style = StyleIndex(folder, self.probes) if self.probes else None
+        self._style = StyleIndex(folder) if has_probes(folder) else None
         self._searcher = Searcher(self._style.folder if self._style else folder, use_gpu=False)
         self.cases: pd.DataFrame = self._searcher.archive
-        self.folds = self.probes.folds if self.probes else Folds(self.cases)
+        self.folds = self._style.probes.folds if self._style else Folds(self.cases)
         self._group_of = dict(zip(self.cases["case_id"].tolist(), self.cases["group_id"].tolist(), strict=True))
         # Laplace's rule of succession, for an observation too rare to be predicted.
         self._rare = dict.fromkeys(OBSERVATIONS, 1 / (len(self.cases) + 2))
 
     def likenesses(self, queries: pd.DataFrame, embeddings: np.ndarray, exclude: Exclude) -> Iterator[Likeness]:
         """Yields what the archive says of each query. Without probes, its neighbours vote on the findings."""
-        if self.probes and self._style:
-            findings, sides = self.probes.predict_with_sides(queries, embeddings)
+        if self._style:
+            findings, sides = self._style.probes.predict_with_sides(queries, embeddings)
             embeddings = self._style.signatures(queries, embeddings, findings)
         for row, found in enumerate(self._searcher.pools(queries, embeddings, 1, exclude, up_to=self._width)):
             pool = self._one_of_each_group(found)
             if not self._chest:
                 yield Likeness(pool, None, {})
-            elif self.probes:
+            elif self._style:
                 yield Likeness(pool, self._rare | dict(findings.iloc[row]), sides[row])
             else:
                 yield Likeness(pool, self._rare | self._votes(pool), {})

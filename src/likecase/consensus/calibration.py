@@ -1,6 +1,6 @@
 """Platt scaling: from a forecast to the mean outcome that such forecasts had on held-out cases."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,16 +25,11 @@ class Platt(BaseModel):
 
 
 class Calibration(BaseModel):
+    """Calibrates the probabilities of an image's findings."""
+
     finding: Platt = Platt()
     """All findings share one, since a few hundred cases hold too few of each."""
     no_finding: Platt = Platt()
-    miss_risk: Platt = Platt()
-    weights: list[float] = [1.0]
-    """Of the estimates of a draft's F1."""
-    f1: Platt = Platt()
-
-    def of_f1(self, estimates: Sequence[float]) -> float:
-        return self.f1(float(np.dot(self.weights, estimates)))
 
     def of_findings(self, probabilities: Mapping[str, float]) -> dict[str, float]:
         return {name: (self.no_finding if name == NO_FINDING else self.finding)(p) for name, p in probabilities.items()}

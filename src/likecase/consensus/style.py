@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from likecase.probes.findings import FILE, FindingProbes
 from likecase.probes.linear import LinearProbes, fit_linear_probes
-from likecase.retrieval.index import build_index
-from likecase.retrieval.probes import FILE, Probes, signatures
+from likecase.retrieval.index import ARCHIVE, build_index
+from likecase.retrieval.ranking import signatures
 from likecase.text.sentences import split_sentences
 
 FOLDER = "style"
@@ -39,20 +40,20 @@ def fit_style(train: pd.DataFrame, embeddings: np.ndarray, out: Path) -> None:
     style = fit_linear_probes(train, embeddings, used)
     (out / FOLDER).mkdir()
     style.save(out / FOLDER / FILE)
-    findings = Probes(out)
-    rows = StyleIndex(out, findings).signatures(train, embeddings, findings.predict(train, embeddings))
-    build_index(train, rows, out / FOLDER)
+    index = StyleIndex(out)
+    build_index(train, index.signatures(train, embeddings, index.probes.predict(train, embeddings)), out / FOLDER)
 
 
 class StyleIndex:
     """The index by findings and style where `fit_style` wrote one, and otherwise that by findings alone."""
 
-    def __init__(self, folder: Path, findings: Probes) -> None:
-        self.folder, self._style = folder, None
+    def __init__(self, folder: Path) -> None:
+        archive = pd.read_parquet(folder / ARCHIVE)
+        self.folder, self.probes, self._style = folder, FindingProbes(folder, archive), None
         if (folder / FOLDER).exists():
             self.folder = folder / FOLDER
             # Both probes have the same folds, and looking for an image's copies in them is costly.
-            self._style = replace(LinearProbes.load(self.folder / FILE, findings.archive), folds=findings.folds)
+            self._style = replace(LinearProbes.load(self.folder / FILE, archive), folds=self.probes.folds)
 
     def signatures(self, cases: pd.DataFrame, embeddings: np.ndarray, findings: pd.DataFrame) -> np.ndarray:
         """The rows to search `folder` by, for cases whose probabilities of findings are known."""

@@ -1,1 +1,1 @@
-"""Tying drafts to their evidence: finding-aware neighbours, sources, confidence and novelty."""
+"""Checks any system's drafts against their evidence: sources, faults and confidence."""

@@ -1,6 +1,6 @@
-"""How a draft should turn out, going by what the archive says of its image. Calibration comes afterwards."""
+"""How a draft should turn out, going by what the archive says of its image."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import product
 from statistics import fmean
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from likecase.consensus.archive import NEARBY, Likeness
-from likecase.consensus.calibration import MARGIN
+from likecase.consensus.calibration import MARGIN, Calibration, Platt
 from likecase.findings.observations import NO_FINDING, OBSERVATIONS
 from likecase.findings.targets import SIDES, read_claims
 from likecase.grounding.outcome import case_f1, is_wrong_side
@@ -25,6 +25,18 @@ class Forecast(NamedTuple):
     f1: list[float]
     """One or more estimates, which calibration weighs."""
     miss_risk: float | None = None
+
+
+class ForecastCalibration(Calibration):
+    """Calibrates a `Forecast` too."""
+
+    miss_risk: Platt = Platt()
+    weights: Sequence[float] = (1.0,)
+    """How much each estimate of a draft's F1 counts."""
+    f1: Platt = Platt()
+
+    def of_f1(self, estimates: Sequence[float]) -> float:
+        return self.f1(float(np.dot(self.weights, estimates)))
 
 
 def forecast(text: str, likeness: Likeness) -> Forecast:

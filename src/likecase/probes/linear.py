@@ -31,8 +31,8 @@ class LinearProbes:
     scale: np.ndarray
     weights: np.ndarray
     """[folds + 1, width + 1, scores], on standardised unit rows, the bias last."""
-    platt: np.ndarray | None
-    """[folds + 1, 3, targets], for `apply_platt`. Without it, as in files of the first release, scores are logits."""
+    platt: np.ndarray
+    """[folds + 1, 3, targets], for `apply_platt`."""
     folds: Folds
 
     def predict(self, queries: pd.DataFrame, embeddings: np.ndarray) -> pd.DataFrame:
@@ -48,7 +48,7 @@ class LinearProbes:
             own, weights = np.flatnonzero(folds == fold), self.weights[fold].astype(float)
             for rows in np.split(own, range(ROWS_AT_ONCE, len(own), ROWS_AT_ONCE)):
                 raw = logits(_standardise(embeddings[rows], self.mean, self.scale), weights)
-                scores[rows] = raw if self.platt is None else apply_platt(raw, self.platt[fold])
+                scores[rows] = apply_platt(raw, self.platt[fold])
         return pd.DataFrame(expit(scores), columns=self.targets)
 
     def linear(self) -> tuple[np.ndarray, np.ndarray]:
@@ -56,11 +56,9 @@ class LinearProbes:
 
         They are the tangent at the average image. Far from it, calibration flattens the true logits.
         """
-        weights, bias = self.weights[UNSEEN, :-1] / self.scale[:, None], self.weights[UNSEEN, -1]
-        if self.platt is not None:
-            (own, family), platt = np.hsplit(weights, 2), self.platt[UNSEEN]
-            weights, bias = own * platt[0] + family * platt[1], platt[2]
-        return weights, bias - self.mean @ weights
+        (own, family), platt = np.hsplit(self.weights[UNSEEN, :-1] / self.scale[:, None], 2), self.platt[UNSEEN]
+        weights = own * platt[0] + family * platt[1]
+        return weights, platt[2] - self.mean @ weights
 
     def save(self, path: Path, **extras: Any) -> None:
         arrays: dict[str, Any] = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
@@ -70,8 +68,8 @@ class LinearProbes:
     def load(cls, path: Path, train: pd.DataFrame) -> Self:
         """`train` holds the cases that the probes were fitted on, in any order. Their texts are not needed."""
         with np.load(path) as stored:
-            mean, scale, weights = (stored[name] for name in ("mean", "scale", "weights"))
-            return cls(stored["targets"].tolist(), mean, scale, weights, stored.get("platt"), Folds(train))
+            mean, scale, weights, platt = (stored[name] for name in ("mean", "scale", "weights", "platt"))
+            return cls(stored["targets"].tolist(), mean, scale, weights, platt, Folds(train))
 
 
 def fit_linear_probes(

@@ -1,30 +1,60 @@
-"""An archive's index by findings, or by the image where it cannot train probes."""
+"""Finding-aware retrieval: neighbours ranked by the findings that probes predict for both images."""
 
 import logging
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from likecase.config.datasets import Declared
+from likecase.config.retrieval import Exclude
 from likecase.findings.chest import DETECT
-from likecase.retrieval import probes
-from likecase.retrieval.index import build_index
+from likecase.probes.findings import FindingProbes, can_fit_probes, fit_probes, has_probes
+from likecase.records import Neighbour
+from likecase.retrieval.index import ARCHIVE, build_index
 from likecase.retrieval.search import Searcher
 
 log = logging.getLogger(__name__)
 
 
 def index_by_findings(cases: pd.DataFrame, embeddings: np.ndarray, out: Path, declared: Declared = DETECT) -> str:
-    """Indexes the train cases, and returns what they are ranked by."""
-    if probes.can_fit_probes(cases, declared):
-        probes.fit_probes(cases, embeddings, out, declared)
+    """Indexes the train cases, by the image if they cannot train probes, and returns what they are ranked by."""
+    train = (cases["split"] == "train").to_numpy()
+    if can_fit_probes(cases, declared):
+        build_index(cases[train], signatures(fit_probes(cases, embeddings, out, declared)), out)
         return "findings"
     log.info("This archive cannot train probes of chest findings, so its cases are ranked by the image.")
-    train = (cases["split"] == "train").to_numpy()
     build_index(cases[train], embeddings[train], out)
     return "image"
 
 
-def open_index(folder: Path) -> probes.Probes | Searcher:
-    return probes.Probes(folder) if (folder / probes.FILE).exists() else Searcher(folder, use_gpu=False)
+class FindingsSearcher:
+    """Searches as a `Searcher` does, but by the similarity of two images' predicted findings."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self.archive = folder, pd.read_parquet(folder / ARCHIVE)
+        self.probes = FindingProbes(folder, self.archive)
+
+    def search(self, queries: pd.DataFrame, embeddings: np.ndarray, k: int, exclude: Exclude) -> list[list[Neighbour]]:
+        return self._searcher.search(queries, signatures(self.probes.predict(queries, embeddings)), k, exclude)
+
+    def pools(
+        self, queries: pd.DataFrame, embeddings: np.ndarray, k: int, exclude: Exclude, up_to: int
+    ) -> Iterator[list[Neighbour]]:
+        return self._searcher.pools(queries, signatures(self.probes.predict(queries, embeddings)), k, exclude, up_to)
+
+    @cached_property
+    def _searcher(self) -> Searcher:
+        return Searcher(self._folder, use_gpu=False)
+
+
+def open_index(folder: Path) -> FindingsSearcher | Searcher:
+    return FindingsSearcher(folder) if has_probes(folder) else Searcher(folder, use_gpu=False)
+
+
+def signatures(*probabilities: pd.DataFrame) -> np.ndarray:
+    """The rows to search by. The cosine of two is the Bhattacharyya coefficient of their probabilities."""
+    roots: np.ndarray = np.sqrt(np.hstack(probabilities))
+    return roots

@@ -12,7 +12,7 @@ from likecase.core.progress import Progress
 from likecase.plugins.returned import one_for_each
 from likecase.plugins.tracking import leave_out
 from likecase.records import Neighbour
-from likecase.retrieval.probes import Probes
+from likecase.retrieval.ranking import FindingsSearcher
 from likecase.retrieval.search import Searcher
 
 
@@ -20,7 +20,7 @@ class Reranker:
     """Ranks by a function that sees only candidates which passed the leak rule, and never a query's report."""
 
     def __init__(
-        self, index: Probes | Searcher, embeddings: np.ndarray, function: Callable[..., Any], pool: int
+        self, index: FindingsSearcher | Searcher, embeddings: np.ndarray, function: Callable[..., Any], pool: int
     ) -> None:
         """`embeddings` follow the rows of the index's archive."""
         self._index, self._embeddings, self._function, self._pool = index, embeddings, function, pool

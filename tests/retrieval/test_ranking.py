@@ -7,18 +7,18 @@ from sklearn.metrics import f1_score
 from likecase.config.datasets import Declared
 from likecase.core.errors import UserError
 from likecase.core.logistic import fit_logistic
+from likecase.probes.findings import fit_probes
 from likecase.probes.linear import best_threshold
 from likecase.retrieval.index import build_index
-from likecase.retrieval.probes import Probes, fit_probes
-from likecase.retrieval.ranking import index_by_findings
+from likecase.retrieval.ranking import FindingsSearcher, index_by_findings
 from likecase.retrieval.search import Searcher
 from tests.support.archives import caption_archive, chest_archive, frame
 
 
 def fitted(cases, embeddings, folder):
     folder.mkdir()
-    fit_probes(cases, embeddings, folder)
-    return Probes(folder)
+    index_by_findings(cases, embeddings, folder)
+    return FindingsSearcher(folder)
 
 
 def test_the_joint_fit_equals_scikit_learns():
@@ -54,7 +54,8 @@ def test_a_cases_own_report_does_not_move_its_prediction(tmp_path, row):
     predictions = []
     for name, text in {"a": "The heart is enlarged. A pleural effusion.", "b": "Heart size is normal."}.items():
         cases.loc[row, "text"] = text
-        predictions.append(fitted(cases, embeddings, tmp_path / name).predict(cases.iloc[[row]], embeddings[[row]]))
+        probes = fitted(cases, embeddings, tmp_path / name).probes
+        predictions.append(probes.predict(cases.iloc[[row]], embeddings[[row]]))
     assert predictions[0].equals(predictions[1])
 
 
@@ -75,7 +76,7 @@ def test_a_declared_domain_decides_whether_there_are_probes(tmp_path):
 
 def test_likely_names_the_findings_that_are_there(tmp_path):
     cases, embeddings, truth = chest_archive()
-    named = fitted(cases, embeddings, tmp_path / "probes").likely(cases, embeddings)
+    named = fitted(cases, embeddings, tmp_path / "probes").probes.likely(cases, embeddings)
     names = np.array(["Cardiomegaly", "Pleural Effusion"])
     assert np.mean([sorted(own) == list(names[row]) for own, row in zip(named, truth, strict=True)]) > 0.97
 
@@ -98,25 +99,9 @@ def test_sides_are_calibrated_and_a_side_that_is_only_usual_is_not_predicted(tmp
     nodules = random.choice(["Left", "Right"], len(signal), p=[0.1, 0.9])
     cases = frame([f"{one} effusion. {other} nodule." for one, other in zip(effusions, nodules, strict=True)])
     embeddings = np.hstack([signal, np.full((len(signal), 1), 30)])
-    probes = fitted(cases, embeddings, tmp_path / "probes")
+    probes = fitted(cases, embeddings, tmp_path / "probes").probes
     sides = probes.predict_with_sides(cases, embeddings)[1]
     assert {target for row in sides for target in row} == {"Pleural Effusion"}
     predicted = [[row["Pleural Effusion"][side] for side in ("left", "right", "both")] for row in sides]
     assert np.abs(predicted - chances).mean() < 0.05
     assert list(probes.predict(cases, embeddings)) == ["Lung Lesion", "Pleural Effusion", "No Finding"]
-
-
-def test_probes_of_the_first_release_predict_as_they_did_and_know_no_sides(tmp_path):
-    cases, embeddings, _ = chest_archive()
-    random = np.random.default_rng(0)
-    weights, mean, scale = random.normal(size=(6, 14, 2)), random.random(13), 1 + random.random(13)
-    targets = np.array(["Cardiomegaly", "No Finding"])
-    stored = {"targets": targets, "mean": mean, "scale": scale, "weights": weights, "penalty": 300.0}
-    np.savez(tmp_path / "probes.npz", format_version=1, **stored)
-    build_index(cases[:150], np.ones((150, 2)), tmp_path)
-    probes, queries, vectors = Probes(tmp_path), cases[150:], embeddings[150:]
-    inputs = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True) - mean) / scale
-    expected = expit(inputs @ weights[-1, :-1] + weights[-1, -1])
-    assert probes.predict(queries, vectors).to_numpy() == pytest.approx(expected, abs=1e-6)
-    assert probes.predict_with_sides(queries, vectors)[1] == [{}] * 50
-    assert probes.likely(queries, vectors) == [["Cardiomegaly"] * int(chance >= 0.2) for chance in expected[:, 0]]
