@@ -6,7 +6,7 @@ from huggingface_hub import errors
 
 from likecase.config.base import Weights
 from likecase.core.errors import UserError
-from likecase.models.weights import fetch, locate, locate_fetched
+from likecase.models.weights import fetch, locate, locate_fetched, public_name
 
 
 @pytest.mark.parametrize(
@@ -49,3 +49,17 @@ def test_jobs_use_the_fetched_revision_without_the_hub(tmp_path, monkeypatch):
     (snapshot / "config.json").unlink()
     locate_fetched(fetched)
     assert download.call_args.kwargs["revision"] == "a" * 40
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("/home/ann/.cache/huggingface/hub/models--some-lab--Small-1.5B/snapshots/12ab", "some-lab/Small-1.5B"),
+        ("/cache/models--gpt2/snapshots/12ab", "gpt2"),
+        ("some-lab/Small-1.5B", "some-lab/Small-1.5B"),
+        ("/ward-7/ann/models/mine/", "mine"),
+        ("https://files.example/ann/mine.pt", "mine.pt"),
+    ],
+)
+def test_a_models_public_name_tells_of_no_machine(source, name):
+    assert public_name(Weights(source=source)) == name

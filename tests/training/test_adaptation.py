@@ -18,6 +18,7 @@ from likecase.training.contrastive import contrastive_loss
 from likecase.training.pairing import train_heads
 from likecase.training.step import Options
 from tests.support import tiny_encoders as tiny
+from tests.support.checkpoints import assert_shareable
 from tests.support.encoder_references import catalogue, noise
 
 QUICK = {"kind": "adapted", "epochs": 4, "batch_size": 4, "learning_rate": 0.01}
@@ -55,7 +56,9 @@ def test_adaptation_lowers_the_loss_and_loads_from_its_folder_alone(build, cases
     base = load_encoder(spec.base, heads, "cpu")
     (tmp_path / "11.png").unlink()
     out = adapt(spec, cases, tmp_path, heads)
+    assert_shareable(out, cases["case_id"])
     if heads:
+        assert_shareable(heads, cases["case_id"])
         shutil.rmtree(heads)
     adapted = load_encoder(spec, out, "cpu")
 

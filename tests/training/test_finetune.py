@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -15,6 +16,7 @@ from safetensors.torch import load_file, save_file
 from likecase.config.load import built_in_strategy
 from likecase.config.training import Alignment
 from likecase.core.errors import UserError
+from likecase.core.files import read_json
 from likecase.engine.artefacts.machine import has_gpu
 from likecase.engine.jobs.ranks import run_ranks
 from likecase.generation.load import build_generator, load_generator
@@ -24,6 +26,7 @@ from likecase.training.lora import add_lora
 from likecase.training.passes import Pass
 from likecase.training.report_loss import ReportLoss
 from likecase.training.reports import report_examples
+from tests.support.checkpoints import assert_shareable
 from tests.support.finetune_job import DECODING, SETTINGS, describe, run, weights
 from tests.support.generator_zoo import cases, drafts_of, spec_of
 
@@ -86,13 +89,15 @@ def test_loss_and_gradients_equal_transformers_own_on_the_report_alone(name, kep
 
 @pytest.mark.parametrize("name", SEEING)
 def test_the_checkpoint_alone_gives_the_trained_generator(tmp_path, name):
-    out = run(spec_of(name), cases(12), tmp_path)
+    out = run(spec := spec_of(name), cases(12), tmp_path)
     moved = shutil.move(out, tmp_path / "moved")
     generator = load_generator(spec_of(name), moved, "cpu")
     first, *_, last = losses(moved, "val")
     assert last < first
     assert validation_loss(generator) == pytest.approx(last, rel=ROUNDING)
     assert len(drafts_of(generator, cases(3), "cemrag", DECODING)) == 3
+    assert_shareable(moved, [case.case_id for case in cases(12)])
+    assert read_json(moved / "adapter_config.json")["base_model_name_or_path"] == Path(spec.weights.source).name
     adapter = load_file(moved / "adapter_model.safetensors")
     assert len(adapter) == 2 * 2 * 7, "two matrices for each of the seven linear layers of two blocks, and no other"
     assert all(tensor.any() for tensor in adapter.values())

@@ -1,5 +1,6 @@
 """Finding a model's files, and downloading them when they are not on this machine."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from likecase.models.download import default_cache, download
 from likecase.models.hub_errors import hub_errors, unavailable
 
 CHECKPOINTS = (".safetensors", ".bin", ".pth", ".pt", ".tar")
+_IN_HUB_CACHE = re.compile(r"/(?:model|space)s--([^/]+)/snapshots/")
 
 
 def locate(weights: Weights) -> Path:
@@ -23,6 +25,13 @@ def locate(weights: Weights) -> Path:
             raise UserError(f"The model {weights.source} holds pointers in place of weights. Run `git lfs pull` there.")
         return path
     return _download(weights) if weights.is_url else _snapshot(weights)
+
+
+def public_name(weights: Weights) -> str:
+    """What a file that may be shared calls a model: its hub id, or else its last name, which tells of no machine."""
+    if cached := _IN_HUB_CACHE.search(weights.source):
+        return cached[1].replace("--", "/")
+    return Path(weights.source).name if weights.is_local or weights.is_url else weights.source
 
 
 def model_files(path: Path) -> list[Path]:

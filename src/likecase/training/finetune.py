@@ -7,6 +7,7 @@ from typing import Any
 from likecase.config.training import FineTuning
 from likecase.findings.labeler import stated_observations
 from likecase.findings.observations import NO_FINDING
+from likecase.models.weights import public_name
 from likecase.records import Evidence
 from likecase.training.generator import TrainingRun, train_generator
 from likecase.training.lora import add_lora
@@ -17,7 +18,7 @@ def finetune(
 ) -> None:
     def add_adapter(model: Any) -> Any:
         adapted = add_lora(model, settings)
-        adapted.peft_config["default"].base_model_name_or_path = run.spec.weights.source
+        adapted.peft_config["default"].base_model_name_or_path = public_name(run.spec.weights)
         return adapted
 
     weighed = weigh_abnormal(train, settings.abnormal_weight)
