@@ -6,7 +6,7 @@ from likecase.cohort.folds import UNSEEN
 from likecase.cohort.store import blank_evidence
 from likecase.config.datasets import Declared
 from likecase.config.grounding import Grounding
-from likecase.consensus.drafter import Drafter
+from likecase.consensus.drafter import ConsensusDrafter
 from likecase.consensus.fit import fit_consensus
 from likecase.consensus.novelty import Novelty, fit_novelty
 from likecase.core.errors import UserError
@@ -66,7 +66,7 @@ def test_consensus_states_the_findings_with_a_source_for_every_sentence(chest, t
 def test_consensus_drafts_the_same_from_a_folder_that_it_fitted_alone(chest, tmp_path):
     grounder, queries, embeddings, _, folder = chest
     fit_consensus(*chest_archive()[:2], folder / "index", tmp_path, Grounding(pool=32))
-    alone = Drafter(tmp_path)
+    alone = ConsensusDrafter(tmp_path)
     drafts = alone.draft(queries, embeddings)
     assert drafts == grounder.consensus.draft(queries, embeddings)
     assert all(support.sources for draft in cite_sources(drafts, alone.fitted) for support in draft.support)

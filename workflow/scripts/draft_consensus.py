@@ -1,7 +1,7 @@
 import pandas as pd
 
 from likecase.cohort.store import select_cases
-from likecase.consensus.drafter import Drafter
+from likecase.consensus.drafter import ConsensusDrafter
 from likecase.embeddings.store import read_embeddings
 from likecase.engine.jobs.job import Job
 from likecase.grounding.grounder import cite_sources
@@ -14,6 +14,6 @@ def main(job: Job) -> None:
 
 
 def apply(job: Job, queries: pd.DataFrame) -> list[Draft]:
-    drafter: Drafter = job.once(Drafter, job.parent("grounding"))
+    drafter: ConsensusDrafter = job.once(ConsensusDrafter, job.parent("grounding"))
     drafts = drafter.draft(queries, job.values("embeddings", read_embeddings, queries), **job.settings["retrieval"])
     return cite_sources(drafts, drafter.fitted)

@@ -34,7 +34,7 @@ class Fitted(BaseModel):
         return draft_consensus(case, *likeness.for_consensus(self.pool), self.consensus, self.english)
 
 
-class Drafter:
+class ConsensusDrafter:
     """In each method, the rows of `embeddings` are those of `queries`."""
 
     def __init__(self, folder: Path) -> None:

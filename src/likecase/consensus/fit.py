@@ -55,7 +55,7 @@ def fit_consensus(
     whole: bool = False,
     declared: Declared = DETECT,
 ) -> tuple[Fitted, HeldOut]:
-    """Writes the folder that a `Drafter` loads. The val cases calibrate and tune, searching the train cases in `index`.
+    """Calibrates and tunes on the val cases, which search the train cases in `index`, for a `ConsensusDrafter`.
 
     With `whole`, every case is searched and will be a query too. Nothing is then tuned, and each fold of whole groups
     is calibrated on the others. An archive without val cases is calibrated in the same way on its train cases.

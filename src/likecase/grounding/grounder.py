@@ -10,7 +10,7 @@ import pandas as pd
 
 from likecase.config.retrieval import Exclude
 from likecase.consensus.archive import Likeness
-from likecase.consensus.drafter import FILE, Drafter, Fitted
+from likecase.consensus.drafter import FILE, ConsensusDrafter, Fitted
 from likecase.core.files import read_json
 from likecase.findings.observations import OBSERVATIONS
 from likecase.grounding.faults import Proofreader
@@ -28,7 +28,7 @@ def cite_sources(drafts: list[Draft], fitted: Fitted) -> list[Draft]:
 
 class Grounder:
     def __init__(self, folder: Path) -> None:
-        self.consensus = Drafter(folder)
+        self.consensus = ConsensusDrafter(folder)
         self._calibrations = [ForecastCalibration(**one) for one in read_json(folder / FILE)["calibrations"]]
 
     def check(

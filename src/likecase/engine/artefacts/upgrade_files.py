@@ -4,6 +4,7 @@ import io
 import json
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 # Probes now pass their scores through arcsinh, which is the identity on numbers as small as this makes them.
@@ -27,8 +28,9 @@ def converted_files(rule: str, folder: Path) -> dict[str, bytes]:
             biases, weights = stored["weights"][:, -1], stored["weights"] * SHRINK
             weights[:, -1] = 0
             platt = np.stack([np.full(biases.shape, 1 / SHRINK), np.zeros(biases.shape), biases], axis=1)
-            arrays = dict(stored, weights=np.concatenate([weights, np.zeros_like(weights)], axis=2), platt=platt)
-            np.savez(content := io.BytesIO(), threshold=THRESHOLD, sided=np.array([], str), **arrays)
+            arrays: dict[str, Any] = dict(stored, platt=platt, threshold=THRESHOLD, sided=np.array([], str))
+            arrays["weights"] = np.concatenate([weights, np.zeros_like(weights)], axis=2)
+            np.savez(content := io.BytesIO(), **arrays)
             files["probes.npz"] = content.getvalue()
     with suppress(*DAMAGED):
         fitted = json.loads((folder / "grounding.json").read_bytes())
