@@ -36,8 +36,8 @@ rule all:
         metrics=made_by("publish_metrics", "table", of="experiments"),
         pages=made_by("publish_page", "page", of="experiments"),
         index=made_by("publish_index", "page"),
-        ablations=made_by("publish_ablation", "table", of="all_encoders", when="ablation"),
-        downloads=all_jobs_of("fetch_model, fetch_environment, download_openi"),
+        ablations=made_by("publish_ablation", "table", of="experiments.encoders", when="ablation"),
+        downloads=all_jobs_of("fetch_model", "fetch_environment", "download_openi"),
 
 
-DRIVER = Driver(workflow, rules, config)
+DRIVER = Driver(workflow, rules, checkpoints, config)

@@ -13,8 +13,9 @@ import sys
 
 import yaml
 
+from likecase.core.environment import set_environment
 from likecase.core.errors import UserError
-from likecase.engine.jobs.launch import set_environment, show_log
+from likecase.engine.jobs.launch import show_log
 
 NAMES = [
     "decode",
@@ -51,7 +52,7 @@ def main() -> None:
         parser.error("only `commands` takes --size")
     # The numerical libraries read these as they are imported.
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(arguments.threads)))
-    set_environment()
+    set_environment(HF_HUB_DISABLE_PROGRESS_BARS="1")
     show_log()
     benchmark = importlib.import_module(f"speed.{arguments.name.replace('-', '_')}")
     try:

@@ -1,15 +1,48 @@
 # What all rules share. docs/development.md explains `made_by` and `artefact`.
 
-import shlex
 import sys
+from functools import partial
 
-from snakemake.settings.types import DeploymentMethod
-
-from likecase.engine.snakemake.driver import Driver
-from likecase.engine.artefacts.record import FINGERPRINT
-from likecase.engine.planning.stages import EACH_MODEL, Stage as artefact, all_jobs_of, made_by
 from likecase.config.load import default_config, read_config
 from likecase.core.errors import UserError
+from likecase.engine.artefacts.record import FINGERPRINT
+from likecase.engine.planning.stages import EACH_MODEL, Stage as artefact, all_jobs_of, made_by
+from likecase.engine.snakemake.driver import Driver
+from likecase.engine.snakemake.rules import Launch
+
+launch = partial(Launch.of, workflow)
+
+# The inputs that many rules have. Each takes `of`, `when` and `part` as `made_by` does.
+cohort = partial(made_by, "build_cohort", "cases")
+models = partial(made_by, "fetch_model", "model", of=EACH_MODEL)
+trained_encoder = partial(made_by, "pair_encoder or adapt_encoder", "weights")
+embeddings = partial(made_by, "project_embeddings or gather_embeddings", "embeddings")
+vocabulary = partial(made_by, "affirm_vocabulary or build_vocabulary", "vocabulary")
+concepts = partial(made_by, "predict_concepts or decompose_concepts", "concepts")
+neighbours = partial(made_by, "rerank_neighbours or rank_neighbours or find_neighbours", "neighbours")
+drafts = partial(
+    made_by, "import_drafts or request_drafts or gather_drafts or draft_consensus or draft_baseline", "drafts"
+)
+
+
+def evidence():
+    """The inputs that fill the placeholders of a system's prompt, as far as its strategy has them."""
+    return {
+        "concepts": concepts(of="concept_source", when="strategy.uses_concepts"),
+        "neighbours": neighbours(when="strategy.uses_neighbours"),
+        "findings": made_by("predict_findings", "findings", when="strategy.uses_findings"),
+        "field": cohort(of="prompt_fields", part="all {field}"),
+    }
+
+
+def model_threads(wildcards):
+    """The threads of a job that takes one GPU."""
+    return DRIVER.model_threads()
+
+
+def all_gpus(wildcards):
+    """The share of a job that takes every GPU of the machine."""
+    return DRIVER.slots if len(DRIVER.gpus) > 1 else 1
 
 
 def checked(config_file):
@@ -19,20 +52,6 @@ def checked(config_file):
     except UserError as error:
         sys.exit(f"Error: {error}")
     return config_file
-
-
-def launch(script):
-    """The command that runs the frozen copy of a script on a job of the frozen plan."""
-    in_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-    return (
-        # SLURM sends SIGTERM to every process. The shell and the log must last while a training saves.
-        "trap : TERM; "
-        # Huge pages save a job that loads a model over half of its page faults.
-        'GLIBC_TUNABLES="${{GLIBC_TUNABLES-glibc.malloc.hugetlb=1}}" '
-        'PYTHONPATH="${{LIKECASE_CODE:-results/runs}}${{PYTHONPATH:+:$PYTHONPATH}}" '
-        f"{'python' if in_conda else shlex.quote(sys.executable)} -P -m likecase.engine.jobs.launch {script} "
-        "{threads} {output:q} 2>&1 | (trap '' TERM; tee {log:q})"
-    )
 
 
 # Snakemake would otherwise delete a finished artefact before a job that may fail.

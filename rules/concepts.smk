@@ -1,7 +1,7 @@
 rule build_vocabulary:
     """Counts the training reports' bigrams (CEMRAG A.1)."""
     input:
-        cohort=made_by("build_cohort", "cases", of="own", part="train"),
+        cohort=cohort(of="own", part="train"),
     output:
         vocabulary="results/vocabularies/all/{name}-{fingerprint}/vocabulary.csv",
     log:
@@ -10,7 +10,7 @@ rule build_vocabulary:
     conda:
         "../envs/main.yaml"
     params:
-        artefact("{dataset}", settings=["concepts.vocabulary_size=vocabulary_size"], fits="the concept vocabulary"),
+        artefact("{dataset}", settings=["concepts.vocabulary_size=vocabulary_size"]),
     shell:
         launch("workflow/scripts/build_vocabulary.py")
 
@@ -18,7 +18,7 @@ rule build_vocabulary:
 rule affirm_vocabulary:
     """Counts the bigrams that the training reports affirm, and not those that they deny."""
     input:
-        cohort=made_by("build_cohort", "cases", of="own", part="train"),
+        cohort=cohort(of="own", part="train"),
     output:
         vocabulary="results/vocabularies/affirmed/{name}-{fingerprint}/vocabulary.csv",
     log:
@@ -30,8 +30,7 @@ rule affirm_vocabulary:
         artefact(
             "{dataset}",
             settings=["concepts.vocabulary_size=vocabulary_size"],
-            fits="the concept vocabulary",
-            only_if="affirmed_only",
+            only_if="concepts.are_affirmed",
         ),
     shell:
         launch("workflow/scripts/affirm_vocabulary.py")
@@ -40,9 +39,9 @@ rule affirm_vocabulary:
 rule predict_concepts:
     """Trains a probe for each concept, and keeps those that each image makes likely."""
     input:
-        vocabulary=made_by("affirm_vocabulary or build_vocabulary", "vocabulary", of="vocabulary"),
-        cohort=made_by("build_cohort", "cases", part="no-text"),
-        reports=made_by("build_cohort", "cases", part="train+val"),
+        vocabulary=vocabulary(of="vocabulary"),
+        cohort=cohort(part="no-text"),
+        reports=cohort(part="train+val"),
         embeddings=made_by("gather_embeddings", "embeddings"),
     output:
         concepts="results/concepts/predicted/{name}-{fingerprint}/concepts.h5",
@@ -65,18 +64,18 @@ rule predict_concepts:
 rule decompose_concepts:
     """Solves SpLiCE for every image (CEMRAG Eq. 1)."""
     input:
-        vocabulary=made_by("affirm_vocabulary or build_vocabulary", "vocabulary", of="vocabulary"),
-        cohort=made_by("build_cohort", "cases", part="no-text"),
-        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings"),
-        trained=made_by("pair_encoder or adapt_encoder", "weights", of="own"),
-        models=made_by("fetch_model", "model", of=EACH_MODEL),
+        vocabulary=vocabulary(of="vocabulary"),
+        cohort=cohort(part="no-text"),
+        embeddings=embeddings(),
+        trained=trained_encoder(of="own"),
+        models=models(),
     output:
         concepts="results/concepts/{name}-{fingerprint}/concepts.h5",
     log:
         "results/logs/decompose_concepts/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
-    threads: 16
+    threads: model_threads
     resources:
         accelerator=1,
     params:
@@ -88,23 +87,24 @@ rule decompose_concepts:
 rule ablate_concepts:
     """Sweeps vocabulary size, lambda and tau (CEMRAG Figures 2 and 3)."""
     input:
-        vocabulary=made_by("affirm_vocabulary or build_vocabulary", "vocabulary", of="largest_vocabulary"),
-        cohort=made_by("build_cohort", "cases", part="train+val"),
-        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings"),
-        trained=made_by("pair_encoder or adapt_encoder", "weights", of="own"),
-        models=made_by("fetch_model", "model", of=EACH_MODEL),
+        vocabulary=vocabulary(of="largest_vocabulary"),
+        cohort=cohort(part="train+val"),
+        embeddings=embeddings(),
+        trained=trained_encoder(of="own"),
+        models=models(),
     output:
         table="results/ablations/{name}-{fingerprint}/ablation.csv",
     log:
         "results/logs/ablate_concepts/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
-    threads: 16
+    threads: model_threads
     resources:
         accelerator=1,
     params:
         artefact(
-            "{dataset}.{encoder_label}", settings=["encoder", "seed", "ablation=grid", "mentions=concepts.mentions"]
+            "{dataset}.{encoder_label}",
+            settings=["encoder", "seed", "ablation=ablation_grid", "mentions=concepts.mentions"],
         ),
     shell:
         launch("workflow/scripts/ablate_concepts.py")
@@ -113,24 +113,31 @@ rule ablate_concepts:
 rule explain_concepts:
     """Makes a heat map for each concept of a sample of cases (CEMRAG 5.2.2)."""
     input:
-        cohort=made_by("build_cohort", "cases", part="no-text"),
-        concepts=made_by("predict_concepts or decompose_concepts", "concepts", of="concept_source"),
+        cohort=cohort(part="no-text"),
+        concepts=concepts(of="concept_source"),
         probes=made_by("predict_concepts", "probes", of="concept_source", when="heatmaps.asks_own_encoder"),
-        trained=made_by("pair_encoder or adapt_encoder", "weights", of="explainer.own"),
-        models=made_by("fetch_model", "model", of=EACH_MODEL),
+        trained=trained_encoder(of="explainer.own"),
+        models=models(),
     output:
         maps="results/heatmaps/{name}-{fingerprint}/heatmaps.json",
     log:
         "results/logs/explain_concepts/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
-    threads: 16
+    threads: model_threads
     resources:
         accelerator=1,
     params:
         artefact(
             "{dataset}.{explainer.encoder_name}",
-            settings=["cases", "sample", "concepts.top", "encoder=explainer.encoder", "label=heatmap_label"],
+            settings=[
+                "cases",
+                "sample.limit=heatmaps.cases",
+                "sample.seed=seed",
+                "concepts.top",
+                "encoder=explainer.encoder",
+                "label=heatmap_label",
+            ],
         ),
     shell:
         launch("workflow/scripts/explain_concepts.py")

@@ -1,24 +1,24 @@
 rule extract_features:
     """Runs an encoder on one shard of a cohort's images."""
     input:
-        cohort=made_by("build_cohort", "cases", part="images"),
-        trained=made_by("pair_encoder or adapt_encoder", "weights", of="own"),
-        models=made_by("fetch_model", "model", of=EACH_MODEL),
+        cohort=cohort(part="images"),
+        trained=trained_encoder(of="own"),
+        models=models(),
     output:
         embeddings="results/shards/features/{name}-{fingerprint}/embeddings.h5",
     log:
         "results/logs/extract_features/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
-    threads: 16
+    threads: model_threads
     resources:
         accelerator=1,
     params:
         artefact(
             "{dataset}.{encoder_label}",
             settings=["encoder"],
-            shards="compute.embedding_shards",
-            context=["batch_size=compute.embedding_batch"],
+            shards="config.compute.embedding_shards",
+            context=["batch_size=config.compute.embedding_batch"],
             cache=("encoder", "encoders/load.py:load_encoder", "embeddings/extract.py:extract_features"),
         ),
     shell:
@@ -45,9 +45,9 @@ rule gather_embeddings:
 rule project_embeddings:
     """Applies a paired encoder's head to its vision tower's embeddings."""
     input:
-        cohort=made_by("build_cohort", "cases", part="images"),
-        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings", of="tower"),
-        trained=made_by("pair_encoder or adapt_encoder", "weights", of="own"),
+        cohort=cohort(part="images"),
+        embeddings=embeddings(of="tower"),
+        trained=trained_encoder(of="own"),
     output:
         embeddings="results/embeddings/paired/{name}-{fingerprint}/embeddings.h5",
     log:

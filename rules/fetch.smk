@@ -38,6 +38,6 @@ rule download_openi:
     conda:
         "../envs/main.yaml"
     params:
-        artefact("{dataset}", settings=["dataset=raw.entry"], only_if="is_download", tracks_code=False),
+        artefact("{dataset}", settings=["dataset=raw.entry"], only_if="data.is_download", tracks_code=False),
     shell:
         launch("workflow/scripts/download_openi.py")

@@ -1,32 +1,31 @@
 rule generate_drafts:
     """Drafts one shard of the reports with a language model."""
     input:
-        cohort=made_by("build_cohort", "cases", part="no-text"),
-        concepts=made_by(
-            "predict_concepts or decompose_concepts", "concepts", of="concept_source", when="uses_concepts"
-        ),
-        neighbours=made_by(
-            "rerank_neighbours or rank_neighbours or find_neighbours", "neighbours", when="uses_neighbours"
-        ),
-        findings=made_by("predict_findings", "findings", when="uses_findings"),
-        field=made_by("build_cohort", "cases", of="prompt_fields", part="all {field}"),
+        **evidence(),
+        cohort=cohort(part="no-text"),
         checkpoint=made_by("pinned or finetune_generator or align_projector", "projector"),
-        models=made_by("fetch_model", "model", of=EACH_MODEL),
+        models=models(),
     output:
         drafts="results/shards/drafts/{name}-{fingerprint}/drafts.jsonl",
     log:
         "results/logs/generate_drafts/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
-    threads: 16
+    threads: model_threads
     resources:
         accelerator=1,
     params:
         artefact(
             "{dataset}.{system.generator}.{system.regime}.{system.strategy}{evidence_label}",
-            settings=["generator", "cases", "strategy", "decoding", "concepts.top=concepts_named"],
-            shards="compute.generation_shards",
-            context=["batch_size=compute.generation_batch"],
+            settings=[
+                "generator",
+                "cases",
+                "strategy",
+                "decoding=decoding.for_drafting",
+                "concepts.top=concepts_named",
+            ],
+            shards="config.compute.generation_shards",
+            context=["batch_size=config.compute.generation_batch"],
             cache=GENERATOR_TOWER,
         ),
     shell:
@@ -56,15 +55,8 @@ rule gather_drafts:
 rule request_drafts:
     """Asks an OpenAI-compatible server for the reports. It runs beside the driver, where `url` means what it says."""
     input:
-        cohort=made_by("build_cohort", "cases", part="no-text"),
-        concepts=made_by(
-            "predict_concepts or decompose_concepts", "concepts", of="concept_source", when="uses_concepts"
-        ),
-        neighbours=made_by(
-            "rerank_neighbours or rank_neighbours or find_neighbours", "neighbours", when="uses_neighbours"
-        ),
-        findings=made_by("predict_findings", "findings", when="uses_findings"),
-        field=made_by("build_cohort", "cases", of="prompt_fields", part="all {field}"),
+        **evidence(),
+        cohort=cohort(part="no-text"),
     output:
         drafts="results/drafts/served/{name}-{fingerprint}/drafts.jsonl",
     log:
@@ -81,10 +73,10 @@ rule request_drafts:
                 "generator=generator.served",
                 "cases",
                 "strategy",
-                "decoding",
+                "decoding=decoding.for_drafting",
                 "concepts.top=concepts_named",
             ],
-            context=["connection=generator.connection", "batch_size=compute.generation_batch"],
+            context=["connection=generator.connection", "batch_size=config.compute.generation_batch"],
             only_if="is_served",
         ),
     shell:
@@ -94,9 +86,9 @@ rule request_drafts:
 rule draft_baseline:
     """Drafts by copying the nearest, the most typical or a random report."""
     input:
-        cohort=made_by("build_cohort", "cases", part="no-text"),
-        neighbours=made_by("rerank_neighbours or find_neighbours", "neighbours", when="is_copy"),
-        archive=made_by("build_cohort", "cases", of="archive", when="is_blind", part="{split}"),
+        cohort=cohort(part="no-text"),
+        neighbours=made_by("rerank_neighbours or find_neighbours", "neighbours", when="system.is_copy"),
+        archive=cohort(of="archive", when="system.is_blind", part="{split}"),
     output:
         drafts="results/drafts/baselines/{name}-{fingerprint}/drafts.jsonl",
     log:
@@ -114,7 +106,7 @@ rule draft_baseline:
 rule import_drafts:
     """Reads another tool's drafts as one more system."""
     input:
-        cohort=made_by("build_cohort", "cases", part="no-text"),
+        cohort=cohort(part="no-text"),
     output:
         drafts="results/drafts/imported/{name}-{fingerprint}/drafts.jsonl",
     log:
@@ -135,20 +127,14 @@ rule import_drafts:
 rule collect_systems:
     """Names an experiment's drafts, adds their references, and checks each against the evidence."""
     input:
-        cohort=made_by("build_cohort", "cases"),
-        archive=made_by("build_cohort", "cases", of="archive"),
+        cohort=cohort(),
+        archive=cohort(of="archive"),
         checked=made_by("check_probes", "record", of="systems", when="needs_probes"),
-        system=made_by(
-            "import_drafts or request_drafts or gather_drafts or draft_consensus or draft_baseline",
-            "drafts",
-            of="systems",
-        ),
+        system=drafts(of="systems"),
         pin=made_by("pinned", of="pinned_systems"),
-        grounding=made_by("fit_grounding", "fitted", of="archive.towers", when="grounding"),
-        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings", of="towers", when="grounding"),
-        neighbours=made_by(
-            "rerank_neighbours or rank_neighbours or find_neighbours", "neighbours", of="searches", when="grounding"
-        ),
+        grounding=made_by("fit_grounding", "fitted", of="archive.encoders.tower", when="grounding"),
+        embeddings=embeddings(of="encoders.tower", when="grounding"),
+        neighbours=neighbours(of="searches", when="grounding"),
     output:
         order="results/systems/{name}-{fingerprint}/systems.json",
     log:

@@ -1,8 +1,8 @@
 rule fit_grounding:
     """Calibrates findings and confidence, tunes `consensus`, and learns what the archive's images look like."""
     input:
-        cohort=made_by("build_cohort", "cases", part="{fitted_part}"),
-        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings"),
+        cohort=cohort(part="{fitted_part}"),
+        embeddings=embeddings(),
         index=made_by("fit_probes or build_index", "faiss"),
     output:
         fitted="results/grounding/{name}-{fingerprint}/grounding.json",
@@ -13,7 +13,10 @@ rule fit_grounding:
         "../envs/main.yaml"
     threads: 4
     params:
-        artefact("{dataset}.{encoder_label}", settings=["whole", "grounding=checks", "**declared"]),
+        artefact(
+            "{dataset}.{encoder_label}",
+            settings=["whole=leaves_one_out", "grounding=grounding_settings", "**declared"],
+        ),
     shell:
         launch("workflow/scripts/fit_grounding.py")
 
@@ -21,8 +24,8 @@ rule fit_grounding:
 rule draft_consensus:
     """Composes each report from its neighbours' sentences."""
     input:
-        cohort=made_by("build_cohort", "cases", part="no-text"),
-        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings", of="tower"),
+        cohort=cohort(part="no-text"),
+        embeddings=embeddings(of="tower"),
         grounding=made_by("fit_grounding", "fitted", of="archive.tower"),
     output:
         drafts="results/drafts/consensus/{name}-{fingerprint}/drafts.jsonl",
@@ -34,7 +37,7 @@ rule draft_consensus:
         artefact(
             "{dataset}.{encoder_name}.exclude-{exclude}",
             settings=["cases", "baseline=system.baseline", "retrieval.exclude=exclude"],
-            only_if="is_consensus",
+            only_if="system.is_consensus",
         ),
     shell:
         launch("workflow/scripts/draft_consensus.py")

@@ -3,12 +3,10 @@ rule render_page:
     input:
         systems=made_by("collect_systems", "order"),
         scores=made_by("score_systems", "table"),
-        cohort=made_by("build_cohort", "cases", of="cohorts"),
-        neighbours=made_by(
-            "rerank_neighbours or rank_neighbours or find_neighbours", "neighbours", of="searches", when="grounding"
-        ),
-        plots=made_by("ablate_concepts", "table", of="concept_encoders", when="ablation"),
-        heatmaps=made_by("explain_concepts", "maps", of="by_encoder_name", when="shows_heatmaps"),
+        cohort=cohort(of="cohorts"),
+        neighbours=neighbours(of="searches", when="grounding"),
+        plots=made_by("ablate_concepts", "table", of="named_encoders.with_text", when="ablation"),
+        heatmaps=made_by("explain_concepts", "maps", of="named_encoders", when="shows_heatmaps"),
     output:
         page="results/rendered/experiments/{name}-{fingerprint}/index.html",
     log:

@@ -10,6 +10,6 @@ checkpoint await_parents:
     conda:
         "../envs/main.yaml"
     params:
-        failure=lambda wildcards: DRIVER.failures.get(wildcards.pause, ""),
+        failure=lambda wildcards: f"\nError: {DRIVER.monitor.status.error}" * (wildcards.pause == "stop"),
     shell:
         "echo {params.failure:q} | tee {log:q}; test {wildcards.pause} != stop"

@@ -6,7 +6,7 @@ COPIED_WITH = {"generations": "{}/systems.json", "metrics": "{}.csv", "pages": "
 rule publish_cohort:
     """Copies a data set's cases and flow table to their fixed paths."""
     input:
-        source=made_by("build_cohort", "cases"),
+        source=cohort(),
     output:
         cases="results/cohorts/{dataset}/cases.parquet",
         left_out="results/cohorts/{dataset}/left_out.csv",

@@ -1,8 +1,8 @@
 rule build_index:
     """Writes an archive's exact FAISS index."""
     input:
-        cohort=made_by("build_cohort", "cases", part="{split}"),
-        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings"),
+        cohort=cohort(part="{split}"),
+        embeddings=embeddings(),
     output:
         faiss="results/indices/images/{name}-{fingerprint}/index.faiss",
         cases="results/indices/images/{name}-{fingerprint}/archive.parquet",
@@ -19,8 +19,8 @@ rule build_index:
 rule find_neighbours:
     """Searches the archive's index for each query's nearest images, under the leak rule."""
     input:
-        cohort=made_by("build_cohort", "cases", part="no-text"),
-        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings"),
+        cohort=cohort(part="no-text"),
+        embeddings=embeddings(),
         index=made_by("build_index", "faiss", of="archive"),
     output:
         neighbours="results/neighbours/images/{name}-{fingerprint}/neighbours.parquet",
@@ -28,11 +28,14 @@ rule find_neighbours:
         "results/logs/find_neighbours/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
-    threads: 16
+    threads: model_threads
     resources:
         accelerator=1,
     params:
-        artefact("{dataset}.{encoder_label}.{split_name}.exclude-{exclude}", settings=["cases", "retrieval=search"]),
+        artefact(
+            "{dataset}.{encoder_label}.{split_name}.exclude-{exclude}",
+            settings=["cases", "retrieval.k", "retrieval.exclude=exclude"],
+        ),
     shell:
         launch("workflow/scripts/find_neighbours.py")
 
@@ -40,8 +43,8 @@ rule find_neighbours:
 rule fit_probes:
     """Trains probes of the findings, and indexes the archive by what they predict."""
     input:
-        cohort=made_by("build_cohort", "cases", part="train+val"),
-        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings"),
+        cohort=cohort(part="train+val"),
+        embeddings=embeddings(),
     output:
         faiss="results/indices/findings/{name}-{fingerprint}/index.faiss",
         cases="results/indices/findings/{name}-{fingerprint}/archive.parquet",
@@ -59,8 +62,8 @@ rule fit_probes:
 rule rank_neighbours:
     """Searches the archive for the cases with each query's predicted findings, under the leak rule."""
     input:
-        cohort=made_by("build_cohort", "cases", part="no-text"),
-        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings", of="tower"),
+        cohort=cohort(part="no-text"),
+        embeddings=embeddings(of="tower"),
         index=made_by("fit_probes", "faiss", of="archive.tower"),
     output:
         neighbours="results/neighbours/findings/{name}-{fingerprint}/neighbours.parquet",
@@ -72,9 +75,8 @@ rule rank_neighbours:
     params:
         artefact(
             "{dataset}.{tower.encoder_label}.{split_name}.exclude-{exclude}",
-            settings=["cases", "retrieval=search", "rank=retriever.search"],
+            settings=["cases", "retrieval.k", "retrieval.exclude=exclude", "rank=retriever.search"],
             only_if="by_findings",
-            fits="the probes of `retrieval.rank: findings`",
         ),
     shell:
         launch("workflow/scripts/rank_neighbours.py")
@@ -83,10 +85,10 @@ rule rank_neighbours:
 rule rerank_neighbours:
     """Searches the archive under the leak rule, and lets a retriever's function rank the best candidates."""
     input:
-        cohort=made_by("build_cohort", "cases", part="no-text"),
-        field=made_by("build_cohort", "cases", of="fields", part="{fields_part} {field}"),
-        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings", of="searcher"),
-        archive=made_by("project_embeddings or gather_embeddings", "embeddings", of="archive.searcher"),
+        cohort=cohort(part="no-text"),
+        field=cohort(of="fields", part="{fields_part} {field}"),
+        embeddings=embeddings(of="searcher"),
+        archive=embeddings(of="archive.searcher"),
         index=made_by("build_index", "faiss", of="archive", when="by_image"),
         probes=made_by("fit_probes", "faiss", of="archive.tower", when="by_findings"),
     output:
@@ -101,7 +103,8 @@ rule rerank_neighbours:
             "{dataset}.{encoder_label}.{retrieval.rank}.{split_name}.exclude-{exclude}",
             settings=[
                 "cases",
-                "retrieval=search",
+                "retrieval.k",
+                "retrieval.exclude=exclude",
                 "retriever=ranking",
                 "pool=retriever.pool",
                 "search=retriever.search",
@@ -115,7 +118,7 @@ rule rerank_neighbours:
 rule check_probes:
     """Refuses an archive that cannot train the probes that an experiment needs, before anything costly runs."""
     input:
-        cohort=made_by("build_cohort", "cases", of="archive", part="train+val"),
+        cohort=cohort(of="archive", part="train+val"),
     output:
         record="results/findings/checks/{name}-{fingerprint}/provenance.json",
     log:
@@ -133,8 +136,8 @@ rule check_probes:
 rule predict_findings:
     """Names the observations that the probes find likely in each query's image."""
     input:
-        cohort=made_by("build_cohort", "cases", part="no-text"),
-        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings", of="tower"),
+        cohort=cohort(part="no-text"),
+        embeddings=embeddings(of="tower"),
         probes=made_by("fit_probes", "faiss", of="archive.tower"),
     output:
         findings="results/findings/{name}-{fingerprint}/findings.json",
@@ -143,6 +146,6 @@ rule predict_findings:
     conda:
         "../envs/main.yaml"
     params:
-        artefact("{dataset}.{tower.encoder_label}", settings=["cases"], fits="the probes behind `findings`"),
+        artefact("{dataset}.{tower.encoder_label}", settings=["cases"]),
     shell:
         launch("workflow/scripts/predict_findings.py")

@@ -1,7 +1,7 @@
 rule check_references:
     """Refuses chest metrics for reports that are not about the chest, before anything costly runs."""
     input:
-        cohort=made_by("build_cohort", "cases", part="all"),
+        cohort=cohort(part="all"),
     output:
         record="results/scores/checks/{name}-{fingerprint}/provenance.json",
     log:
@@ -19,7 +19,7 @@ rule check_references:
 rule check_meteor:
     """Refuses METEOR without Java, or for another language than English, before anything costly runs."""
     input:
-        cohort=made_by("build_cohort", "cases", part="all"),
+        cohort=cohort(part="all"),
     output:
         record="results/scores/meteor-checks/{name}-{fingerprint}/provenance.json",
     log:
@@ -38,7 +38,7 @@ rule embed_reports:
     """Embeds each distinct text for the semantic cosine."""
     input:
         systems=made_by("collect_systems", "order"),
-        models=made_by("fetch_model", "model", of=EACH_MODEL),
+        models=models(),
     output:
         vectors="results/scores/cosine/{name}-{fingerprint}/vectors.npy",
         texts="results/scores/cosine/{name}-{fingerprint}/texts.json",
@@ -46,7 +46,7 @@ rule embed_reports:
         "results/logs/embed_reports/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
-    threads: 16
+    threads: model_threads
     resources:
         accelerator=1,
     params:
@@ -59,14 +59,14 @@ rule score_bertscore:
     """Scores each distinct pair with BERTScore."""
     input:
         systems=made_by("collect_systems", "order"),
-        models=made_by("fetch_model", "model", of=EACH_MODEL),
+        models=models(),
     output:
         pairs="results/scores/bertscore/{name}-{fingerprint}/pairs.parquet",
     log:
         "results/logs/score_bertscore/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
-    threads: 16
+    threads: model_threads
     resources:
         accelerator=1,
     params:
@@ -80,14 +80,14 @@ rule label_chexbert:
     input:
         systems=made_by("collect_systems", "order"),
         environment=made_by("fetch_environment", "record"),
-        models=made_by("fetch_model", "model", of=EACH_MODEL),
+        models=models(),
     output:
         labels="results/scores/chexbert/{name}-{fingerprint}/labels.parquet",
     log:
         "results/logs/label_chexbert/{name}-{fingerprint}.log",
     conda:
         "../envs/clinical.yaml"
-    threads: 16
+    threads: model_threads
     resources:
         accelerator=1,
     params:
@@ -101,14 +101,14 @@ rule score_radgraph:
     input:
         systems=made_by("collect_systems", "order"),
         environment=made_by("fetch_environment", "record"),
-        models=made_by("fetch_model", "model", of=EACH_MODEL),
+        models=models(),
     output:
         pairs="results/scores/radgraph/{name}-{fingerprint}/pairs.parquet",
     log:
         "results/logs/score_radgraph/{name}-{fingerprint}.log",
     conda:
         "../envs/clinical.yaml"
-    threads: 16
+    threads: model_threads
     resources:
         accelerator=1,
     params:
@@ -122,11 +122,11 @@ rule score_systems:
     input:
         systems=made_by("collect_systems", "order"),
         checked=made_by("check_references", "record", when="scores_chest"),
-        meteor=made_by("check_meteor", "record", when="family.meteor"),
-        bertscore=made_by("score_bertscore", "pairs", when="family.bertscore"),
-        cosine=made_by("embed_reports", "vectors", when="family.cosine"),
-        chexbert=made_by("label_chexbert", "labels", when="family.chexbert"),
-        radgraph=made_by("score_radgraph", "pairs", when="family.radgraph"),
+        meteor=made_by("check_meteor", "record", when="has_meteor"),
+        bertscore=made_by("score_bertscore", "pairs", when="has_bertscore"),
+        cosine=made_by("embed_reports", "vectors", when="has_cosine"),
+        chexbert=made_by("label_chexbert", "labels", when="has_chexbert"),
+        radgraph=made_by("score_radgraph", "pairs", when="has_radgraph"),
     output:
         table="results/scores/tables/{name}-{fingerprint}/metrics.csv",
         contrasts="results/scores/tables/{name}-{fingerprint}/contrasts.csv",

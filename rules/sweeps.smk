@@ -12,7 +12,7 @@ rule gather_sweep:
     conda:
         "../envs/main.yaml"
     params:
-        artefact("{experiment}", settings=["order=point_names", "points=point_cells"], only_if="swept"),
+        artefact("{experiment}", settings=["order=sweeping.point_names", "points=points.point.cells"], only_if="points"),
     shell:
         launch("workflow/scripts/gather_sweep.py")
 
@@ -29,7 +29,7 @@ rule gather_points:
     conda:
         "../envs/main.yaml"
     params:
-        artefact("{experiment}", settings=["order=point_names"], only_if="swept"),
+        artefact("{experiment}", settings=["order=sweeping.point_names"], only_if="points"),
     shell:
         launch("workflow/scripts/gather_points.py")
 
@@ -49,8 +49,8 @@ rule render_sweep:
     params:
         artefact(
             "{experiment}",
-            settings=["name=experiment", "order=point_names", "datasets=point_datasets"],
-            only_if="swept",
+            settings=["name=experiment", "order=sweeping.point_names", "datasets=sweeping.dataset_names"],
+            only_if="points",
         ),
     shell:
         launch("workflow/scripts/render_sweep.py")

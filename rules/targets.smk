@@ -3,7 +3,7 @@
 
 rule fetch:
     input:
-        downloads=all_jobs_of("fetch_model, fetch_environment, download_openi"),
+        downloads=all_jobs_of("fetch_model", "fetch_environment", "download_openi"),
 
 
 rule cohorts:
@@ -13,26 +13,24 @@ rule cohorts:
 
 rule embeddings:
     input:
-        own=made_by("project_embeddings or gather_embeddings", "embeddings", of="all_encoders"),
-        used=all_jobs_of("gather_embeddings, project_embeddings"),
+        own=embeddings(of="experiments.encoders"),
+        used=all_jobs_of("gather_embeddings", "project_embeddings"),
 
 
 rule concepts:
     input:
-        concepts=made_by(
-            "predict_concepts or decompose_concepts", "concepts", of="all_concept_sources", when="can_ablate"
-        ),
+        concepts=concepts(of="experiments.encoders.concept_source", when="can_ablate"),
 
 
 rule indices:
     input:
-        indices=made_by("build_index", "faiss", of="all_archives"),
+        indices=made_by("build_index", "faiss", of="experiments.encoders.archive"),
 
 
 rule checkpoints:
     input:
         checked=all_jobs_of("check_probes"),
-        trained=all_jobs_of("pair_encoder, adapt_encoder, align_projector, finetune_generator"),
+        trained=all_jobs_of("pair_encoder", "adapt_encoder", "align_projector", "finetune_generator"),
 
 
 rule generations:
@@ -51,7 +49,7 @@ rule metrics:
 rule ablation:
     input:
         cohorts=made_by("publish_cohort", "cases", of="datasets"),
-        ablations=made_by("publish_ablation", "table", of="all_encoders", when="can_ablate"),
+        ablations=made_by("publish_ablation", "table", of="experiments.encoders", when="can_ablate"),
 
 
 rule pages:

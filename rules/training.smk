@@ -1,20 +1,20 @@
 GENERATOR_TOWER = ("generator", "generation/load.py:build_generator", "generation/tower.py:TowerFeatures")
-TRAINING_CONTEXT = [f"{key}=compute.training_{key}" for key in ("micro_batch", "ranks", "save_seconds")]
+TRAINING_CONTEXT = [f"{key}=config.compute.training_{key}" for key in ("micro_batch", "ranks", "save_seconds")]
 
 
 rule pair_encoder:
     """Trains the heads that join a vision tower to a text tower."""
     input:
-        cohort=made_by("build_cohort", "cases", part="train+val"),
-        embeddings=made_by("project_embeddings or gather_embeddings", "embeddings", of="tower"),
-        models=made_by("fetch_model", "model", of=EACH_MODEL),
+        cohort=cohort(part="train+val"),
+        embeddings=embeddings(of="tower"),
+        models=models(),
     output:
         weights="results/checkpoints/paired/{name}-{fingerprint}/heads.safetensors",
     log:
         "results/logs/pair_encoder/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
-    threads: 16
+    threads: model_threads
     resources:
         accelerator=1,
     params:
@@ -22,7 +22,6 @@ rule pair_encoder:
             "{dataset}.{encoder_label}",
             settings=["encoder"],
             only_if="is_paired",
-            fits="the encoder `{encoder_label}`",
         ),
     shell:
         launch("workflow/scripts/pair_encoder.py")
@@ -31,16 +30,16 @@ rule pair_encoder:
 rule adapt_encoder:
     """Adapts both towers of an encoder with LoRA."""
     input:
-        cohort=made_by("build_cohort", "cases", part="train+val"),
-        trained=made_by("pair_encoder or adapt_encoder", "weights", of="base"),
-        models=made_by("fetch_model", "model", of=EACH_MODEL),
+        cohort=cohort(part="train+val"),
+        trained=trained_encoder(of="base"),
+        models=models(),
     output:
         weights="results/checkpoints/adapted/{name}-{fingerprint}/adapter_model.safetensors",
     log:
         "results/logs/adapt_encoder/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
-    threads: 16
+    threads: model_threads
     resources:
         accelerator=1,
     params:
@@ -48,8 +47,7 @@ rule adapt_encoder:
             "{dataset}.{encoder_label}",
             settings=["encoder"],
             only_if="is_adapted",
-            context=["save_seconds=compute.training_save_seconds"],
-            fits="the encoder `{encoder_label}`",
+            context=["save_seconds=config.compute.training_save_seconds"],
         ),
     shell:
         launch("workflow/scripts/adapt_encoder.py")
@@ -58,8 +56,8 @@ rule adapt_encoder:
 rule align_projector:
     """Trains a composed generator's projector."""
     input:
-        cohort=made_by("build_cohort", "cases", of="own", part="train+val"),
-        models=made_by("fetch_model", "model", of=EACH_MODEL),
+        cohort=cohort(of="own", part="train+val"),
+        models=models(),
     output:
         projector="results/checkpoints/aligned/{name}-{fingerprint}/projector.safetensors",
     log:
@@ -68,7 +66,7 @@ rule align_projector:
         "../envs/main.yaml"
     threads: 16
     resources:
-        accelerator=1,
+        accelerator=all_gpus,
     params:
         artefact(
             "{dataset}.{system.generator}",
@@ -76,14 +74,13 @@ rule align_projector:
                 "generator",
                 "alignment",
                 "strategy=image_only.strategy",
-                "decoding=image_only.prompt_limit",
+                "decoding=decoding.for_training",
                 "concepts.top=image_only.concepts_named",
                 "cases=alignment_cases",
             ],
             only_if="generator.needs_alignment",
             context=TRAINING_CONTEXT,
             cache=GENERATOR_TOWER,
-            fits="the generator of `{dataset}.{system.generator}`",
         ),
     shell:
         launch("workflow/scripts/align_projector.py")
@@ -92,19 +89,12 @@ rule align_projector:
 rule finetune_generator:
     """Trains LoRA and the projector for one strategy."""
     input:
-        cohort=made_by("build_cohort", "cases", of="own", part="train+val"),
-        concepts=made_by(
-            "predict_concepts or decompose_concepts", "concepts", of="concept_source", when="uses_concepts"
-        ),
-        neighbours=made_by(
-            "rerank_neighbours or rank_neighbours or find_neighbours",
-            "neighbours",
-            of="training_splits",
-            when="uses_neighbours",
-        ),
-        field=made_by("build_cohort", "cases", of="prompt_fields", part="train+val {field}"),
+        cohort=cohort(of="own", part="train+val"),
+        concepts=concepts(of="concept_source", when="strategy.uses_concepts"),
+        neighbours=neighbours(of="training_splits", when="strategy.uses_neighbours"),
+        field=cohort(of="prompt_fields", part="train+val {field}"),
         aligned=made_by("align_projector", "projector"),
-        models=made_by("fetch_model", "model", of=EACH_MODEL),
+        models=models(),
     output:
         adapter="results/checkpoints/finetuned/{name}-{fingerprint}/adapter_model.safetensors",
         projector="results/checkpoints/finetuned/{name}-{fingerprint}/projector.safetensors",
@@ -114,7 +104,7 @@ rule finetune_generator:
         "../envs/main.yaml"
     threads: 16
     resources:
-        accelerator=1,
+        accelerator=all_gpus,
     params:
         artefact(
             "{dataset}.{system.generator}.{system.strategy}{evidence_label}",
@@ -122,14 +112,13 @@ rule finetune_generator:
                 "generator",
                 "finetuning",
                 "strategy",
-                "decoding=prompt_limit",
+                "decoding=decoding.for_training",
                 "concepts.top=concepts_named",
-                "cases=training_cases",
+                "cases=training_splits.cases",
             ],
-            only_if="is_tuned",
+            only_if="system.is_tuned",
             context=TRAINING_CONTEXT,
             cache=GENERATOR_TOWER,
-            fits="the generator of `{dataset}.{system.generator}`",
         ),
     shell:
         launch("workflow/scripts/finetune_generator.py")

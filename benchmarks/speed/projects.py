@@ -23,7 +23,8 @@ from likecase.config.load import layered, merge, resolve
 from likecase.core.hashing import hash_file
 from likecase.engine.jobs.launch import launch
 from likecase.engine.planning.run import Run
-from likecase.engine.snakemake.driver import load_stages
+from likecase.engine.planning.sources import Sources
+from likecase.engine.snakemake.rules import load_stages
 from likecase.models.feature_cache import FeatureCache
 
 from .made_up import make_cases, make_embeddings, make_reports
@@ -65,7 +66,7 @@ def write_made_up(folder: Path, training_cases: int, changes: dict[str, Any]) ->
         mock.patch("likecase.cohort.build.screen_images", partial(_screen, rng)),
         mock.patch("likecase.embeddings.extract.extract_features", partial(_extract, rng, findings)),
     ):
-        run = Run(load_stages(), resolve(config), real=True)
+        run = Run(load_stages(), resolve(config), Sources(write=True))
         for rule in ("build_cohort", "extract_features"):
             _make(run, rule)
     return {
@@ -85,7 +86,7 @@ def _write_inputs(folder: Path, config: dict[str, Any], rows: int) -> None:
 
 def _make(run: Run, rule: str) -> None:
     folders = [folder for folder, job in run.planner.plan.jobs.items() if job.rule == rule]
-    run.admit(folders)
+    run.schedule(folders)
     for folder in run.planner.ancestry(folders):
         launch(run.planner.plan, folder, 1)
     run.replan()

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
+from likecase.engine.progress.rates import RATES
 
 from benchmarks.speed import bootstrap, decode, generate, gpu, gpu_cost, roofline, search, splice, train
 from benchmarks.speed.timing import Timed, in_turns, versus, worst
@@ -18,7 +19,6 @@ from likecase.config.generators import ComposedGenerator
 from likecase.config.load import built_in_strategy
 from likecase.core.errors import UserError
 from likecase.encoders.base import Encoder
-from likecase.engine.progress.rates import RATES
 from likecase.generation.kv_cache import KVCache
 from likecase.scoring.metrics import overlap
 from likecase.training import reports

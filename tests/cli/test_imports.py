@@ -4,8 +4,8 @@ import re
 import sys
 
 import pytest
-
 from likecase.cli.mistakes import check_call
+
 from likecase.core.errors import UserError
 from tests.support.project import likecase
 from tests.support.trees import write_image

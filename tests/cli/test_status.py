@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 from rich.console import Console
 from typer.testing import CliRunner
 
-from likecase.cli.display import Display
 from likecase.cli.main import app
 from likecase.core import progress
 from likecase.core.files import read_json, write_json
 from likecase.engine.progress import monitor as monitoring
 from likecase.engine.progress.cost import Estimator
+from likecase.engine.progress.display import Display
 from likecase.engine.progress.job_log import JobLog
 from likecase.engine.progress.status import STATUS, read_status
 from tests.support.project import dry, write_light_project
@@ -44,7 +44,7 @@ def followed(folder, terminal=False):
         contextlib.ExitStack() as stack,
     ):
         monitor = monitoring.Monitor(Display(console, stack), on_cluster=True)
-        monitor.expect(Estimator(run), run.jobs_of(["metrics"]))
+        monitor.expect(Estimator(run), run.planner.jobs_of(["metrics"]))
 
         def tell(event, rule):
             job = next(job.folder for job in run.planner.plan.jobs.values() if job.rule == rule)
@@ -99,7 +99,7 @@ def test_a_terminal_has_one_display_in_which_a_download_moves(tmp_path):
 
 
 def test_a_long_job_shows_life_in_a_log(tmp_path):
-    with mock.patch("likecase.cli.display.FIRST_SIGN_OF_LIFE", 0.05), followed(tmp_path) as (shown, tell):
+    with mock.patch("likecase.engine.progress.display.FIRST_SIGN_OF_LIFE", 0.05), followed(tmp_path) as (shown, tell):
         tell("job_info", "build_cohort")
         Path("build_cohort.log").write_text(LOG)
         wait_for(lambda: "running build_cohort clinic (0 s): Downloading" in shown.getvalue(), 30, "a sign of life")

@@ -9,7 +9,7 @@ from likecase.cohort.archives import unpack
 from likecase.core.errors import UserError
 from likecase.engine.artefacts.locks import holding, take_results
 from likecase.engine.artefacts.record import RESULTS
-from likecase.engine.snakemake.attempts import Attempts
+from likecase.engine.jobs.attempts import Attempts
 from likecase.scoring.clinical.environment import build_environment
 
 RETRIES = 2

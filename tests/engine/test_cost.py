@@ -3,10 +3,10 @@
 import re
 
 import pytest
+from likecase.engine.progress.rates import billions_of
 
 from likecase.config.load import layered
 from likecase.engine.progress.cost import Estimator, total
-from likecase.engine.progress.rates import billions_of
 from tests.support.project import changed, clinic_rows, dry, edited_code, idle, records, run_here, write_light_project
 from tests.support.trees import write_table
 
@@ -18,9 +18,9 @@ def estimate(folder, config, **options):
     """The estimator, and the folders of the jobs to run by rule."""
     with dry(folder, config) as run:
         estimator, jobs = Estimator(run, **options), {}
-        for job in estimator.pending(run.jobs_of(["all"])):
+        for job in estimator.pending(run.planner.jobs_of(["all"])):
             jobs.setdefault(run.planner.plan.jobs[job].rule, []).append(job)
-        return estimator, jobs, estimator.describe(run.jobs_of(["all"]), by_rule=True)
+        return estimator, jobs, estimator.describe(run.planner.jobs_of(["all"]), by_rule=True)
 
 
 def test_iu_in_a_fresh_folder_is_within_a_factor_of_two_of_what_it_took(tmp_path):

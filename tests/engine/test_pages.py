@@ -19,8 +19,8 @@ def project(tmp_path_factory):
 
 
 def rules(folder, config):
-    with planned(folder, config, ["pages"]) as (run, *_):
-        return [run.planner.plan.jobs[job].rule for job in run.planner.ancestry(run.jobs_of(["pages"]))]
+    with planned(folder, config, ["pages"]) as (run, _):
+        return [run.planner.plan.jobs[job].rule for job in run.planner.ancestry(run.planner.jobs_of(["pages"]))]
 
 
 def test_a_run_publishes_its_page_with_maps_and_loss(project):
@@ -72,7 +72,7 @@ def test_no_model_is_loaded_for_maps_that_nobody_needs(project, change):
 
 def test_the_maps_encoder_needs_a_text_tower(project):
     folder, config = project
-    with planned(folder, changed(config, heatmaps={"encoder": "siglip"})) as (run, *_):
+    with planned(folder, changed(config, heatmaps={"encoder": "siglip"})) as (run, _):
         (job,) = (job for job in run.planner.plan.jobs.values() if job.rule == "explain_concepts")
     assert job.settings["encoder"]["kind"] == "clip"
     with pytest.raises(UserError, match=r"heatmaps\.encoder: `dinov2-small` is not among"):

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from likecase.core.environment import set_environment
 from likecase.engine.artefacts.machine import has_gpu
-from likecase.engine.jobs.launch import collect_less, set_environment
 
 # Autograd asks for these two from C++, out of Python's reach: c10::cuda::device_count, and one call of the driver.
 DRIVER = """
@@ -34,7 +34,6 @@ def stand_in():
     ctypes.c_byte.in_dll(driver, "present").value = 8
 
 
-collect_less()
 set_environment()
 # The checks compare float32 with the CPU's, and cuDNN would round it to TF32.
 os.environ.update(HF_HUB_OFFLINE="1", NVIDIA_TF32_OVERRIDE="0")

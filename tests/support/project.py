@@ -1,21 +1,31 @@
 """A small user's project on tiny models, and two ways to run the workflow in it."""
 
 import contextlib
+import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
+from concurrent.futures import Future
 from pathlib import Path
 from unittest import mock
 
 import yaml
+from snakemake.exceptions import WorkflowError
+from snakemake.executors.local import Executor
 
 from likecase.config.load import merge, resolve
+from likecase.core.errors import UserError
+from likecase.core.files import write_text
 from likecase.engine.artefacts.code import Code
-from likecase.engine.artefacts.locks import take_results
-from likecase.engine.artefacts.record import RESULTS, all_records
+from likecase.engine.artefacts.record import all_records
 from likecase.engine.jobs.launch import launch
+from likecase.engine.planning.frozen import frozen_plan
 from likecase.engine.planning.run import Run
-from likecase.engine.snakemake.driver import load_stages
+from likecase.engine.planning.sources import Sources
+from likecase.engine.snakemake.command import run_workflow
+from likecase.engine.snakemake.rules import load_stages
 from tests.support.trees import table_rows, write_table
 
 LIKECASE = [sys.executable, "-m", "likecase"]
@@ -68,32 +78,71 @@ def changed(config, **experiment):
 stages = load_stages
 
 
-@contextlib.contextmanager
-def planned(folder, config, targets=("all",), forced=()):
-    """A run that has made what its plan waits for. Yields it, the rules that this took, and the jobs that are left."""
-    with contextlib.chdir(folder), mock.patch.dict(os.environ):
-        lock, made = take_results(RESULTS), []
+def run_here(folder, config, targets=("all",), forced=(), flags=(), before_job=lambda job: None):
+    """Runs `likecase run`'s own code, with Snakemake and the driver, and returns the rules that ran.
+
+    Only the start of a job differs: the launcher is called in this process, so that torch is imported once.
+    """
+    ran, errors, through_the_shell = [], [], Executor.run_single_job
+
+    def run_job(executor, job):
+        if not hasattr(job.rule.shellcmd, "script"):
+            return through_the_shell(executor, job)
+        executor.workflow.async_run(job.prepare())
+        plan, ended = frozen_plan(), Future()
+        record = plan.jobs[plan.folder_of_output()[job.output[0]]]
         try:
-            run = Run(stages(), resolve(config), real=True, forced=forced)
-            while True:
-                run.admit(run.jobs_of(targets))
-                run.withdraw_outdated(list(targets))
-                run.admit(run.jobs_of(targets))
-                needed = run.planner.ancestry(run.jobs_of(targets))
-                first = {job for waiting in needed for job in run.planner.waiting.get(waiting, [])}
-                if not first:
-                    break
-                made += _launch(run, run.planner.ancestry(first))
-                run.replan()
-            yield run, made, [run.planner.plan.jobs[job] for job in needed if job in run.planner.pending]
-        finally:
-            lock.release()
+            before_job(record)
+            launch(plan, record.folder, threads=1)
+            ran.append(record.rule)
+            ended.set_result(None)
+        except Exception as error:
+            errors.append(error)
+            ended.set_exception(WorkflowError("The job failed."))
+        return ended
+
+    words = [*targets, "--cores", "1", *flags, *(["--forcerun", *forced] if forced else [])]
+    with contextlib.chdir(folder), mock.patch.dict(os.environ), mock.patch.object(Executor, "run_single_job", run_job):
+        # A run does not remember a config in this folder, so `prune` knows only those that a test writes.
+        write_text(file := Path(".snakemake/given.yaml"), yaml.safe_dump(json.loads(json.dumps(config, default=str))))
+        try:
+            run_workflow(words, None, [file], None, verbose=False)
+        except UserError as error:
+            raise next(iter(errors), error) from None
+        except SystemExit as ending:
+            raise UserError(ending.code) from None
+    return ran
 
 
 @contextlib.contextmanager
 def dry(folder, config):
     with contextlib.chdir(folder):
-        yield Run(stages(), resolve(config), real=False)
+        yield Run(stages(), resolve(config), Sources())
+
+
+@contextlib.contextmanager
+def planned(folder, config, targets=("all",)):
+    """Builds any cohort that is lacking, and yields a frozen run with its pending jobs, to look at or to launch."""
+    with contextlib.chdir(folder), mock.patch.dict(os.environ):
+        run = Run(stages(), resolve(config), Sources(write=True))
+        jobs = run.planner.plan.jobs
+        if cohorts := [run.planner.plan.output(job) for job in run.planner.pending if jobs[job].is_cohort]:
+            run_here(folder, config, cohorts)
+            run.replan()
+        run.schedule(requested := run.planner.jobs_of(targets))
+        yield run, [run.planner.plan.jobs[job] for job in run.planner.to_make(requested)]
+
+
+@contextlib.contextmanager
+def restored(folder):
+    """Puts the folder back as it was, with its files' times."""
+    with tempfile.TemporaryDirectory(dir=folder.parent) as aside:
+        backup = shutil.copytree(folder, Path(aside, "backup"))
+        try:
+            yield
+        finally:
+            shutil.rmtree(folder)
+            backup.rename(folder)
 
 
 def edited_code(edit):
@@ -118,19 +167,6 @@ def install_version(site, library, version):
     """With `site` first on the module path, the library seems to have that version."""
     (site / f"{library}-{version}.dist-info").mkdir(parents=True)
     (site / f"{library}-{version}.dist-info/METADATA").write_text(f"Name: {library}\nVersion: {version}\n")
-
-
-def run_here(folder, config, targets=("all",), forced=()):
-    """The real planner, launcher and scripts in this process, which imports torch once. Returns the rules that ran."""
-    with planned(folder, config, targets, forced) as (run, made, left):
-        return made + _launch(run, [job.folder for job in left])
-
-
-def _launch(run, folders):
-    pending = [folder for folder in folders if folder in run.planner.pending]
-    for folder in pending:
-        launch(run.planner.plan, folder, threads=1)
-    return [run.planner.plan.jobs[folder].rule for folder in pending]
 
 
 def likecase(folder, *words, check=True, command=LIKECASE):

@@ -21,8 +21,8 @@ def project(tmp_path_factory):
 
 
 def pending(folder, config):
-    with planned(folder, config) as (_, made, left):
-        return {*made, *(job.rule for job in left)}
+    with planned(folder, config) as (_, left):
+        return {job.rule for job in left}
 
 
 def test_no_text_tower_is_paired_unless_splice_is_asked_for(project):
@@ -57,7 +57,7 @@ def test_a_draft_and_its_page_get_the_concepts_and_maps_of_the_workflow(project,
 
 def test_a_named_encoder_maps_predicted_concepts_by_their_text(project):
     folder, config, _ = project
-    with planned(folder, changed(config, heatmaps={"encoder": "tiny"})) as (*_, left):
+    with planned(folder, changed(config, heatmaps={"encoder": "tiny"})) as (_, left):
         (job,) = (job for job in left if job.rule == "explain_concepts")
     assert (job.settings["encoder"]["kind"], "probes" in job.parents) == ("paired", False)
 

@@ -7,9 +7,9 @@ import subprocess
 from types import SimpleNamespace
 
 import pytest
+from likecase.cli.failures import Failures, watch_failures
 
 from likecase.cli import main
-from likecase.cli.failures import Failures, watch_failures
 from likecase.engine.progress.status import read_status
 from tests.support.project import LIKECASE, clinic_rows, likecase, write_light_project
 from tests.support.slurm import wait_for

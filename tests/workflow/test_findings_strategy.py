@@ -64,7 +64,7 @@ def test_training_is_told_the_truth_and_a_test_case_only_what_the_probes_predict
 def test_an_archive_without_probes_is_refused_from_its_reports_alone(tmp_path, change, target, asked, reason):
     config = write_project(tmp_path, metrics=["bleu"], **asked)
     write_table(tmp_path / "clinic", [row | change(row) for row in clinic_rows()])
-    with planned(tmp_path, config, [target]) as (run, _, left):
+    with planned(tmp_path, config, [target]) as (run, left):
         (check,) = (job for job in left if job.rule == "check_probes")
         assert list(check.parents) == ["cohort"]
         with pytest.raises(UserError, match=f"the strategy `findings`.*{reason}"):

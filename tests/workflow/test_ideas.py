@@ -64,7 +64,7 @@ def test_points_share_what_they_have_in_common(project):
 
 def test_a_jobs_label_names_the_swept_values_that_are_its_own(project):
     with dry(*project[:2]) as run:
-        labels = {folder: run.planner.label(folder) for folder in run.planner.ancestry(run.jobs_of(["all"]))}
+        labels = {folder: run.planner.label(folder) for folder in run.planner.ancestry(run.planner.jobs_of(["all"]))}
         made = {label for folder, label in labels.items() if run.planner.plan.jobs[folder].rule != "fetch_model"}
     assert len(made) == sum(not label.startswith("fetch_model") for label in labels.values())
     assert {"score_systems mine (retrieval.k=2, split_seed=1)", "build_cohort clinic (split_seed=1)"} <= made
@@ -149,7 +149,7 @@ def test_editing_the_retriever_reruns_its_search_and_what_reads_it(project):
     (folder / "ideas.py").write_text(IDEAS.replace("-candidates", "candidates"))
     try:
         with dry(folder, config) as run:
-            needed = run.planner.ancestry(run.jobs_of(["generations"]))
+            needed = run.planner.ancestry(run.planner.jobs_of(["generations"]))
             pending = {run.planner.plan.jobs[job].rule for job in needed if job in run.planner.pending}
     finally:
         (folder / "ideas.py").write_text(IDEAS)

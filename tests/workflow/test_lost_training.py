@@ -33,7 +33,7 @@ def training(tmp_path_factory):
     """Makes the fine-tune, and counts its steps."""
     folder = tmp_path_factory.mktemp("training")
     config = write_project(folder, strategies=["image-only"], regimes=["sft"], baselines=[], grounding=None)
-    with planned(folder, config, ["checkpoints"]) as (run, _, left):
+    with planned(folder, config, ["checkpoints"]) as (run, left):
         (tune,) = (job for job in left if job.rule == "finetune_generator")
         for job in left[: left.index(tune)]:
             launch(run.planner.plan, job.folder, 1)

@@ -37,7 +37,7 @@ def test_a_preset_is_planned_with_no_network(trees, preset, tmp_path, monkeypatc
     stages()
     monkeypatch.delattr(socket, "socket")
     with dry(tmp_path, on(trees, preset)) as run:
-        rules = {run.planner.plan.jobs[job].rule for job in run.planner.ancestry(run.jobs_of(["all"]))}
+        rules = {run.planner.plan.jobs[job].rule for job in run.planner.ancestry(run.planner.jobs_of(["all"]))}
     assert {"build_cohort", "extract_features", "score_systems"} <= rules
 
 

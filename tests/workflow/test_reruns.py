@@ -2,13 +2,13 @@
 
 import os
 import shutil
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 
 import pandas as pd
 import pytest
 
 from likecase.config.load import merge
-from likecase.engine.artefacts.reasons import stands
+from likecase.engine.artefacts.reasons import is_up_to_date
 from tests.support.project import (
     changed,
     clinic_rows,
@@ -17,7 +17,7 @@ from tests.support.project import (
     idle,
     install_version,
     planned,
-    records,
+    restored,
     run_here,
     swap,
 )
@@ -40,8 +40,9 @@ TARGETS = ("generations", "metrics")
 
 
 def rules_after(folder, config):
-    with planned(folder, config, TARGETS) as (_, made, left):
-        return {*made, *(job.rule for job in left)}
+    """The rules that a real run starts. The results are then put back, so that no row reuses another's."""
+    with restored(folder / "results"):
+        return set(run_here(folder, config, ("fetch", *TARGETS)))
 
 
 SETTINGS = {
@@ -133,12 +134,12 @@ def test_how_scripts_are_handed_their_cases_counts(project):
 def sure_to_run(folder, config):
     """The rules with a job that runs whatever its parents come out as."""
     with dry(folder, config) as run:
-        jobs = (run.planner.plan.jobs[job] for job in run.planner.ancestry(run.jobs_of(TARGETS)))
+        jobs = (run.planner.plan.jobs[job] for job in run.planner.ancestry(run.planner.jobs_of(TARGETS)))
         pending = [job for job in jobs if job.folder in run.planner.pending]
         return {
             job.rule
             for job in pending
-            if not any(old.recipe == job.recipe and stands(old, job) for old in run.records.values())
+            if not any(old.recipe == job.recipe and is_up_to_date(old, job) for old in run.records.values())
         }
 
 
@@ -149,15 +150,13 @@ def test_an_edit_of_the_code(project, edit, rules):
 
 
 @pytest.mark.parametrize("row", ["hashing threads", "the solver", "the training loop", "a script"])
-def test_children_stand_when_their_parent_comes_out_the_same_and_going_back_is_free(project, row):
+def test_children_are_reused_when_their_parent_comes_out_the_same_and_going_back_is_free(project, row):
     edit, rules = CODE[row]
-    before = {record.folder for record in records(project[0])}
-    with edited_code(edit):
-        assert set(run_here(*project, TARGETS)) == rules
+    with restored(project[0] / "results"):
+        with edited_code(edit):
+            assert set(run_here(*project, TARGETS)) - {"publish_results"} == rules
+            assert run_here(*project, TARGETS) == []
         assert run_here(*project, TARGETS) == []
-    assert run_here(*project, TARGETS) == []
-    for folder in {record.folder for record in records(project[0])} - before:
-        shutil.rmtree(project[0] / "results" / folder)
 
 
 @pytest.mark.parametrize(("strategy", "rules"), [("rag", set()), ("cemrag", FINETUNE)])
@@ -190,16 +189,6 @@ def test_cached_features_do_not_outlive_what_computed_them(project, tmp_path, mo
         assert len(before) == 2 and not before & caches()
 
 
-@contextmanager
-def restored(folder):
-    backup = shutil.copytree(folder, folder.with_name("backup"))
-    try:
-        yield
-    finally:
-        shutil.rmtree(folder)
-        backup.rename(folder)
-
-
 def with_text(row):
     rows = clinic_rows()
     rows[row]["text"] = "A new report of a small left effusion."
@@ -223,10 +212,11 @@ DATA = {
 
 @pytest.mark.parametrize(("edit", "rules"), DATA.values(), ids=DATA)
 def test_an_edit_of_the_raw_data(project, edit, rules):
-    with restored(project[0] / "clinic"):
-        edit(project[0] / "clinic")
-        assert rules_after(*project) == rules
-    assert rules_after(*project) == set()
+    with restored(project[0] / "results"):
+        with restored(project[0] / "clinic"):
+            edit(project[0] / "clinic")
+            assert set(run_here(*project, TARGETS)) == rules
+        assert set(run_here(*project, TARGETS)) <= {"publish_results"}
 
 
 def test_a_model_that_is_moved_or_renamed_is_only_looked_up_again_but_one_that_is_changed_retrains(project, tmp_path):
@@ -242,7 +232,7 @@ def test_a_model_that_is_moved_or_renamed_is_only_looked_up_again_but_one_that_i
 
 def test_a_dry_run_says_why(project):
     folder, config = project
-    with planned(folder, changed(config, retrieval={"k": 5})) as (run, *_):
-        reasons = run.reasons(run.jobs_of(["all"]))
+    with planned(folder, changed(config, retrieval={"k": 5})) as (run, _):
+        reasons = run.reasons(run.planner.jobs_of(["all"]))
     assert "find_neighbours clinic.tiny.test.exclude-patient: retrieval.k: 3 -> 5" in reasons
     assert all(reason.endswith(": retrieval.k: 3 -> 5") for reason in reasons)

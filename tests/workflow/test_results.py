@@ -90,7 +90,7 @@ def test_results_do_not_depend_on_shards_or_batches(project, tmp_path):
 def test_an_encoder_without_a_text_tower_is_paired_for_its_concepts(project):
     folder, config = project
     config = changed(config, encoder="dinov2-small")
-    with planned(folder, config) as (*_, left):
+    with planned(folder, config) as (_, left):
         (pairing,) = [job for job in left if job.rule == "pair_encoder"]
     assert pairing.name == "clinic.dinov2-minilm"
 

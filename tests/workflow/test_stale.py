@@ -83,7 +83,7 @@ def test_what_is_kept_is_neither_expected_nor_blamed_while_it_waits_for_a_parent
 
     def planned(stale):
         with dry(tmp_path, config | {"stale": stale}) as run:
-            estimator, asked = Estimator(run), run.jobs_of(METRICS)
+            estimator, asked = Estimator(run), run.planner.jobs_of(METRICS)
             likely = {run.planner.plan.jobs[job].rule for job in estimator.likely(estimator.pending(asked))}
             return likely, next(line for line in run.reasons(asked) if line.startswith("draft_baseline"))
 
@@ -192,6 +192,6 @@ def test_a_gpu_counts_as_other_code_once_even_if_it_lacks_the_precision(tmp_path
         run_here(tmp_path, config, ["embeddings"])
     with mock.patch("likecase.engine.planning.run.has_gpu", lambda: True):
         with dry(tmp_path, config) as run:
-            assert "precision: float32 -> bfloat16" in run.reasons(run.jobs_of(["embeddings"]))[0]
+            assert "precision: float32 -> bfloat16" in run.reasons(run.planner.jobs_of(["embeddings"]))[0]
         assert run_here(tmp_path, config, ["embeddings"]) == ["extract_features"]
         assert run_here(tmp_path, config, ["embeddings"]) == []

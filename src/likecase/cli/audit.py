@@ -4,12 +4,10 @@ from pathlib import Path
 
 from likecase.cli.options import Results
 from likecase.core.errors import UserError
+from likecase.provenance import audit as checks
 
 
 def audit(results: Results = Path("results")) -> None:
-    """Check every artefact against its record and its parents' records, and recheck the leak rule."""
-    from likecase.provenance import audit as checks
-
     found = checks.audit(results)
     if not found.artefacts:
         raise UserError(f"{results} holds no results of likecase.")

@@ -8,9 +8,12 @@ from typing import Annotated, Any
 import typer
 
 from likecase.cli.options import Experiment, Results
-from likecase.cli.wording import first_few, local_time
 from likecase.core.errors import UserError
 from likecase.core.terminal import printable
+from likecase.core.wording import first_few, local_time
+from likecase.engine.artefacts.upgrade import read_records
+from likecase.provenance.diff import compare
+from likecase.provenance.names import choose_entry, history_of
 
 NUMBERS_SHOWN = 24
 
@@ -24,10 +27,6 @@ def diff(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     results: Results = Path("results"),
 ) -> None:
-    """Say which numbers moved between two runs, and the settings, data, code and drafts behind that."""
-    from likecase.provenance.diff import compare
-    from likecase.provenance.names import choose_entry, history_of, read_records
-
     name, _, point = experiment.partition("/")
     records = read_records(results)
     history = history_of(name, results, records)

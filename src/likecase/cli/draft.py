@@ -3,24 +3,26 @@
 import json
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from likecase import NOTICE
-from likecase.cli.options import OWN_PROCESS, Results, check_writable
+from likecase.cli.options import Results
+from likecase.core.environment import set_environment
 from likecase.core.errors import UserError
+from likecase.core.files import check_writable
 from likecase.core.terminal import printable
-
-if TYPE_CHECKING:
-    from likecase.records import Draft
+from likecase.drafting.drafter import Drafter
+from likecase.drafting.images import find_images
+from likecase.pages.text import notable_findings
+from likecase.records import Draft
 
 UNLIKE = "This image is unlike anything in the archive. Do not rely on this draft."
 DISAGREE = "The similar cases disagree with each other."
 
 
 def draft(
-    context: typer.Context,
     images: Annotated[list[Path], typer.Argument(help="Image files, DICOM included, or folders of them.")],
     experiment: Annotated[str, typer.Option(help="A finished experiment.")],
     system: Annotated[str | None, typer.Option(help="A row of its table. By default consensus, or the last.")] = None,
@@ -36,20 +38,12 @@ def draft(
     ] = None,
     results: Results = Path("results"),
 ) -> None:
-    """Draft reports for new images, with the evidence."""
-    from likecase.engine.jobs.launch import collect_less, exit_at_once, set_environment
-
-    set_environment()
-    from likecase.drafting.images import find_images
-
+    set_environment(HF_HUB_DISABLE_PROGRESS_BARS="1")
     if not all("=" in given for given in field or []):
         raise UserError("Write --field as NAME=TEXT, such as --field 'indication=cough and fever'.")
     found = find_images(images)
     if page:
         check_writable(page.parent)
-    collect_less()
-    from likecase.drafting.drafter import Drafter
-
     drafter = Drafter(experiment, system, results)
     drafts = drafter(found, patient, dict(given.split("=", 1) for given in field or []))
     if page:
@@ -60,13 +54,9 @@ def draft(
     else:
         notice = f"{NOTICE} Its archive is synthetic." if drafter.synthetic else NOTICE
         print(*map(describe_draft, drafts), notice, sep="\n\n")
-    if context.obj == OWN_PROCESS:
-        exit_at_once(drafter.records)
 
 
-def describe_draft(one: "Draft") -> str:
-    from likecase.pages.text import notable_findings
-
+def describe_draft(one: Draft) -> str:
     lines = [f"{one.case_id} ({one.system})", *([UNLIKE] if one.unlike_archive else []), f"Draft: {one.text}"]
     if one.neighbours_disagree:
         lines.append(DISAGREE)

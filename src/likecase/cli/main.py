@@ -1,45 +1,53 @@
-"""The `likecase` command."""
+"""The `likecase` command. Each of its commands is a function in the module of that name."""
 
 import errno
 import signal
 import sys
+from importlib import import_module
 
 import typer
 
 from likecase import NOTICE
-from likecase.cli.audit import audit
-from likecase.cli.diff import diff
-from likecase.cli.doctor.command import doctor
-from likecase.cli.draft import draft
-from likecase.cli.options import OWN_PROCESS
-from likecase.cli.profile import profile
-from likecase.cli.prune import prune
-from likecase.cli.review import review
-from likecase.cli.run import run
-from likecase.cli.score import score
-from likecase.cli.status import status
-from likecase.cli.trace import trace
+from likecase.core.environment import set_environment
 from likecase.core.errors import UserError
 
-app = typer.Typer(
-    help=f"Drafts reports for medical images from similar cases. {NOTICE}",
-    no_args_is_help=True,
-    add_completion=False,
-    # Its tracebacks can show local variables, which hold report text.
-    pretty_exceptions_enable=False,
-)
-app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
-for command in (status, doctor, score, draft, review, audit, trace, diff, prune, profile):
-    app.command()(command)
+COMMANDS = {
+    "run": "Run the workflow: likecase run [TARGET or FILE...] [--preset NAME] [--configfile FILE] [Snakemake flags].",
+    "status": "Say what the last run has done, is running, has queued and failed at, wherever its driver is.",
+    "doctor": "Say what a config needs, lacks and will cost, before anything is queued.",
+    "score": "Score predictions against references, with 95% intervals over patients.",
+    "draft": "Draft reports for new images, with the evidence.",
+    "review": "Serve a blinded comparison of two systems to readers, resume it, or export it.",
+    "audit": "Check every artefact against its record and its parents' records, and recheck the leak rule.",
+    "trace": "Explain one number or one draft, or export a table's provenance.",
+    "diff": "Say which numbers moved between two runs, and the settings, data, code and drafts behind that.",
+    "prune": "List what later results have superseded and nothing asks for.",
+    "profile": "Copy the SLURM profile, to set your site's account and partitions in it.",
+}
+
+
+def build_app(chosen: str) -> typer.Typer:
+    """Imports only the chosen command, so that `--help` and `status` wait for no other's libraries."""
+    about = f"Drafts reports for medical images from similar cases. {NOTICE}"
+    # Typer's own tracebacks can show local variables, which hold report text.
+    app = typer.Typer(help=about, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    for name, summary in COMMANDS.items():
+        command = getattr(import_module(f"likecase.cli.{name}"), name) if name == chosen else lambda: None
+        passes_on = dict.fromkeys(("allow_extra_args", "ignore_unknown_options"), name == "run")
+        app.command(name, help=summary, epilog=command.__doc__, context_settings=passes_on)(command)
+    return app
 
 
 def main() -> None:
+    set_environment()
     try:
-        app(obj=OWN_PROCESS)
+        build_app("".join(sys.argv[1:2]))()
     except (UserError, OSError) as error:
         is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
         sys.exit(f"Error: {error}. Free some space and run the same command again." if is_full else f"Error: {error}")
-    except SystemExit as ending:
-        if ending.code == 128 + signal.SIGINT:  # typer's answer to Ctrl-C
-            print("\nThe command was interrupted.", file=sys.stderr)
-        raise
+    except (SystemExit, KeyboardInterrupt) as ending:
+        # Typer answers Ctrl-C with this status.
+        if getattr(ending, "code", 128 + signal.SIGINT) != 128 + signal.SIGINT:
+            raise
+        print("\nThe command was interrupted.", file=sys.stderr)
+        sys.exit(128 + signal.SIGINT)

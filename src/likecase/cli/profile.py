@@ -11,7 +11,6 @@ from likecase.core.home import HOME
 
 
 def profile(folder: Annotated[Path, typer.Argument()] = Path("slurm")) -> None:
-    """Copy the SLURM profile, to set your site's account and partitions in it."""
     if folder.exists():
         raise UserError(f"{folder} exists already. Name a new folder.")
     shutil.copytree(HOME / "profiles/slurm", folder)

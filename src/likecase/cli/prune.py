@@ -7,6 +7,10 @@ from typing import Annotated
 import typer
 
 from likecase.cli.options import Results
+from likecase.engine.artefacts.locks import take_results
+from likecase.engine.artefacts.publish import withdraw
+from likecase.engine.artefacts.upgrade import read_records
+from likecase.provenance.prune import plan_pruning, size_of
 
 
 def prune(
@@ -15,19 +19,12 @@ def prune(
     delete: Annotated[bool, typer.Option("--delete", help="Remove them. Without this they are only listed.")] = False,
     results: Results = Path("results"),
 ) -> None:
-    """List what later results have superseded and nothing asks for."""
-    from likecase.engine.artefacts.history import start_history
-    from likecase.engine.artefacts.locks import take_results
-    from likecase.engine.artefacts.publish import withdraw
-    from likecase.provenance.names import read_records
-    from likecase.provenance.prune import plan_pruning, size_of
-
     named = [folder.as_posix().rpartition(f"{results.name}/")[2] for folder in folders or []]
     lock = take_results(results)
     try:
         if delete:
             # The numbers and reasons of earlier tables outlive them.
-            start_history(results, read_records(results))
+            read_records(results, write=True)
         pruning = plan_pruning(results, experiment, named)
         for publication in pruning.withdrawn:
             print(f"{'fixed path':>13}  {results / publication.settings['to']}")

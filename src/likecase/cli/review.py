@@ -6,15 +6,16 @@ import socket
 import stat
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from likecase import NOTICE
 from likecase.core.errors import UserError
-
-if TYPE_CHECKING:
-    from likecase.review.study import Study
+from likecase.review.export import rating_table, summarise, write_table
+from likecase.review.locate import Request, find_study, resume_study, start_study
+from likecase.review.server import LOOPBACK, build_app, listen, serve
+from likecase.review.study import Study
 
 
 def review(
@@ -34,9 +35,6 @@ def review(
     ] = None,
     results: Annotated[Path, Option(help="The results folder. Only a new study reads it.")] = Path("results"),
 ) -> None:
-    """Serve a blinded comparison of two systems to readers, resume it, or export it."""
-    from likecase.review.locate import Request, find_study, resume_study, start_study
-
     if export and export.suffix.lower() != ".csv":
         raise UserError(f"--export names the table to write, so {export} must end in .csv. --study names the study.")
     request = Request(experiment, systems, protocol, cases, seed)
@@ -58,9 +56,7 @@ def review(
         _serve(opened, port)
 
 
-def _serve(study: "Study", port: int) -> None:
-    from likecase.review.server import LOOPBACK, build_app, listen, serve
-
+def _serve(study: Study, port: int) -> None:
     token = secrets.token_urlsafe(24)
     app = build_app(study, token)
     with listen(port) as listener:
@@ -85,9 +81,7 @@ def _keep_output_private() -> None:
         print("This file holds the link, so only you can read it now.")
 
 
-def _export(study: "Study", path: Path) -> None:
-    from likecase.review.export import rating_table, summarise, write_table
-
+def _export(study: Study, path: Path) -> None:
     ratings = rating_table(study)
     summary = summarise(ratings, study.plan.systems)
     beside = path.with_stem(f"{path.stem}-summary")

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from likecase.cli.options import check_writable
 from likecase.core.errors import UserError
+from likecase.core.files import check_writable
 
 if TYPE_CHECKING:
     from likecase.config.datasets import Declared

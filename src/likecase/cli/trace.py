@@ -5,10 +5,14 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+import yaml
 
 from likecase.cli.options import Experiment, Results
 from likecase.core.errors import UserError
 from likecase.core.files import write_json
+from likecase.provenance.export import export_table
+from likecase.provenance.graph import draw_graph
+from likecase.provenance.trace import Table
 
 
 def trace(
@@ -22,25 +26,16 @@ def trace(
         Path | None, typer.Option(help="Write its provenance as publishable JSON.", dir_okay=False)
     ] = None,
     with_sources: Annotated[bool, typer.Option("--with-sources", help="Export your plug-ins' source too.")] = False,
-    graph: Annotated[Path | None, typer.Option(help="Draw it as a .png, .svg or .pdf.", dir_okay=False)] = None,
+    graph: Annotated[Path | None, typer.Option(help="Draw it: .dot, .png, .svg or .pdf.", dir_okay=False)] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of YAML.")] = False,
     results: Results = Path("results"),
 ) -> None:
-    """Explain one number or one draft, or export a table's provenance."""
-    import yaml
-
-    from likecase.provenance.trace import Table
-
-    if graph and graph.suffix not in (".png", ".svg", ".pdf"):
-        raise UserError(f"--graph: {graph} must end in .png, .svg or .pdf.")
+    if graph and graph.suffix not in (".dot", ".png", ".svg", ".pdf"):
+        raise UserError(f"--graph: {graph} must end in .dot, .png, .svg or .pdf.")
     table = Table(results, experiment, entry)
     if export:
-        from likecase.provenance.export import export_table
-
         write_json(export, export_table(table, with_sources=with_sources))
     if graph:
-        from likecase.provenance.graph import draw_graph
-
         draw_graph(table.lineage(), graph)
     if not (system or export or graph):
         raise UserError(f"Name a system ({', '.join(table.rows['system'].unique())}), or give --export or --graph.")

@@ -1,25 +1,28 @@
 """The parts of a cohort that a stage can ask for. A stage is handed its part alone, and depends on nothing else."""
 
 from collections.abc import Callable
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from likecase.core.hashing import digest
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 COLUMNS = ["case_id", "image_hash", "patient_id", "study_id", "group_id", "split", "text", "image"]
-PARTS: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
+PARTS: dict[str, Callable[["pd.DataFrame"], "pd.DataFrame"]] = {
     "images": lambda cases: cases[["case_id", "image_hash", "image"]],
     "no-text": lambda cases: cases.assign(text=""),
     "train": lambda cases: cases[cases["split"] == "train"],
     "train+val": lambda cases: cases[cases["split"].isin(["train", "val"])],
     "all": lambda cases: cases,
 }
+TRAINING_PARTS = ("train", "train+val")
 
 
-def select_part(cases: pd.DataFrame, part: str) -> pd.DataFrame:
+def select_part(cases: "pd.DataFrame", part: str) -> "pd.DataFrame":
     return PARTS[part](cases[COLUMNS]).reset_index(drop=True)
 
 
-def part_digests(cases: pd.DataFrame) -> dict[str, str]:
+def part_digests(cases: "pd.DataFrame") -> dict[str, str]:
     """A digest of each part. Images count by their hashes, so moving the data changes none."""
     return {part: digest(select_part(cases, part).drop(columns="image").to_numpy().tolist())[:12] for part in PARTS}

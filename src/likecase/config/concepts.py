@@ -41,6 +41,10 @@ class Concepts(Settings):
     def is_predicted(self) -> bool:
         return self.method == "predicted"
 
+    @property
+    def are_affirmed(self) -> bool:
+        return self.mentions == "affirmed"
+
 
 class Ablation(Settings):
     """The grid of CEMRAG's Appendix A.1. The paper's figures for 0.1, 0.3 and 0.5 may be in `l1_penalty` units."""

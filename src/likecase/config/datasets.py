@@ -129,6 +129,10 @@ class Dataset(Declared):
     """
 
     @property
+    def is_download(self) -> bool:
+        return not self.phantoms and self.path is None
+
+    @property
     def field_names(self) -> list[str]:
         return ["indication"] if self.format in ("mimic", "iu") else sorted(self.fields or {})
 

@@ -53,6 +53,15 @@ class DecodingChoice(Decoding):
     wording: dict[Name, str] = Field({}, exclude_if=lambda wording: not wording)
     """`{STRATEGY: PROMPT}`: other words with the same evidence."""
 
+    @property
+    def for_drafting(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"wording"})
+
+    @property
+    def for_training(self) -> dict[str, Any]:
+        """How a draft is decoded does not matter to a training, but how long a prompt may be does."""
+        return self.model_dump(include={"max_prompt_tokens"})
+
 
 class Imported(Settings):
     """A file of another tool's drafts. A bare string stands for `path`."""
@@ -157,3 +166,50 @@ class Experiment(Scoring):
     @property
     def archive_name(self) -> str:
         return self.archive or self.dataset
+
+    @property
+    def point_names(self) -> list[str]:
+        return [point.name for point, _ in self.points]
+
+    @property
+    def dataset_names(self) -> list[str]:
+        """The data sets that it scores or searches, at any point of its sweep."""
+        return list(dict.fromkeys(name for one in self.variants for name in (one.dataset, one.archive_name)))
+
+    @property
+    def leaves_one_out(self) -> bool:
+        """Whether every case of the archive is scored, each against all the others, as in RGG."""
+        return self.queries == "all" and self.archive_name == self.dataset
+
+    @property
+    def holds_out(self) -> bool:
+        """Whether the archive has a training split apart from the scored cases, so that probes can be fitted on it."""
+        return not self.leaves_one_out
+
+    @property
+    def fitted_part(self) -> str:
+        """The part of the archive that `consensus` and the confidence are fitted on."""
+        return "train+val" if self.holds_out else "all"
+
+    @property
+    def can_ablate(self) -> bool:
+        """Whether the targets `concepts` and `ablation` apply to it."""
+        return self.queries != "all" or bool(self.ablation)
+
+    @property
+    def ablation_grid(self) -> Ablation:
+        return self.ablation or Ablation()
+
+    @property
+    def grounding_settings(self) -> Grounding:
+        """`consensus` needs these even where the checks of drafts are turned off."""
+        return self.grounding or Grounding()
+
+    @property
+    def alignment_cases(self) -> dict[str, Any]:
+        train = self.sample("train", self.limit.alignment or self.limit.train)
+        return {"train": train, "val": self.sample("val", self.limit.val)}
+
+    def sample(self, split: str, limit: int | None) -> dict[str, Any]:
+        """The arguments of `select_cases` for a pilot of this size."""
+        return {"split": split, "limit": limit, "seed": self.seed if limit else 0}

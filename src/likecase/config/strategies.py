@@ -49,6 +49,18 @@ class Strategy(Settings):
         return sorted(self.placeholders - EVIDENCE)
 
     @property
+    def uses_concepts(self) -> bool:
+        return "keywords" in self.placeholders
+
+    @property
+    def uses_neighbours(self) -> bool:
+        return "neighbours" in self.placeholders
+
+    @property
+    def uses_findings(self) -> bool:
+        return "findings" in self.placeholders
+
+    @property
     def uses_encoder(self) -> bool:
         return bool(self.placeholders & EVIDENCE)
 

@@ -18,6 +18,23 @@ class System(NamedTuple):
     strategy: str = ""
     imported: Imported | None = None
 
+    @property
+    def is_copy(self) -> bool:
+        return self.baseline == "copy"
+
+    @property
+    def is_consensus(self) -> bool:
+        return self.baseline == "consensus"
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether it is a baseline that ignores the image."""
+        return self.baseline in ("constant", "random")
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.regime == "sft"
+
 
 def list_systems(experiment: Experiment, config: Config) -> list[System]:
     """Lists the systems in the table's order. One that uses no encoder is checked against the first encoder."""

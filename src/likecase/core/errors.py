@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+ERROR_PREFIX = "Error: "
+"""Starts the last message in a job's log, by which the driver finds it."""
+
 
 class UserError(Exception):
     """Shown as its message alone, with no traceback. It names the cause and the remedy, and quotes no report text."""

@@ -2,11 +2,14 @@
 
 import json
 import os
+import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from likecase.core.errors import UserError
 
 FORMAT_VERSION = 1
 
@@ -38,9 +41,25 @@ def restrict(folder: Path, *, group: bool) -> None:
         folder.chmod(wanted)
 
 
-def write_json(path: Path, value: Any) -> None:
+def check_writable(folder: Path, remedy: str = "") -> None:
+    """Refuses a folder that can be neither written in nor made, before the work that would be lost."""
+    there = next(path for path in (folder, *folder.absolute().parents) if path.is_symlink() or path.exists())
+    if not (there.is_dir() and os.access(there, os.W_OK)):
+        raise UserError(f"Cannot write into {folder}: {there} is no folder that you may write in. {remedy}".strip())
+
+
+def let_group_read() -> None:
+    """Lets the owner's group read the files and enter the folders that this process makes from now on."""
+    os.umask(os.umask(0) & ~(stat.S_IRGRP | stat.S_IXGRP))
+
+
+def write_text(path: Path, text: str) -> None:
     with atomic_write(path) as temporary:
-        temporary.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+        temporary.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
 
 
 def read_json(path: Path) -> Any:

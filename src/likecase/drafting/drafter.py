@@ -8,6 +8,7 @@ import pandas as pd
 
 from likecase.core.errors import UserError
 from likecase.drafting.images import find_images
+from likecase.drafting.queries import read_queries, recognise
 from likecase.drafting.replay import Replay
 from likecase.provenance.trace import Table
 from likecase.records import Draft
@@ -22,8 +23,6 @@ class Drafter:
     def __init__(self, experiment: str, system: str | None = None, results: str | Path = "results") -> None:
         table = Table(Path(results), experiment)
         self._collected = Replay.at(Path(results), table.systems.folder, {})
-        self.records = [job.record for job in self._collected.opened.values()]
-        """Of the artefacts behind the experiment's systems."""
         self.synthetic: bool = table.scores.settings["synthetic"]
         keys: list[str] = table.systems.settings["systems"]
         names = [key.partition("/")[2] for key in keys]
@@ -44,8 +43,6 @@ class Drafter:
                 f"No system here reads the field `{unknown[0]}`. Known: {', '.join(sorted(asked)) or 'none'}."
             )
         images = find_images([paths] if isinstance(paths, str | Path) else paths)
-        from likecase.drafting.queries import read_queries, recognise
-
         queries = read_queries(images, patient)
         recognise(queries, self._known)
         queries["fields"] = [fields] * len(queries)
@@ -59,11 +56,11 @@ class Drafter:
 
     def write_page(self, path: Path, drafts: Sequence[Draft]) -> None:
         """Writes one HTML file with the drafts, their concepts' heat maps and their neighbours' images."""
-        from likecase.pages.case import write_case_page
+        from likecase.pages.case import write_case_page  # It imports matplotlib, which a draft does without.
 
         heatmaps = {}
         if any(draft.concepts for draft in drafts):
-            from likecase.drafting.heatmaps import draw_heatmaps
+            from likecase.drafting.heatmaps import draw_heatmaps  # It imports torch.
 
             heatmaps = draw_heatmaps(self._collected.made_by(f"system:{self._key}"), drafts)
         # Where both cohorts use a case id, the archive's stands last, and so counts.

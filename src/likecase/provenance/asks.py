@@ -10,8 +10,7 @@ from likecase.engine.artefacts.record import RESULTS, Record, read_record
 from likecase.engine.planning.configs import known_configs
 from likecase.engine.planning.run import Run
 from likecase.engine.planning.sources import Sources
-from likecase.engine.snakemake.driver import load_stages
-from likecase.provenance.names import read_records
+from likecase.engine.snakemake.rules import load_stages
 
 
 class Ask(NamedTuple):
@@ -33,7 +32,7 @@ def read_asks(results: Path, *, all_of_them: bool) -> list[Ask]:
     asks = []
     with chdir(project):
         for config in known_configs(all_of_them=all_of_them):
-            sources = Sources(read_records(RESULTS).values(), walk=True, write=False)
+            sources = Sources()
             for name, experiment in config.experiments.items():
                 try:
                     jobs = _needs(config, name, sources)
@@ -48,9 +47,9 @@ def read_asks(results: Path, *, all_of_them: bool) -> list[Ask]:
 
 
 def _needs(config: Config, experiment: str, sources: Sources) -> dict[str, Record]:
-    """Its jobs and pins, and for a pending job the artefacts of that recipe, which may yet stand or be kept."""
+    """Its jobs and pins, and for a pending job the artefacts of that recipe, which may yet be reused or kept."""
     alone = Config.model_validate(config.model_dump() | {"run": [experiment]})
-    run = Run(load_stages(), alone, real=False, sources=sources)
+    run = Run(load_stages(), alone, sources)
     planned = run.planner.plan.jobs.items()
     jobs = {folder: job for folder, job in planned if job.rule not in ("publish_results", "render_index")}
     recipes = {job.recipe for folder, job in jobs.items() if folder in run.planner.pending}

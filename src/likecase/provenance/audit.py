@@ -72,13 +72,13 @@ def _parent_faults(record: Record, sound: dict[str, Record]) -> Iterator[str]:
         accepted = [parent.content, *(kept.contents.get(role) for kept in record.kept)]
         if parent.folder not in sound:
             yield f"{record.folder}: made from {parent.folder}, which is missing or has no sound record"
-        elif sound[parent.folder].content not in accepted and not _part_stands(parent, sound[parent.folder]):
+        elif sound[parent.folder].content not in accepted and not _part_is_unchanged(parent, sound[parent.folder]):
             yield f"{record.folder}: made from {parent.folder}, which has since been made again with other content"
 
 
-def _part_stands(link: Parent, parent: Record) -> bool:
+def _part_is_unchanged(link: Parent, parent: Record) -> bool:
     """Whether the child reads only a part of its parent, and that part is unchanged."""
-    return bool(link.part) and parent.notes.get("digests", {}).get(link.part, link.key) == link.key
+    return bool(link.part) and parent.parts.get(link.part, link.key) == link.key
 
 
 def _recheck_leaks(results: Path, record: Record, cases: pd.DataFrame, found: Audit) -> None:

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from likecase.core.errors import UserError
-from likecase.engine.artefacts.causes import Causes
-from likecase.engine.artefacts.history import Entry, compare_points
+from likecase.engine.artefacts.history import Causes, Entry, compare_points
 from likecase.engine.artefacts.record import Record
 from likecase.provenance.names import choose
 from likecase.records import read_drafts

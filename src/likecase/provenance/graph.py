@@ -1,34 +1,25 @@
-"""A picture of the artefacts behind a table."""
+"""A picture of the artefacts behind a table, in Graphviz's language."""
 
+import shutil
+import subprocess
 from pathlib import Path
 
-import networkx as nx
-from matplotlib.figure import Figure
-
-from likecase.core.files import atomic_write
+from likecase.core.errors import UserError
+from likecase.core.files import write_text
 from likecase.engine.artefacts.record import Record
 
 
 def draw_graph(records: list[Record], path: Path) -> None:
-    """Draws one row for each step away from the raw data. A pinned checkpoint's edge is dashed."""
-    graph = nx.DiGraph()
-    labels = {record.folder: f"{record.rule}\n{record.name}\n{record.fingerprint}" for record in records}
-    graph.add_nodes_from(labels)
-    links = ((parent, record) for record in records for parent in record.parents.values() if parent.folder in labels)
-    graph.add_edges_from((parent.folder, record.folder, {"pinned": parent.pinned}) for parent, record in links)
-    rows = dict(enumerate(reversed([sorted(row) for row in nx.topological_generations(graph)])))
-    figure = Figure(figsize=(max(8, 2.8 * max(map(len, rows.values()))), 1.1 * len(rows)))
-    nx.draw_networkx(
-        graph,
-        nx.multipartite_layout(graph, rows, align="horizontal"),
-        ax=figure.add_axes((0, 0, 1, 1), frameon=False),
-        labels=labels,
-        font_size=6.5,
-        node_size=0,
-        bbox={"boxstyle": "round", "facecolor": "#eef3f8", "edgecolor": "#4a6b8a"},
-        arrows=False,
-        edge_color="#9aa7b3",
-        style=["--" if pinned else "-" for *_, pinned in graph.edges(data="pinned")],
-    )
-    with atomic_write(path) as temporary:
-        figure.savefig(temporary, format=path.suffix[1:], dpi=130)
+    """Writes a .dot file, or has Graphviz draw a picture of it. A pinned checkpoint's edge is dashed."""
+    lines = ["digraph {", "node [shape=box, style=rounded, fontsize=10]"]
+    for record in records:
+        lines.append(rf'"{record.folder}" [label="{record.rule}\n{record.name}\n{record.fingerprint}"]')
+        styles = {parent.folder: "dashed" if parent.pinned else "solid" for parent in record.parents.values()}
+        lines += [f'"{folder}" -> "{record.folder}" [style={style}]' for folder, style in styles.items()]
+    graph = "\n".join([*lines, "}\n"])
+    if path.suffix == ".dot":
+        write_text(path, graph)
+    elif shutil.which("dot"):
+        subprocess.run(["dot", f"-T{path.suffix[1:]}", f"-o{path}"], input=graph, text=True, check=True)
+    else:
+        raise UserError(f"Drawing {path} needs Graphviz's `dot`. Install it, or name a .dot file.")

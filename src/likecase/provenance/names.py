@@ -4,21 +4,17 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from likecase.core.errors import UserError
-from likecase.engine.artefacts.history import Entry, read_history
-from likecase.engine.artefacts.record import Record, all_records
-from likecase.engine.artefacts.upgrade import upgrade
+from likecase.core.wording import first_few
+from likecase.engine.artefacts.history import Entry
+from likecase.engine.artefacts.record import Record
+from likecase.engine.artefacts.upgrade import histories
 
 NAMES_LISTED = 20
 
 
-def read_records(results: Path) -> dict[str, Record]:
-    """Every sound record in today's format, by folder. Those of an earlier release stay on disk as they are."""
-    return upgrade(results, all_records(results), write=False)
-
-
 def history_of(experiment: str, results: Path, records: Mapping[str, Record]) -> list[Entry]:
-    histories = {name: entries for name, entries in read_history(results, records).items() if entries}
-    return histories[choose("experiment", experiment, histories)]
+    known = {name: entries for name, entries in histories(results, records).items() if entries}
+    return known[choose("experiment", experiment, known)]
 
 
 def choose(what: str, name: str, known: Iterable[str]) -> str:
@@ -30,8 +26,7 @@ def choose(what: str, name: str, known: Iterable[str]) -> str:
 
 def listed(names: list[str]) -> str:
     """Joins names for a message, with semicolons where they hold commas, as those of points do."""
-    separator = "; " if any("," in name for name in names) else ", "
-    return separator.join(names[:NAMES_LISTED] + ["..."] * (len(names) > NAMES_LISTED)) or "none"
+    return first_few(names, NAMES_LISTED, "; " if any("," in name for name in names) else ", ") or "none"
 
 
 def choose_entry(entries: list[Entry], number: int) -> Entry:

@@ -10,9 +10,9 @@ from likecase.core.errors import UserError
 from likecase.engine.artefacts.history import HISTORY
 from likecase.engine.artefacts.publish import experiment_of, from_replaced_cases
 from likecase.engine.artefacts.record import Record, artefact_folders, files_in, lineage
+from likecase.engine.artefacts.upgrade import read_records
 from likecase.engine.planning.frozen import Plan
 from likecase.provenance.asks import read_asks
-from likecase.provenance.names import read_records
 
 # The rules whose artefacts are named after their experiment.
 OF_AN_EXPERIMENT = ("collect_systems", "score_systems", "render_page", "gather_points", "gather_sweep", "render_sweep")

@@ -2,17 +2,19 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import pandas as pd
+
+from likecase.cohort.store import read_cases
 from likecase.core.errors import UserError
 from likecase.engine.artefacts.history import points_of, published_experiment
 from likecase.engine.artefacts.reasons import without_sources
 from likecase.engine.artefacts.record import Record, ancestry, records_in, require_record
-from likecase.provenance.names import choose, choose_entry, history_of, listed, read_records
+from likecase.engine.artefacts.upgrade import read_records
+from likecase.provenance.names import choose, choose_entry, history_of, listed
 from likecase.records import read_drafts
-
-if TYPE_CHECKING:
-    import pandas as pd
+from likecase.scoring.tables.files import read_metrics
 
 
 class Table:
@@ -32,9 +34,7 @@ class Table:
             self._top = require_record(results, points[choose("point", point, points)])
 
     @cached_property
-    def rows(self) -> "pd.DataFrame":
-        from likecase.scoring.tables.files import read_metrics
-
+    def rows(self) -> pd.DataFrame:
         return read_metrics(self.results / self._top.folder / "metrics.csv")
 
     @cached_property
@@ -66,8 +66,6 @@ class Table:
         }
 
     def trace_case(self, system: str, protocol: str | None, case_id: str) -> dict[str, Any]:
-        from likecase.cohort.store import read_cases
-
         key = self.key(system, protocol)
         drafts = {draft.case_id: draft for draft in read_drafts(self.results / self.systems.folder / f"{key}.jsonl")}
         draft = drafts[choose("case", case_id, list(drafts))]
@@ -90,7 +88,7 @@ class Table:
         return self.systems.parents[f"system:{key}"].folder
 
 
-def as_cells(rows: "pd.DataFrame") -> list[Any]:
+def as_cells(rows: pd.DataFrame) -> list[Any]:
     """The rows as JSON values, with None for a missing number."""
     return list(rows.astype(object).where(rows.notna(), None).to_dict("records"))
 

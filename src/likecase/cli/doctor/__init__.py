@@ -1,1 +1,30 @@
 """`likecase doctor`: checks the machine, the data and the models before a run."""
+
+from itertools import chain
+from typing import Annotated
+
+import typer
+
+from likecase.cli.doctor.checks import check_config
+from likecase.cli.doctor.gpu import check_this_machine
+from likecase.cli.options import ConfigFiles, Preset
+from likecase.config.load import layered, resolve
+from likecase.core.errors import UserError
+from likecase.engine.snakemake.flags import profile_folder
+
+
+def doctor(
+    preset: Preset = None,
+    configfiles: ConfigFiles = None,
+    profile: Annotated[str | None, typer.Option(help="Check a node in a short job under this SLURM profile.")] = None,
+) -> None:
+    folder = profile_folder(profile) if profile else None
+    if folder and not (folder / "config.yaml").exists():
+        raise UserError(f"{profile} is not a profile. `likecase profile {profile}` writes one.")
+    config = resolve(layered(preset, configfiles or []))
+    lacking = 0
+    for status, subject, detail in chain(check_config(config, folder), [] if folder else check_this_machine()):
+        print(f"{status:5}  {subject}: {detail}", flush=True)
+        lacking += status == "lacks"
+    if lacking:
+        raise UserError(f"{lacking} of the checks failed.")

@@ -2,7 +2,10 @@
 
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+
+from huggingface_hub.constants import HF_HUB_CACHE
 
 from likecase.cli.doctor.cluster import check_cluster, read_profile
 from likecase.cli.doctor.finding import NEXT_LINE, Finding, Verdict
@@ -15,10 +18,11 @@ from likecase.core.errors import UserError
 from likecase.engine.artefacts.record import RESULTS, Record
 from likecase.engine.jobs.gpus import gpus_in
 from likecase.engine.planning.run import Run
-from likecase.engine.planning.sources import UNPACKED
+from likecase.engine.planning.sources import UNPACKED, Sources
 from likecase.engine.progress.cost import Estimator
-from likecase.engine.snakemake.driver import load_stages
+from likecase.engine.snakemake.rules import load_stages
 from likecase.models.preflight import uses_of
+from likecase.scoring.metrics.meteor import find_java
 
 LEAST_FREE_GB = 2
 
@@ -26,11 +30,12 @@ LEAST_FREE_GB = 2
 def check_config(config: Config, profile: Path | None = None) -> Iterator[Finding]:
     """Checks all that a config needs. With a SLURM profile, the last checks run in a short job."""
     rules, clinical_python = read_profile(profile) if profile else {}, ""
-    run = Run(load_stages(), config, real=False, walk=False)
+    stages = {name: replace(stage, gpus=gpus_in(rules.get(name, {}))) for name, stage in load_stages().items()}
+    run = Run(stages, config, Sources(walk=False), on_cluster=bool(profile))
     for name in run.root.datasets:
         yield _check_data(config, name)
     to_download = 0
-    for spec in (run.planner.plan.jobs[folder] for folder in run.jobs_of(["fetch"])):
+    for spec in (run.planner.plan.jobs[folder] for folder in run.planner.jobs_of(["fetch"])):
         if spec.rule == "fetch_model":
             finding, size = _check_model(spec, run)
             to_download += size
@@ -43,16 +48,17 @@ def check_config(config: Config, profile: Path | None = None) -> Iterator[Findin
             yield Finding("ok", "clinical environment", "it is built")
     if any(job.rule == "check_meteor" for job in run.planner.plan.jobs.values()):
         yield _check_java()
-    for name in dict.fromkeys(name for scope in run.root.variants for name in scope.generators):
+    variants = (one for experiment in config.chosen.values() for one in experiment.variants)
+    for name in dict.fromkeys(name for one in variants for name in one.generators):
         if (entry := config.generators[name]).kind == "server":
             status, detail = check_server(entry)
             yield Finding(status, f"generators.{name}", detail)
     # The raw files were not walked, so the plan takes them to be as the last run saw them.
-    estimator = Estimator(run, gpus={rule: gpus_in(resources) for rule, resources in rules.items()})
-    jobs = run.jobs_of(["all"])
+    estimator = Estimator(run)
+    jobs = run.planner.jobs_of(["all"])
     cost = estimator.describe(jobs, by_rule=True)
     yield Finding("note" if cost else "ok", "cost", NEXT_LINE.join(cost) or "all is made")
-    yield from _check_disks(to_download, estimator.disk(estimator.likely(estimator.pending(jobs))))
+    yield from _check_disks(to_download, sum(estimator.job(job)[0].bytes for job in estimator.likely(jobs)))
     if profile:
         yield from check_cluster(rules, clinical_python)
 
@@ -91,8 +97,6 @@ def _check_model(spec: Record, run: Run) -> tuple[Finding, int]:
 
 
 def _check_java() -> Finding:
-    from likecase.scoring.metrics.meteor import find_java
-
     try:
         return Finding("ok", "Java", f"{find_java()}, for METEOR")
     except UserError as error:
@@ -100,8 +104,6 @@ def _check_java() -> Finding:
 
 
 def _check_disks(to_download: int, to_write: float) -> Iterator[Finding]:
-    from huggingface_hub.constants import HF_HUB_CACHE
-
     for path, needed_gb in ((RESULTS.absolute(), LEAST_FREE_GB), (Path(HF_HUB_CACHE), to_download / 1e9)):
         free_gb = shutil.disk_usage(next(folder for folder in (path, *path.parents) if folder.exists())).free / 1e9
         if free_gb < needed_gb:

@@ -7,10 +7,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from huggingface_hub import (
+    HfApi,
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    snapshot_download,
+    try_to_load_from_cache,
+)
+
 from likecase.cli.doctor.finding import Verdict
 from likecase.config.base import Weights
 from likecase.config.servers import ServerGenerator
 from likecase.core.errors import UserError
+from likecase.generation.server.client import Server
 from likecase.models.hub_errors import hub_errors
 from likecase.models.preflight import Use, check_copy, check_files, check_libraries
 from likecase.models.weights import locate
@@ -39,8 +49,6 @@ def check_model(weights: Weights, uses: Sequence[Use], fetched: bool) -> tuple[V
 
 def check_server(entry: ServerGenerator) -> tuple[Verdict, str]:
     """Whether it answers now, and lists the model. No prompt is sent."""
-    from likecase.generation.server.client import Server
-
     try:
         with closing(Server(entry.model_copy(update={"wait_seconds": 0, "timeout_seconds": 10}))) as server:
             server.require_model(entry.model)
@@ -51,8 +59,6 @@ def check_server(entry: ServerGenerator) -> tuple[Verdict, str]:
 
 
 def _cached(weights: Weights) -> Path | None:
-    from huggingface_hub import snapshot_download
-
     place: dict[str, Any] = {"revision": weights.revision, "repo_type": weights.repo_type}
     try:
         with hub_errors(weights):
@@ -63,8 +69,6 @@ def _cached(weights: Weights) -> Path | None:
 
 def _look_on_hub(weights: Weights, folder: Path) -> tuple[list[str], int]:
     """The files that `files` allows, and the size of those not in the cache. Any config is left in `folder`."""
-    from huggingface_hub import HfApi, get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
-
     place: dict[str, Any] = {"revision": weights.revision, "repo_type": weights.repo_type}
     with hub_errors(weights):
         files = HfApi().list_repo_files(weights.source, **place)

@@ -14,15 +14,18 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from likecase.core.files import read_json
 from likecase.core.hashing import digest
 from likecase.core.home import HOME, PACKAGE
+from likecase.engine.artefacts.models import values_of
 from likecase.engine.artefacts.syntax import ON_IMPORT, Module, canonical, dotted
 
 SCRIPTS = "bundled/workflow/scripts"
-# No result depends on these.
+# No result depends on these, so an edit there outdates nothing.
 NOT_COMPUTED_WITH = (
     "engine/",
     "core/home.py",
+    "core/wording.py",
     "core/locks.py",
     "core/progress.py",
     "models/download.py",
@@ -34,6 +37,13 @@ INPUTS = "engine/jobs/inputs.py:Inputs"
 COMPUTED_WITH = (INPUTS, "engine/jobs/prompt_inputs.py")
 CPU_KERNELS = "models/onednn.py"
 EVERYTHING = "*"
+
+
+def starts_of(script: str, settings: Any) -> tuple[str, ...]:
+    """Where a job's code starts: its script, what hands it its inputs, and any function of ours in its settings."""
+    ours = sorted(name.split(":") for name in values_of("function", settings) if ".py:" not in name)
+    named = (f"{module.partition('.')[2].replace('.', '/')}.py:{name}" for module, name in ours)
+    return f"{SCRIPTS}/{script}.py:main", INPUTS, *named
 
 
 class Hashed(NamedTuple):
@@ -61,7 +71,16 @@ class Code:
         }
         self.hashed, self._module = cache(self._hash), cache(self._parse)
         self.definitions: dict[str, tuple[str, list[str]]] = {}
-        """Those read so far. They depend on `identity` alone, so a run stores them for the next."""
+        """The hash and the references of each definition that has been read so far."""
+
+    def memo(self, results: Path) -> Path:
+        """Where a run stores `definitions` for the next one. They depend on `identity` alone."""
+        return results / "cache/code" / f"{self.identity}.json"
+
+    def recall(self, results: Path) -> int:
+        """Takes over the definitions that an earlier run stored, and returns how many are known."""
+        self.definitions |= read_json(self.memo(results)) if self.memo(results).exists() else {}
+        return len(self.definitions)
 
     @cached_property
     def identity(self) -> str:
@@ -99,7 +118,7 @@ class Code:
                 reached[name] = self.definitions[name][1]
                 waiting += [*reached[name], f"{name.partition(':')[0]}:{ON_IMPORT}"]
         hashes = {name: value for name in sorted(reached) if (value := self.definitions[name][0])}
-        # With its links, so that taking `load` from another file shows even where both are reached.
+        # Each hash goes with those that it refers to, so that a call shows which of two `load`s it means.
         linked = sorted(
             [value, *(hashes[n] for n in reached[name] if n in hashes and ON_IMPORT not in n)]
             for name, value in hashes.items()

@@ -4,23 +4,24 @@ An entry holds the table's numbers and its reasons but no text, so it can outliv
 """
 
 import csv
-import shutil
 from collections import defaultdict
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from likecase.core.errors import UserError
-from likecase.core.files import atomic_write
-from likecase.engine.artefacts.causes import Causes, find_causes
-from likecase.engine.artefacts.reasons import changed_settings
+from likecase.core.files import write_text
+from likecase.engine.artefacts.models import values_of
+from likecase.engine.artefacts.reasons import changed_settings, code_changes
 from likecase.engine.artefacts.record import Record
 
 HISTORY = "runs/history"
-PRUNED = "the table before it was pruned, so what changed is not known"
+Causes = dict[str, list[str]]
+"""For each difference in settings, data or code, the jobs that it entered."""
+# Which of these roles there are follows from a setting, which is named instead, or changes no result.
+UNNAMED_ROLES = ("system:", "shard:")
 
 
 class Number(NamedTuple):
@@ -54,48 +55,27 @@ class Entry(BaseModel):
 
 
 def points_of(table: Record) -> dict[str, str]:
+    """The folder of each point's scores, by the point's name."""
     swept = {role.removeprefix("scores:"): p.folder for role, p in table.parents.items() if role.startswith("scores:")}
     return swept or {"": table.folder}
 
 
 def published_experiment(publication: Record) -> str:
-    """The experiment whose table it put at the fixed path, or ""."""
+    """The experiment whose table this job copied to its fixed path, or "" for any other job."""
     to = publication.settings.get("to", "")
     return str(to).removeprefix("metrics/") if f"{to}.csv" in publication.published else ""
 
 
-def read_history(results: Path, records: Mapping[str, Record]) -> dict[str, list[Entry]]:
-    """Each experiment's entries, oldest first. Before any run has kept them, they come from the tables' records."""
-    if (results / HISTORY).exists():
-        return {folder.name: _entries_in(folder) for folder in sorted((results / HISTORY).glob("*/"))}
-    dated = [(r.started, r.name, r.folder) for r in records.values() if r.rule == "score_systems"]
-    shown = ((record, published_experiment(record)) for record in records.values())
-    dated += [(record.started, name, record.parents["source"].folder) for record, name in shown if name]
-    history: dict[str, list[Entry]] = defaultdict(list)
-    for when, experiment, folder in sorted(dated):
-        # A damaged table is for the audit to report.
-        with suppress(OSError, LookupError, ValueError):
-            if entry := _next_entry(results, records, history[experiment], folder, when):
-                history[experiment].append(entry)
-    return dict(history)
-
-
-def start_history(results: Path, records: Mapping[str, Record]) -> None:
-    """Keeps the entries of an earlier release's tables, once. The caller holds the lock of the results folder."""
-    if not (results / HISTORY).exists():
-        shutil.rmtree(temporary := results / "runs/.history.part", ignore_errors=True)
-        temporary.mkdir(parents=True)
-        for experiment, entries in read_history(results, records).items():
-            for entry in entries:
-                _write(temporary / experiment, entry)
-        temporary.rename(results / HISTORY)
+def read_history(results: Path) -> dict[str, list[Entry]]:
+    """Each experiment's entries, oldest first."""
+    return {folder.name: _entries_in(folder) for folder in sorted((results / HISTORY).glob("*/"))}
 
 
 def add_entry(results: Path, records: Mapping[str, Record], publication: Record) -> None:
     folder = results / HISTORY / published_experiment(publication)
     table, last = publication.parents["source"].folder, _entries_in(folder, only_last=True)
-    if entry := _next_entry(results, records, last, table, publication.started):
-        _write(folder, entry)
+    if entry := next_entry(results, records, last, table, publication.started):
+        write_entry(folder, entry)
 
 
 def compare_points(records: Mapping[str, Record], old: dict[str, str], new: dict[str, str]) -> Causes:
@@ -103,15 +83,16 @@ def compare_points(records: Mapping[str, Record], old: dict[str, str], new: dict
     return {why: list[str]() for why in swept} | find_causes(records, [(old[p], new[p]) for p in new if p in old])
 
 
-def _next_entry(
+def next_entry(
     results: Path, records: Mapping[str, Record], before: list[Entry], folder: str, when: str
 ) -> Entry | None:
+    """The entry for the table in `folder`, unless that is the table of the last entry."""
     table, last = records[folder], next(reversed(before), None)
     if last and (last.table, last.content) == (folder, table.content):
         return None
     points, reasons = points_of(table), Causes()
     if last and last.table not in records:
-        reasons = {PRUNED: []}
+        reasons = {"the table before it was pruned, so what changed is not known": []}
     elif last:
         reasons = compare_points(records, last.points, points) or find_causes(records, [(last.table, folder)])
     return Entry(
@@ -146,6 +127,48 @@ def _entries_in(folder: Path, *, only_last: bool = False) -> list[Entry]:
     return entries
 
 
-def _write(folder: Path, entry: Entry) -> None:
-    with atomic_write(folder / f"{entry.number:06}.json") as temporary:
-        temporary.write_text(entry.model_dump_json(), encoding="utf-8")
+def write_entry(folder: Path, entry: Entry) -> None:
+    write_text(folder / f"{entry.number:06}.json", entry.model_dump_json())
+
+
+def find_causes(records: Mapping[str, Record], pairs: list[tuple[str, str]]) -> Causes:
+    """Walks the lineages of pairs of an earlier and a later artefact, and names each difference where it enters."""
+    causes: dict[str, dict[str, None]] = defaultdict(dict)
+    waiting, seen = list(pairs), set()
+    for pair in waiting:
+        if pair in seen or pair[0] == pair[1]:
+            continue
+        seen.add(pair)
+        if not all(folder in records for folder in pair):
+            causes["an input changed, and its record is gone"][pair[1]] = None
+            continue
+        old, new = records[pair[0]], records[pair[1]]
+        for why in _own_differences(old, new):
+            causes[why][f"{new.rule} {new.name}"] = None
+        for role, link in new.parents.items():
+            before = old.parents.get(role)
+            # The rest of a cohort, or where a model lies, is nothing to the job.
+            if before and not (link.part and link.key == before.key):
+                waiting.append((before.folder, link.folder))
+    return {why: list(jobs) for why, jobs in causes.items()}
+
+
+def _own_differences(old: Record, new: Record) -> Iterator[str]:
+    if old.rule != new.rule:
+        yield f"{new.rule} takes the place of {old.rule}"
+    settings = list(changed_settings(old.settings, new.settings))
+    yield from settings
+    # Another kind of model reaches other code, although none was edited.
+    if old.rule == new.rule and all(
+        values_of(key, old.settings) == values_of(key, new.settings) for key in ("kind", "function")
+    ):
+        yield from code_changes(old, new)
+    for role in sorted(old.parents.keys() | new.parents.keys()):
+        before, after, name = old.parents.get(role), new.parents.get(role), role.partition(":")[0]
+        if not (before and after):
+            if not settings and not role.startswith(UNNAMED_ROLES):
+                yield f"the input `{name}` was {'added' if after else 'dropped'}"
+        elif before.folder != after.folder and (before.pinned or after.pinned):
+            yield f"pinned: {before.folder if before.pinned else 'none'} -> {after.folder if after.pinned else 'none'}"
+        elif before.folder == after.folder and not after.part and before.content != after.content:
+            yield f"{after.folder} was made again, and came out different"

@@ -13,11 +13,16 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from likecase.core.home import HOME
 
 PACKAGES = (
     *("likecase", "snakemake", "torch", "torchvision", "transformers", "tokenizers", "peft", "accelerate", "timm"),
     *("open-clip-torch", "sentence-transformers", "faiss-gpu", "faiss-cpu", "numpy", "scipy", "pandas", "pyarrow"),
-    *("h5py", "scikit-learn", "simplemma", "pycocoevalcap", "pillow", "pydicom", "f1chexbert", "radgraph"),
+    *("h5py", "scikit-learn", "simplemma", "pycocoevalcap", "pillow", "pydicom"),
 )
 # For an imported name, the distributions that shape what it computes. Any other name is a distribution of its own.
 SHAPED_BY = {
@@ -31,22 +36,13 @@ SHAPED_BY = {
 }
 # These store, fetch or check values without changing them.
 PLUMBING = {
-    "filelock",
-    "h5py",
-    "huggingface_hub",
-    "openai",
-    "pooch",
-    "psutil",
-    "pyarrow",
-    "pydantic",
-    "rich",
-    "safetensors",
-    "uv",
-    "yaml",
+    *("filelock", "h5py", "huggingface_hub", "openai", "pooch", "psutil", "pyarrow", "pydantic", "rich"),
+    *("safetensors", "uv", "yaml"),
 }
 
 
 def shaping_libraries(imported: Iterable[str]) -> list[str]:
+    """The distributions whose version can change what code with these imports computes."""
     names = set(imported) - PLUMBING - sys.stdlib_module_names
     return sorted({library for name in names for library in SHAPED_BY.get(name, [name])})
 
@@ -54,6 +50,16 @@ def shaping_libraries(imported: Iterable[str]) -> list[str]:
 def installed(libraries: Iterable[str]) -> dict[str, str]:
     """The version of each that is installed."""
     return {name: found.version for name in libraries for found in list(metadata.distributions(name=name))[:1]}
+
+
+def pinned(libraries: Iterable[str]) -> dict[str, str]:
+    """The version of each in the environment that `--sdm conda` builds for the jobs."""
+    *conda, pip = yaml.safe_load((HOME / "envs/main.yaml").read_bytes())["dependencies"]
+    python = next(package for package in conda if package.startswith("python=")).removeprefix("python=")
+    there = {"python_version": python, "python_full_version": f"{python}.0"}
+    pins = [pin for pin in map(Requirement, pip["pip"]) if not pin.marker or pin.marker.evaluate(there)]
+    versions = {canonicalize_name(pin.name): str(pin.specifier).removeprefix("==") for pin in pins}
+    return {name: versions[key] for name in libraries if (key := canonicalize_name(name)) in versions}
 
 
 def has_gpu() -> bool:
@@ -80,7 +86,7 @@ def describe_machine(threads: int) -> dict[str, Any]:
 
 
 def _gpus() -> list[str]:
-    """No error may escape: the job's work is done by now, and would be thrown away."""
+    """The GPUs that the job saw. No error may escape: its work is done by now, and would be thrown away."""
     if torch := sys.modules.get("torch"):
         with suppress(Exception):
             return [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]

@@ -12,7 +12,7 @@ from likecase.engine.artefacts.record import RESULTS, Record, files_in, lineage,
 
 
 def publish(source: Path, job: Record) -> list[str]:
-    """Copies into the folder `to`, but a metric table beside it, under its name. Returns the paths."""
+    """Copies an artefact into the folder `to`, and returns the paths. A metric table goes beside it, as `TO.csv`."""
     to = job.settings["to"]
     places = {n: f"{to}{Path(n).suffix}" if n.startswith("metrics.") else f"{to}/{n}" for n in files_in(source)}
     # Earlier records go first, so that a kill never leaves one vouching for files that were since replaced.
@@ -51,15 +51,15 @@ def raw_source(entry: Mapping[str, Any]) -> dict[str, Any]:
 
 def from_replaced_cases(records: Mapping[str, Record], current: Collection[Record]) -> set[str]:
     """The artefacts made from a data set whose raw files have since given other cases, as `current` cohorts show."""
-    cohorts = [record for record in current if "digests" in record.notes]
+    cohorts = [record for record in current if record.parts]
     replaced = {
         old.folder
         for old in records.values()
         for new in cohorts
-        if "digests" in old.notes
+        if old.parts
         and raw_source(old.settings["dataset"]) == raw_source(new.settings["dataset"])
         and old.settings["raw_files"] != new.settings["raw_files"]
-        and old.notes["digests"]["all"] != new.notes["digests"]["all"]
+        and old.parts["all"] != new.parts["all"]
     }
     others = records.keys() - {record.folder for record in current}
     return {folder for folder in others if replaced and not replaced.isdisjoint(lineage(records, [folder]))}

@@ -1,4 +1,4 @@
-"""Says how a planned job differs from what was made before: whether that still stands, and if not, why."""
+"""Says how a planned job differs from what was made before: whether that is up to date, and if not, why."""
 
 import json
 from collections.abc import Callable, Container, Iterable, Iterator
@@ -6,44 +6,60 @@ from pathlib import Path
 from typing import Any
 
 from likecase.core.hashing import digest
+from likecase.core.wording import first_few
 from likecase.engine.artefacts.code import CPU_KERNELS
 from likecase.engine.artefacts.record import Kept, Record
 
-FILES_NAMED = 3
 LONGEST_VALUE, LEAD_IN = 60, 15
 IN_WORDS = {"raw_files": "the raw files changed", "hashes": "its files changed"}
 NEW = ["not made yet"]
 
 
-def stands(old: Record, job: Record) -> bool:
-    """Whether an artefact of the job's recipe serves for it. A parent that is not made yet counts as unchanged."""
-    return not any(changes(old, job)) or any(not any(changes(kept, job)) for kept in old.kept)
+def is_up_to_date(old: Record, job: Record) -> bool:
+    """Whether the artefact was made, or kept, with the job's code and inputs. An unmade parent counts as unchanged."""
+    return any(not any(changes(state, job)) for state in _states(old))
+
+
+def has_same_inputs(old: Record, job: Record) -> bool:
+    """Whether no parent is known to have come out different. A parent without files can only be told by its recipe."""
+    if any(job.parents[role].key != old.parents[role].key for role, c in old.contents.items() if c == digest({})):
+        return False
+    return any(not any(_input_changes(state, job)) for state in _states(old))
+
+
+def _states(old: Record) -> list[Record | Kept]:
+    """The artefact as it was made, and as it was accepted by each `--stale keep`."""
+    return [old, *old.kept]
 
 
 def changes(old: Record | Kept, job: Record) -> Iterator[str]:
-    """What differs between an artefact and a job of the same recipe."""
+    """What differs between an artefact and a job with the same settings."""
     yield from code_changes(old, job)
-    for role, content in job.contents.items() if old.code_digest or not job.code_digest else ():
+    yield from _input_changes(old, job)
+
+
+def _input_changes(old: Record | Kept, job: Record) -> Iterator[str]:
+    for role, content in job.contents.items():
         if content and old.contents.get(role) != content:
             yield f"its {role.partition(':')[0]} input came out different"
 
 
 def code_changes(old: Record | Kept, job: Record) -> Iterator[str]:
-    """How the code, libraries and precision of a job, planned or done, differ from an artefact's."""
+    """How the code, libraries, opened files and precision of a job, planned or done, differ from an artefact's."""
     before = getattr(old, "code", {})
-    # Format 1 has a hash for each file, but no digest of them all.
-    if not old.code_digest and job.code_digest:
-        yield "made by an earlier release"
-        return
-    if old.code_digest != job.code_digest or (not job.code_digest and job.started and before != job.code):
+    if old.code_digest != job.code_digest:
         edited = [name.removeprefix("bundled/") for name in before | job.code if before.get(name) != job.code.get(name)]
+        if getattr(old, "release", job.release) < job.release:
+            yield "made by an earlier release"
+            return
         if edited == [CPU_KERNELS] and (CPU_KERNELS in before) != (CPU_KERNELS in job.code):
             yield "device: CPU -> GPU" if CPU_KERNELS in before else "device: GPU -> CPU"
         else:
-            yield f"code changed in {_some(edited) or 'what it imports'}"
+            yield f"code changed in {first_few(edited) or 'what it imports'}"
     for name in old.libraries | job.libraries:
         if old.libraries.get(name) != job.libraries.get(name):
             yield f"{name}: {old.libraries.get(name, 'unused')} -> {job.libraries.get(name, 'unused')}"
+    yield from (f"{file} changed" for file, hashed in old.opened.items() if job.opened.get(file, hashed) != hashed)
     # Only a job can tell whether its GPU has a reduced precision, so having asked for the same one is enough.
     used = getattr(old, "precision_used", old.precision)
     if job.started:
@@ -53,16 +69,16 @@ def code_changes(old: Record | Kept, job: Record) -> Iterator[str]:
 
 
 def explain(
-    pending: Iterable[Record], earlier: Iterable[Record], forced: Container[str], may_stand: Container[str]
+    pending: Iterable[Record], earlier: Iterable[Record], forced: Container[str], may_be_reused: Container[str]
 ) -> list[str]:
-    """One line for each job, from its nearest earlier artefact. Jobs that only publish are left out."""
+    """Says in one line why each job runs, by comparing it with its nearest earlier artefact. Copying needs no line."""
     newest_first = sorted(earlier, key=lambda record: record.started, reverse=True)
     reasons: dict[str, list[str]] = {}
     lines = []
     for job in pending:
         same_recipe = [old for old in newest_first if old.recipe == job.recipe]
         same_name = [old for old in newest_first if (old.rule, old.name) == (job.rule, job.name)]
-        if job.folder in may_stand:
+        if job.folder in may_be_reused:
             reasons[job.folder], unchanged = [], "only if an input comes out different"
         else:
             found = [list(dict.fromkeys(_differences(old, job, reasons))) for old in same_recipe or same_name]
@@ -74,7 +90,7 @@ def explain(
 
 
 def _differences(old: Record, job: Record, reasons: dict[str, list[str]]) -> Iterator[str]:
-    if old.recipe == job.recipe or (job.code_digest and not old.code_digest):
+    if old.recipe == job.recipe:
         yield from changes(old, job)
         return
     yield from changed_settings(old.settings, job.settings)
@@ -125,7 +141,7 @@ def _changed(old: Any, new: Any, key: str) -> Iterator[str]:
             yield from _changed(old.get(inner), new.get(inner), f"{key}.{inner}".lstrip("."))
     elif _are_names(old) and _are_names(new) and set(old) != set(new):
         sides = (("added", [n for n in new if n not in old]), ("removed", [n for n in old if n not in new]))
-        yield f"{key}: {', '.join(f'{word} {_some(names)}' for word, names in sides if names)}"
+        yield f"{key}: {', '.join(f'{word} {first_few(map(_as_text, names))}' for word, names in sides if names)}"
     else:
         texts = _as_text(old), _as_text(new)
         alike = next((n for n, (a, b) in enumerate(zip(*texts, strict=False)) if a != b), min(map(len, texts)))
@@ -146,13 +162,8 @@ def _are_names(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - FILES_NAMED} more" if len(names) > FILES_NAMED else ""
-    return ", ".join(_excerpt(_as_text(name), 0) for name in names[:FILES_NAMED]) + more
-
-
 def _as_text(value: Any) -> str:
-    """On one line."""
+    """A setting's value on one line, with each plug-in as its function's name."""
     value = _with_plugins(value, lambda plugin: plugin["function"])
     return value if isinstance(value, str) and value.isprintable() and value else json.dumps(value, ensure_ascii=False)
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import stat
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,7 +15,7 @@ from likecase.core.hashing import digest, hash_file
 
 RESULTS = Path("results")
 RECORD = "provenance.json"
-RECORD_FORMAT = 2
+RECORD_FORMAT = 3
 NOT_CONTENT = (RECORD, "done")
 """Format 1 put an empty file `done` beside each record."""
 FINGERPRINT = r"[0-9a-f]{12}(?:\.\d+of\d+)?"
@@ -55,24 +54,30 @@ class Kept(BaseModel):
     libraries: dict[str, str]
     precision: str
     contents: dict[str, str]
+    opened: dict[str, str] = {}
 
 
 class Record(BaseModel):
     """A planned job fills the fields down to `context`. The launcher adds the rest."""
 
     format_version: int = RECORD_FORMAT
+    release: int = RECORD_FORMAT
+    """The format of the release that made the artefact. A migration leaves it as it is."""
     rule: str
     name: str
-    folder: str
-    fingerprint: str
+    folder: str = ""
+    fingerprint: str = ""
     """A digest of the recipe, the code and the parents' fingerprints."""
     recipe: str = ""
     """A digest of the settings and the data that it reads, through all its parents."""
     settings: dict[str, Any]
     parents: dict[str, Parent]
     code: dict[str, str] = {}
+    """A hash of the part of each source file that the job's script reaches."""
     code_digest: str = ""
     libraries: dict[str, str] = {}
+    opened: dict[str, str] = {}
+    """The hash of each file that a user's function opened."""
     precision: str = ""
     """What its models were expected to compute in. `precision_used` is what they did compute in."""
     context: dict[str, Any] = {}
@@ -97,12 +102,28 @@ class Record(BaseModel):
         return int(self.context.get("shards", 1))
 
     @property
+    def task(self) -> str:
+        """A digest like the recipe that leaves out how the parents were made, and so is shared by more jobs."""
+        by_role = {role: p if p.part else p.model_copy(update={"key": ""}) for role, p in self.parents.items()}
+        return recipe_of(self.rule, self.settings, by_role)
+
+    @property
+    def is_cohort(self) -> bool:
+        return self.rule == "build_cohort"
+
+    @property
+    def parts(self) -> dict[str, str]:
+        """For a cohort that has been built, the digest of each part that a stage can ask for."""
+        return dict(self.notes.get("digests", {}))
+
+    @property
     def contents(self) -> dict[str, str]:
         """The content of each parent that it reads whole, by role."""
         return {role: parent.content for role, parent in self.parents.items() if not parent.part}
 
     @property
     def content(self) -> str:
+        """A digest of its files. An artefact "comes out the same" if this does."""
         return digest({name: file.sha256 for name, file in self.files.items()})
 
     @property
@@ -111,7 +132,7 @@ class Record(BaseModel):
         return [*((f"{self.folder}/{name}", file) for name, file in self.files.items()), *self.published.items()]
 
     def write(self, folder: Path) -> None:
-        """The seal is a hash of the rest, so that damage to the record itself shows."""
+        """Writes the record with a seal, which is a hash of the rest, so that damage to the record itself shows."""
         fields = self.model_dump(mode="json")
         write_json(folder / RECORD, fields | {"seal": digest(fields)})
 
@@ -126,25 +147,22 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
-def let_group_read() -> None:
-    """Lets the owner's group read the files and enter the folders that this process makes from now on."""
-    os.umask(os.umask(0) & ~(stat.S_IRGRP | stat.S_IXGRP))
-
-
 def artefact_folders(results: Path) -> list[str]:
     """Every artefact on disk. Snakemake makes an empty folder for each job that it starts; those are not artefacts."""
     found = []
-    waiting = [path for path in results.glob("[!.]*/") if path.name not in NOT_ARTEFACTS]
-    for folder in waiting:
-        if not re.search(f"-{FINGERPRINT}$", folder.name):
-            waiting += folder.glob("[!.]*/") if len(folder.relative_to(results).parts) < 3 else []
-        elif any(folder.iterdir()):
-            found.append(folder.relative_to(results).as_posix())
+    # Another job may withdraw a folder meanwhile, and `os.walk` passes over one that has gone.
+    for top, folders, files in os.walk(results, followlinks=True):
+        path = Path(top).relative_to(results)
+        is_artefact = re.search(f"-{FINGERPRINT}$", path.name)
+        if is_artefact and (folders or files):
+            found.append(path.as_posix())
+        deeper = [] if is_artefact or len(path.parts) == 3 else folders
+        folders[:] = [name for name in deeper if name[0] != "." and (path.parts or name not in NOT_ARTEFACTS)]
     return sorted(found)
 
 
 def all_records(results: Path) -> dict[str, Record]:
-    """The sound record of each artefact, by folder."""
+    """The undamaged record of each artefact, by folder."""
     found = ((folder, read_record(results / folder)) for folder in artefact_folders(results))
     return {folder: record for folder, record in found if record and record.folder == folder}
 

@@ -1,16 +1,29 @@
-"""Brings the records of format 1 to format 2, which tells an artefact's recipe from its code.
+"""The one migration: brings what an earlier release stored to today's format, so that no other code knows the old ones.
 
-Only records change. Format 1 hashed code in another way, so each artefact counts as made with other code.
+Format 1 had no recipes, no history, and other files for probes. Format 2 did not say which release made an artefact.
 """
 
+import shutil
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from likecase.cohort.parts import PARTS, part_digests
 from likecase.config.load import built_in_strategy
 from likecase.core.hashing import digest
-from likecase.engine.artefacts.record import RECORD_FORMAT, Parent, Record, recipe_of
+from likecase.engine.artefacts.history import (
+    HISTORY,
+    Entry,
+    next_entry,
+    published_experiment,
+    read_history,
+    write_entry,
+)
+from likecase.engine.artefacts.record import RECORD_FORMAT, Parent, Record, all_records, recipe_of
 
-# For each part of a cohort, the rules that read it.
+# For each part of a cohort, the rules of format 1 that read it.
 READ_BY = {
     "images": ("extract_features", "project_embeddings"),
     "train": ("build_vocabulary", "affirm_vocabulary", "build_index"),
@@ -26,18 +39,51 @@ READ_BY = {
 }
 
 
+def read_records(results: Path, *, write: bool = False) -> dict[str, Record]:
+    """Every undamaged record in today's format, by folder. To `write` them too, hold the lock of the results folder."""
+    records = upgrade(results, all_records(results), write=write)
+    if write and not (results / HISTORY).exists():
+        shutil.rmtree(temporary := results / "runs/.history.part", ignore_errors=True)
+        temporary.mkdir(parents=True)
+        for experiment, entries in histories(results, records).items():
+            for entry in entries:
+                write_entry(temporary / experiment, entry)
+        temporary.rename(results / HISTORY)
+    return records
+
+
+def histories(results: Path, records: Mapping[str, Record]) -> dict[str, list[Entry]]:
+    """Each experiment's entries, oldest first. In a folder of format 1 they are read off the tables' records."""
+    if (results / HISTORY).exists():
+        return read_history(results)
+    dated = [(r.started, r.name, r.folder) for r in records.values() if r.rule == "score_systems"]
+    shown = ((record, published_experiment(record)) for record in records.values())
+    dated += [(record.started, name, record.parents["source"].folder) for record, name in shown if name]
+    history: dict[str, list[Entry]] = defaultdict(list)
+    for when, experiment, folder in sorted(dated):
+        # A damaged table is for the audit to report.
+        with suppress(OSError, LookupError, ValueError):
+            if entry := next_entry(results, records, history[experiment], folder, when):
+                history[experiment].append(entry)
+    return dict(history)
+
+
 def upgrade(results: Path, records: dict[str, Record], *, write: bool) -> dict[str, Record]:
-    """Returns all records in format 2. Each is written whole and parents first, so a killed upgrade goes on."""
+    """Returns these records in today's format. Each is written whole and parents first, so a killed upgrade goes on."""
 
     @cache
     def upgraded(folder: str) -> Record:
-        if (record := records[folder]).format_version == RECORD_FORMAT:
-            return record
-        record = record.model_copy(deep=True, update={"format_version": RECORD_FORMAT})
+        if (old := records[folder]).format_version == RECORD_FORMAT:
+            return old
+        record = old.model_copy(deep=True, update={"format_version": RECORD_FORMAT})
         known = {role: upgraded(p.folder) for role, p in record.parents.items() if p.folder in records}
-        for role, parent in known.items():
-            _rekey(record, role, parent)
-        _restate(record, known, results)
+        # Only format 1 hashed each file of the code but not the whole, and its records stayed so in format 2.
+        record.release = 1 if old.format_version == 1 or (old.code and not old.code_digest) else 2
+        record.code_digest = old.code_digest or digest(old.code)[:16] * bool(old.code)
+        if old.format_version == 1:
+            for role, parent in known.items():
+                _rekey(record, role, parent)
+            _restate(record, known, results)
         if write:
             record.write(results / folder)
         return record
@@ -46,6 +92,7 @@ def upgrade(results: Path, records: dict[str, Record], *, write: bool) -> dict[s
 
 
 def _rekey(record: Record, role: str, parent: Record) -> None:
+    """Says what of a parent enters the recipe, as the planner would."""
     link, settings = record.parents[role], record.settings
     part = next((part for part, rules in READ_BY.items() if record.rule in rules), "")
     if "hashes" in parent.settings:
@@ -53,7 +100,7 @@ def _rekey(record: Record, role: str, parent: Record) -> None:
     elif parent.rule == "build_cohort" and part:
         whole = settings.get("whole") or settings.get("split") == "all"
         link.part = settings["archive_split"] if role == "archive" else "all" if whole else part
-        link.key = parent.notes["digests"].get(link.part, "")
+        link.key = parent.parts.get(link.part, "")
     else:
         link.key = parent.recipe
 
@@ -79,8 +126,7 @@ def _restate(record: Record, parents: dict[str, Record], results: Path) -> None:
 
 
 def _part_digests(cohort: Path) -> dict[str, str]:
-    from likecase.cohort.parts import PARTS, part_digests
-    from likecase.cohort.store import read_cases
+    from likecase.cohort.store import read_cases  # It imports pandas, which `diff` and `status` do without.
 
     try:
         return part_digests(read_cases(cohort))

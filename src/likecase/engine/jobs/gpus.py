@@ -3,7 +3,7 @@
 import json
 import os
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import takewhile
 from typing import Any
@@ -11,10 +11,9 @@ from typing import Any
 from likecase.engine.artefacts.locks import first_free_slot
 from likecase.engine.artefacts.machine import has_gpu
 from likecase.engine.artefacts.record import RESULTS
-from likecase.engine.planning.stages import Stage
 
 GPUS_VARIABLE = "LIKECASE_GPUS"
-"""For each rule whose jobs take one GPU, those that they choose from."""
+"""The environment variable that lists, for each rule whose jobs take one GPU, the GPUs to choose from."""
 
 
 def gpus_in(resources: dict[str, Any]) -> int:
@@ -31,7 +30,7 @@ def gpu_flags(resources: Any) -> list[str]:
 
 
 def visible_gpus() -> list[str]:
-    """As CUDA_VISIBLE_DEVICES names them. `nvidia-smi` numbers them in another order than CUDA, so it gives UUIDs."""
+    """This machine's GPUs. `nvidia-smi` numbers them in another order than CUDA does, so it is asked for UUIDs."""
     if not has_gpu():
         return []
     if chosen := os.environ.get("CUDA_VISIBLE_DEVICES"):
@@ -40,25 +39,6 @@ def visible_gpus() -> list[str]:
         asked = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
         return subprocess.run(asked, capture_output=True, text=True, check=True, timeout=60).stdout.split()
     return []
-
-
-def share_gpus(workflow: Any, stages: Iterable[Stage]) -> dict[str, int]:
-    """Lets as many jobs load a model at once as there are GPUs, or one. Returns the GPUs of rules that take all."""
-    gpus, limits, cores = visible_gpus(), workflow.global_resources, workflow.resource_settings.cores or 1
-    if "accelerator" not in limits:
-        limits["accelerator"] = max(len(gpus), 1)
-    slots, taking_all, taking_one = limits["accelerator"].value, {}, {}
-    for stage in (stage for stage in stages if stage.loads_model and len(gpus) > 1):
-        resources = workflow.get_rule(stage.rule).resources
-        if any(entry.startswith("ranks=") for entry in stage.context):
-            resources["accelerator"], taking_all[stage.rule] = slots, len(gpus)
-        else:
-            taking_one[stage.script] = gpus
-            # A job that took all the cores would leave the other GPUs idle.
-            if stage.rule not in workflow.resource_settings.overwrite_threads:
-                resources["_cores"] = resources["_cores"].constrain(max(cores // slots, 1))
-    os.environ[GPUS_VARIABLE] = json.dumps(taking_one)
-    return taking_all
 
 
 @contextmanager

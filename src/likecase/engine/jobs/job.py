@@ -16,6 +16,7 @@ from likecase.engine.jobs.inputs import Inputs
 
 @cache
 def script(rule: str) -> dict[str, Any]:
+    """The names that a rule's script defines, such as `main`."""
     return run_path(str(HOME / "workflow/scripts" / f"{rule}.py"))
 
 
@@ -27,7 +28,7 @@ class Job(Inputs):
     threads: int = 1
     results: Path = RESULTS
     notes: dict[str, Any] = field(default_factory=dict)
-    """Goes into the provenance record."""
+    """What the script found out, which goes into the provenance record."""
     published: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -37,7 +38,7 @@ class Job(Inputs):
 
     @property
     def scratch(self) -> Path:
-        """Outlives a killed job, and belongs to this fingerprint alone."""
+        """A folder for work to resume from. It outlives a killed job, and belongs to this fingerprint alone."""
         folder = self.results / "scratch" / self.record.folder
         folder.mkdir(parents=True, exist_ok=True)
         return folder

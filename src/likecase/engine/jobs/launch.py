@@ -1,8 +1,6 @@
 """`python -m likecase.engine.jobs.launch SCRIPT THREADS OUTPUT...` runs the frozen plan's job for these outputs."""
 
-import atexit
 import errno
-import gc
 import logging
 import os
 import shutil
@@ -11,41 +9,21 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from likecase.core.errors import UserError
-from likecase.core.files import atomic_write, read_json, sync, write_json
+from likecase.core.environment import set_environment
+from likecase.core.errors import ERROR_PREFIX, UserError
+from likecase.core.files import let_group_read, read_json, sync, write_json, write_text
 from likecase.core.hashing import digest
 from likecase.engine.artefacts.history import add_entry, published_experiment
 from likecase.engine.artefacts.locks import holding
 from likecase.engine.artefacts.machine import describe_machine, installed, peak_memory_mb
-from likecase.engine.artefacts.models import MODELS, values_of
-from likecase.engine.artefacts.reasons import stands
-from likecase.engine.artefacts.record import (
-    RECORD,
-    RESULTS,
-    File,
-    Record,
-    all_records,
-    files_in,
-    finished,
-    let_group_read,
-    now,
-)
+from likecase.engine.artefacts.models import MODELS
+from likecase.engine.artefacts.reasons import is_up_to_date
+from likecase.engine.artefacts.record import RECORD, RESULTS, File, Record, all_records, files_in, finished, now
 from likecase.engine.jobs.gpus import own_gpu
 from likecase.engine.jobs.job import Job, script
 from likecase.engine.planning.frozen import RUN_VARIABLE, Plan, frozen_plan
 
 log = logging.getLogger("likecase")
-ERROR_PREFIX = "Error: "
-FULL_COLLECTION_EVERY = 300
-ENVIRONMENT = {
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    # By default OpenMP threads spin while they wait, which slows a job tenfold when others share its cores.
-    "GOMP_SPINCOUNT": "3000",
-    # So do those of NumPy's and SciPy's OpenBLAS. They now sleep after 2 ** 16 cycles.
-    "OPENBLAS_THREAD_TIMEOUT": "16",
-    # On an H100 torch prefers cuDNN's attention, which plans anew for each length of text, at about 0.4 s each.
-    "TORCH_CUDNN_SDPA_DEPRIORITIZED": "1",
-}
 # Off a terminal, the hub counts a download's bytes only for this position.
 BARS_IN_A_LOG = {"TQDM_POSITION": "-1", "TQDM_MININTERVAL": "2"}
 
@@ -67,7 +45,7 @@ def is_made(plan: Plan, folder: str) -> bool:
         job = _with_contents(plan.jobs[folder])
     except UserError:
         return False
-    return old.started >= plan.started or (folder not in plan.forced and stands(old, job))
+    return old.started >= plan.started or (folder not in plan.forced and is_up_to_date(old, job))
 
 
 def _with_contents(planned: Record) -> Record:
@@ -77,6 +55,7 @@ def _with_contents(planned: Record) -> Record:
 
 
 def _make(record: Record, threads: int, outputs: Iterable[str]) -> None:
+    """Runs the script in a hidden folder, adds the record, and only then renames the folder into place."""
     final = RESULTS / record.folder
     job = Job(record, final.with_name(f".{final.name}.part"), threads)
     old = final.with_name(f".{final.name}.old.part")
@@ -132,15 +111,14 @@ def _content_of(folder: str) -> str:
 
 
 def _for_the_log(error: UserError) -> str:
-    """Keeps ids out of the message, which also reaches Snakemake's and SLURM's logs, and says where they are."""
+    """Keeps patients' data out of the message, which also reaches other logs, and says where the whole of it is."""
     message, whole = str(error), RESULTS / "scratch/refusals" / f"{digest(str(error))[:12]}.txt"
     if not error.private:
         return message
-    with atomic_write(whole) as temporary:
-        temporary.write_text(f"{message}\n", encoding="utf-8")
+    write_text(whole, f"{message}\n")
     for part in error.private:
         message = message.replace(part, "...")
-    return f"{message}\n{whole} names the cases."
+    return f"{message}\n{whole} has the whole message."
 
 
 class _Stamped(logging.Formatter):
@@ -157,36 +135,9 @@ def show_log() -> None:
     log.setLevel(logging.INFO)
 
 
-def set_environment(progress_bars: bool = False) -> None:
-    """Sets the environment that jobs run under. Call it before NumPy, torch or the hub is imported."""
-    for name, value in (ENVIRONMENT | (BARS_IN_A_LOG if progress_bars and not sys.stderr.isatty() else {})).items():
-        os.environ.setdefault(name, value)
-    if not progress_bars:
-        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-
-
-def collect_less() -> None:
-    """Importing torch and transformers makes a million lasting objects, which each full collection would walk again."""
-    young, middle, _ = gc.get_threshold()
-    gc.set_threshold(young, middle, FULL_COLLECTION_EVERY)
-
-
-def exit_at_once(jobs: Iterable[Record]) -> None:
-    """Ends the process without taking its objects apart one by one, which takes over a second after torch.
-
-    It returns if one of the jobs that ran here has a plug-in, which may count on Python to close its files.
-    """
-    if any(values_of("function", job.settings) for job in jobs):
-        return
-    atexit._run_exitfuncs()
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(0)
-
-
 def main() -> None:
-    collect_less()
-    set_environment(progress_bars=sys.argv[3].startswith(f"{RESULTS}/{MODELS}"))
+    is_download = sys.argv[3].startswith(f"{RESULTS}/{MODELS}")
+    set_environment(**BARS_IN_A_LOG if is_download else {"HF_HUB_DISABLE_PROGRESS_BARS": "1"})
     show_log()
     try:
         plan = frozen_plan() if RUN_VARIABLE in os.environ else Plan()
@@ -194,7 +145,6 @@ def main() -> None:
             let_group_read()
         if folder := plan.folder_of_output().get(sys.argv[3]):
             launch(plan, folder, int(sys.argv[2]))
-            exit_at_once([plan.jobs[folder]])
         # With nothing planned, Snakemake may still start a finished job for a rerun trigger of its own.
         elif not Path(sys.argv[3]).exists():
             raise UserError(f"This config does not ask for {sys.argv[3]}.")

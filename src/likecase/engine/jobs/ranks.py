@@ -13,7 +13,7 @@ from pathlib import Path
 from likecase.core.errors import UserError
 from likecase.core.files import read_json, write_json
 from likecase.engine.jobs.job import Job, script
-from likecase.engine.jobs.launch import collect_less, show_log
+from likecase.engine.jobs.launch import show_log
 from likecase.engine.planning.frozen import frozen_plan
 from likecase.models.devices import count_gpus
 from likecase.training.ranks import Rank, joined, this_rank
@@ -25,7 +25,7 @@ SECONDS_TO_SAVE = 120
 
 
 def training_options(job: Job) -> Options:
-    """From the rule's context, which holds the `compute` keys."""
+    """How a training divides its work, from the `compute` keys in the rule's context."""
     return Options(job.context["micro_batch"], job.context["save_seconds"], job.threads)
 
 
@@ -102,7 +102,6 @@ def _follow_launcher() -> None:
 
 
 if __name__ == "__main__":
-    collect_less()
     show_log()
     rank_job = Job(frozen_plan().jobs[sys.argv[1]], Path(sys.argv[2]), int(sys.argv[3]))
     as_rank(lambda: script(rank_job.record.rule)["main"](rank_job))

@@ -14,19 +14,19 @@ from likecase.engine.artefacts.record import RESULTS
 FOLDER = RESULTS / "runs/configs"
 
 
-def remember_config(preset: str | None, files: Sequence[Path], config: Config) -> None:
-    """Files that do not give `config`'s experiments by themselves, such as a larger workflow's, are passed over."""
+def remember_config(preset: str | None, files: Sequence[Path]) -> None:
+    """Notes these files, unless they are no valid config by themselves, as those of a larger workflow are not."""
     source = [preset, [str(file).removeprefix(f"{Path.cwd()}/") for file in files]]
     note = FOLDER / f"{digest(source)[:12]}.json"
     if note.exists() or not RESULTS.exists() or any(".snakemake" in file.parts for file in files):
         return
     with suppress(UserError):
-        if resolve(layered(preset, files)).experiments.keys() == config.experiments.keys():
-            write_json(note, source)
+        resolve(layered(preset, files))
+        write_json(note, source)
 
 
 def known_configs(*, all_of_them: bool) -> Iterator[Config]:
-    """Each as it reads today, with ./config.yaml. One whose files are gone is passed over, unless all are needed."""
+    """Yields each config as it reads today, and ./config.yaml. One whose files are gone is refused or passed over."""
     sources = [read_json(note) for note in sorted(FOLDER.glob("*.json"))]
     own = Path("config.yaml")
     if own.exists() and "experiments" in read_config(own) and not any(str(own) in names for _, names in sources):

@@ -20,6 +20,7 @@ class Plan(BaseModel):
     inputs: dict[str, dict[str, list[str]]] = {}
     """The files behind each named input of a job or a target."""
     forced: set[str] = set()
+    """The jobs that must run even if their artefact looks up to date."""
     started: str = ""
     shared: bool = False
     """Whether the owner's group may read what the jobs write."""

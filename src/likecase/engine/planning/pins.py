@@ -15,7 +15,8 @@ def pinned_checkpoint(scope: Scope, records: Mapping[str, Record]) -> Parent:
     if record is None or record.rule not in ("align_projector", "finetune_generator") or not is_whole(RESULTS, record):
         raise UserError(f"{where} is not a generator's finished checkpoint under {RESULTS}/checkpoints.")
     # A pin outlasts a change of wording, but not of the evidence.
-    wanted = ("finetune_generator", scope.placeholders) if scope.is_tuned else ("align_projector", frozenset())
+    placeholders = scope.get("strategy.placeholders")
+    wanted = ("finetune_generator", placeholders) if scope.system.is_tuned else ("align_projector", frozenset())
     settings, models = split_models({"generator": scope.generator})
     keys = {role: parent.key for role, parent in record.parents.items()}
     same_models = all(keys.get(role) == scope.sources.model(weights).key for role, weights in models.items())

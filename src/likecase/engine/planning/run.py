@@ -1,4 +1,4 @@
-"""One invocation of the workflow: its plan, what it keeps or refuses, and the frozen copy that its jobs read."""
+"""One run of the workflow: its plan, what it asks the user, and the frozen copy that its jobs read."""
 
 import os
 from collections.abc import Iterable
@@ -7,25 +7,23 @@ from pathlib import Path
 
 import yaml
 
-from likecase.config.base import Weights
 from likecase.config.root import Config
 from likecase.core.errors import UserError
-from likecase.core.files import atomic_write, read_json, restrict, write_json
+from likecase.core.files import let_group_read, restrict, write_json, write_text
 from likecase.core.hashing import digest
 from likecase.engine.artefacts.code import Code
-from likecase.engine.artefacts.history import start_history
-from likecase.engine.artefacts.machine import has_gpu, installed
+from likecase.engine.artefacts.machine import has_gpu, installed, pinned
 from likecase.engine.artefacts.publish import experiment_of, from_replaced_cases, withdraw
 from likecase.engine.artefacts.reasons import changes, explain
-from likecase.engine.artefacts.record import RESULTS, Kept, Record, all_records, let_group_read, now
-from likecase.engine.artefacts.upgrade import upgrade
+from likecase.engine.artefacts.record import RESULTS, Kept, all_records, now
+from likecase.engine.artefacts.upgrade import read_records
+from likecase.engine.planning.fingerprints import Toolchain
 from likecase.engine.planning.frozen import CODE_VARIABLE, RUN_VARIABLE
 from likecase.engine.planning.plan import Planner
+from likecase.engine.planning.reuse import Existing
 from likecase.engine.planning.scope import Scope
 from likecase.engine.planning.sources import Sources
 from likecase.engine.planning.stages import Stage
-
-OTHER_CASES = "its cases come out different, and costly work rests on them"
 
 
 class Run:
@@ -33,70 +31,60 @@ class Run:
         self,
         stages: dict[str, Stage],
         config: Config,
+        sources: Sources,
         *,
-        real: bool,
-        walk: bool = True,
         forced: Iterable[str] = (),
-        sources: Sources | None = None,
+        on_cluster: bool = False,
+        in_conda: bool = False,
     ) -> None:
-        """The caller of a `real` run holds the lock of the results folder. Any other run writes nothing.
-
-        Runs of one config may share their `sources`, so that raw files are walked once.
-        """
-        self.stages, self.config, self.real, self.forced = stages, config, real, set(forced)
-        # Snakemake copies a published file into its own folder while the file is replaced.
-        for folder in (RESULTS, Path(".snakemake")) if real else ():
-            restrict(folder, group=config.share_with == "group")
-        if real and config.share_with == "group":
-            let_group_read()
-        self.started, self.code, self.has_gpu, self.versions = now(), Code(), has_gpu(), cache(installed)
-        self.records = upgrade(RESULTS, all_records(RESULTS), write=real)
-        if real:
-            start_history(RESULTS, self.records)
-        self.root = Scope(self.config, sources or Sources(self.records.values(), walk, write=real))
-        self.model_scope = cache(lambda described: self.root.but(weights=Weights.model_validate_json(described)))
-        hashes = RESULTS / "cache/code" / f"{self.code.identity}.json"
-        known = read_json(hashes) if hashes.exists() else {}
-        self.code.definitions |= known
-        self.planner, self._frozen = Planner(self), False
-        if real and len(self.code.definitions) > len(known):
-            write_json(hashes, self.code.definitions)
+        """A run is real if its sources may write, and its caller then holds the lock of the results folder."""
+        self.stages, self.config, self.sources, self._forced = stages, config, sources, set(forced)
+        self.real, self.started = sources.write, now()
+        if self.real:
+            # Snakemake copies a published file into its own folder while the file is replaced.
+            for folder in RESULTS, Path(".snakemake"):
+                restrict(folder, group=config.share_with == "group")
+            if config.share_with == "group":
+                let_group_read()
+        self.records, code = read_records(RESULTS, write=self.real), Code()
+        self.toolchain = Toolchain(code, cache(pinned if in_conda else installed), has_gpu() and not on_cluster)
+        known = code.recall(RESULTS)
+        self._plan()
+        if self.real and len(code.definitions) > known:
+            write_json(code.memo(RESULTS), code.definitions)
 
     def replan(self) -> None:
         """Plans again, now that more is made."""
         self.records = all_records(RESULTS)
-        self.planner, self._frozen = Planner(self), False
+        self._plan()
 
-    def jobs_of(self, targets: Iterable[str]) -> list[str]:
-        """The jobs that these named targets or files ask for directly."""
-        inputs, made = self.planner.plan.inputs, self.planner.made
-        paths = (path for name in targets for files in inputs.get(name, {"": [name]}).values() for path in files)
-        return [made[path] for path in paths if path in made]
+    def _plan(self) -> None:
+        existing = Existing(self.records, self.config, self._forced, self.started)
+        self.root, self._is_frozen = Scope(self.config, self.sources), False
+        self.planner = Planner(self.stages, self.root, existing, self.toolchain)
+        plan = self.planner.plan
+        plan.started, plan.forced, plan.shared = self.started, existing.forced_jobs, self.config.share_with == "group"
 
     def reasons(self, folders: Iterable[str]) -> list[str]:
+        """Says why each pending job among these and their ancestors has to run."""
         planner = self.planner
-        pending = (planner.plan.jobs[folder] for folder in planner.ancestry(folders) if folder in planner.pending)
-        return explain(pending, self.records.values(), planner.plan.forced, planner.may_stand)
+        pending = (planner.plan.jobs[folder] for folder in planner.to_make(folders))
+        return explain(pending, self.records.values(), planner.plan.forced, planner.may_be_reused)
 
     def refusal(self, folders: Iterable[str]) -> str:
-        """What to tell the user if these jobs would make costly artefacts again unasked."""
+        """What to tell the user if these jobs would make costly artefacts again unasked, and otherwise nothing."""
         stale = [self.planner.stale[f] for f in self.planner.ancestry(folders) if f in self.planner.stale]
         if not stale or self.config.stale != "ask":
             return ""
-        lines = []
+        lines = ["These costly artefacts have the settings and data that are asked for, but were made with other code:"]
         for old, job, seconds, other_cases in stale:
-            why = [*changes(old, job), *([OTHER_CASES] if other_cases else [])]
+            why = [*changes(old, job), *["its cases come out different, and costly work rests on them"] * other_cases]
             lines.append(f"  {RESULTS / old.folder} ({seconds / 3600:.2f} h): {'; '.join(why)}")
-        return "\n".join(
-            [
-                "These costly artefacts have the settings and data that are asked for, but were made with other code:",
-                *lines,
-                f"Making them again would take about {sum(one.seconds for one in stale) / 3600:.2f} hours. "
-                "Add `--stale redo` to do so, or `--stale keep` to accept them as they are.",
-            ]
-        )
+        remedy = "Add `--stale redo` to do so, or `--stale keep` to accept them as they are."
+        hours = sum(one.seconds for one in stale) / 3600
+        return "\n".join([*lines, f"Making them again would take about {hours:.2f} hours. {remedy}"])
 
-    def admit(self, folders: list[str]) -> None:
+    def schedule(self, folders: list[str]) -> None:
         """Readies these jobs to run: records what is kept, and freezes the plan. Raises if one may not run unasked."""
         if refusal := self.refusal(folders):
             raise UserError(refusal)
@@ -104,42 +92,37 @@ class Run:
         for folder in needed:
             if folder in self.planner.stale and folder not in self.planner.pending:
                 old, job, *_ = self.planner.stale.pop(folder)
-                accepted = job.model_dump(include={"code_digest", "libraries", "precision"})
+                accepted = job.model_dump(include={"code_digest", "libraries", "precision", "opened"})
                 old.kept.append(Kept(when=now(), changes=list(changes(old, job)), contents=job.contents, **accepted))
                 old.write(RESULTS / folder)
-        if not self._frozen and self.planner.pending.intersection(needed):
+        if not self._is_frozen and self.planner.pending.intersection(needed):
             self._freeze()
 
-    def withdraw_outdated(self, targets: list[str]) -> None:
-        """Takes from the fixed paths what is out of date, unless these targets are about to replace it."""
-        planner, coming = self.planner, set(self.planner.ancestry(self.jobs_of(targets)))
+    def withdraw_outdated(self) -> None:
+        """Empties each fixed path that may be outdated. It happens before any job runs, since a job may fail."""
+        planner = self.planner
         planned = {job.settings["to"]: job.folder for job in planner.plan.jobs.values() if "to" in job.settings}
         made = [job for job in planner.plan.jobs.values() if job.folder not in planner.pending]
         old_cases = from_replaced_cases(self.records, made)
-        publications = [record for record in self.records.values() if record.published]
-
-        def is_outdated(record: Record) -> bool:
-            if job := planned.get(record.settings["to"]):
-                return job in planner.pending - coming and coming.isdisjoint(planner.waiting.get(job, ()))
-            return record.folder in old_cases or experiment_of(record) in self.config.chosen
-
-        outdated = [record for record in publications if record.settings["to"] != "pages" and is_outdated(record)]
-        pages = {record.settings["to"] for record in outdated if record.settings["to"].startswith("pages/")}
-        # The front page is out of date once a page that it lists is gone.
-        front = [record for record in publications if record.settings["to"] == "pages"]
-        for record in [*outdated, *(front if pages and planned["pages"] not in coming else [])]:
-            withdraw(RESULTS, self.records.pop(record.folder))
-        if pages - planned.keys():
-            self.root = Scope(self.config, self.root.sources)
+        published = {record.settings["to"]: record for record in self.records.values() if record.published}
+        outdated = {to for to in published if planned.get(to) in planner.pending}
+        for to in published.keys() - planned.keys():
+            if published[to].folder in old_cases or experiment_of(published[to]) in self.config.chosen:
+                outdated.add(to)
+        # The front page lists the pages of experiments that this run does not plan, so its own plan changes too.
+        other_pages = {to for to in outdated - planned.keys() if to.startswith("pages/")}
+        for to in outdated:
+            withdraw(RESULTS, self.records.pop(published[to].folder))
+        if other_pages:
             self.replan()
+            self.withdraw_outdated()
 
     def _freeze(self) -> None:
         plan, config = self.planner.plan.model_dump_json(), self.config.model_dump(mode="json")
         folder = RESULTS / "runs" / f"plan-{digest([plan, config])[:12]}"
-        for name, text in (("plan.json", plan), ("config.yaml", yaml.safe_dump(config, sort_keys=False))):
-            with atomic_write(folder / name) as temporary:
-                temporary.write_text(text, encoding="utf-8")
+        write_text(folder / "plan.json", plan)
+        write_text(folder / "config.yaml", yaml.safe_dump(config, sort_keys=False))
         # Jobs inherit these as they are when each is submitted.
         os.environ[RUN_VARIABLE] = str(folder.absolute())
-        os.environ[CODE_VARIABLE] = str(self.code.freeze(RESULTS / "runs").absolute())
-        self._frozen = True
+        os.environ[CODE_VARIABLE] = str(self.toolchain.code.freeze(RESULTS / "runs").absolute())
+        self._is_frozen = True

@@ -1,11 +1,11 @@
-"""What a plan reads from outside the config: raw data, local models, and the pages of other configs."""
+"""What a plan reads from outside the config: raw data, local models, users' files, and the pages of other configs."""
 
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 from likecase.config.base import Weights
 from likecase.config.datasets import Dataset, Declared
@@ -15,93 +15,109 @@ from likecase.core.files import read_json, write_json
 from likecase.core.hashing import digest, hash_file
 from likecase.engine.artefacts.models import hash_tree
 from likecase.engine.artefacts.publish import raw_source
-from likecase.engine.artefacts.record import RESULTS, Record, recipe_of
+from likecase.engine.artefacts.record import RESULTS, recipe_of, records_in
 from likecase.models.weights import checkpoints_in, model_files
 from likecase.plugins.plugin import Plugin
 
 UNPACKED = RESULTS / "cache/unpacked"
 
 
+class RawData(NamedTuple):
+    entry: dict[str, Any]
+    digest: str | None
+    """Of its files, or None for a data set that is drawn or downloaded."""
+    results: str
+    """The results folder, since a cohort holds absolute paths and some of them lead there."""
+
+
+class Model(NamedTuple):
+    name: str
+    entry: dict[str, Any]
+    key: str
+    """What stands for it in a recipe. For a local model that is its content, and not where it lies."""
+
+
 @dataclass
 class Sources:
     """Reads each source once in a run, so that an edit cannot change the plan under its queued jobs."""
 
-    records: Iterable[Record]
-    walk: bool
-    """Whether to look at raw data. Without that, only `fetch` is planned exactly."""
-    write: bool
+    walk: bool = True
+    """Whether to look at raw data. Without that, they are taken to be as the last run saw them."""
+    write: bool = False
+    """Whether it may leave notes and caches in the results folder."""
 
     def __post_init__(self) -> None:
-        self._read: dict[str | Path, Any] = {}
+        self._read: dict[str, Any] = {}
+        self._model, self._plugin, self._hash = cache(self._read_model), cache(Plugin.read), cache(self._hash_file)
 
-    def raw(self, name: str, dataset: Dataset) -> Any:
-        """A data set's entry, and a digest of its raw files."""
+    def raw(self, name: str, dataset: Dataset) -> RawData:
         if name not in self._read:
             root = Path(dataset.path).expanduser().absolute() if dataset.path else None
-            entry = dataset.model_dump(mode="json", exclude={"fixed", *Declared.model_fields}) | {
-                "path": root and str(root)
-            }
-            files = root and self._digest(name, dataset, root, entry)
-            # A cohort holds absolute paths, some of them into the results folder.
-            self._read[name] = SimpleNamespace(entry=entry, digest=files, results=str(RESULTS.absolute()))
-        return self._read[name]
+            entry = dataset.model_dump(mode="json", exclude={"fixed", *Declared.model_fields})
+            entry["path"] = root and str(root)
+            self._read[name] = entry, root and self._digest(name, dataset, root, entry), str(RESULTS.absolute())
+        return RawData(*self._read[name])
 
-    def model(self, weights: Weights) -> Any:
-        """What depends on a local model depends on its content, not on where it lies."""
-        if (key := weights.model_dump_json()) not in self._read:
-            name = "".join(c if c.isascii() and c.isalnum() else "-" for c in Path(weights.source).name).strip("-")
-            entry = weights.model_dump(exclude={"advice"})
-            identity = recipe_of("fetch_model", entry, {})
-            if weights.is_local:
-                path = Path(weights.source).expanduser().absolute()
-                entry = {"source": str(path), "hashes": hash_tree(RESULTS, path, model_files(path), self.write)}
-                # Which of a folder's checkpoints is meant is part of what the model is.
-                passed_over = weights.files != Weights(source="").files and checkpoints_in(path, weights)[1]
-                chosen = {"files": weights.files} if passed_over and path.is_dir() else {}
-                entry, identity = entry | chosen, digest(entry["hashes"] | chosen)[:12]
-            self._read[key] = SimpleNamespace(name=name[:48] or "model", entry=entry, key=identity)
-        return self._read[key]
+    def model(self, weights: Weights) -> Model:
+        return self._model(weights.model_dump_json())
 
     def plugin(self, entry: Function) -> Plugin:
-        if (key := entry.model_dump_json(include=set(Function.model_fields))) not in self._read:
-            self._read[key] = Plugin.read(entry.function, entry.reads)
-        plugin: Plugin = self._read[key]
-        return plugin
+        return self._plugin(entry.function, tuple(entry.reads))
+
+    def hashes(self, files: Iterable[str]) -> dict[str, str]:
+        """The hash of each file, which is empty for one that is gone."""
+        return {file: self._hash(file) for file in files}
 
     def content(self, file: str) -> str:
         """The hash of a file that the config names."""
-        if (path := Path(file).expanduser()) not in self._read:
-            if not path.is_file():
-                raise UserError(f"there is no file {file}. A relative path starts where likecase runs.")
-            self._read[path] = hash_file(path)
-        return str(self._read[path])
+        if not self._hash(file):
+            raise UserError(f"there is no file {file}. A relative path starts where likecase runs.")
+        return self._hash(file)
 
     def other_pages(self, own: Container[str]) -> dict[str, str]:
         summaries = sorted(RESULTS.glob("pages/*/summary.json"))
         return {path.parent.name: hash_file(path) for path in summaries if path.parent.name not in own}
 
+    def _hash_file(self, file: str) -> str:
+        path = Path(file).expanduser().absolute()
+        return hash_tree(RESULTS, path, [path], self.write)[""] or ""
+
+    def _read_model(self, described: str) -> Model:
+        weights = Weights.model_validate_json(described)
+        name = "".join(c if c.isascii() and c.isalnum() else "-" for c in Path(weights.source).name).strip("-")
+        name, entry = name[:48] or "model", weights.model_dump(exclude={"advice"})
+        if not weights.is_local:
+            return Model(name, entry, recipe_of("fetch_model", entry, {}))
+        path = Path(weights.source).expanduser().absolute()
+        hashes = hash_tree(RESULTS, path, model_files(path), self.write)
+        # Which of a folder's checkpoints is meant is part of what the model is.
+        passed_over = weights.files != Weights(source="").files and checkpoints_in(path, weights)[1]
+        chosen = {"files": weights.files} if passed_over and path.is_dir() else {}
+        return Model(name, {"source": str(path), "hashes": hashes} | chosen, digest(hashes | chosen)[:12])
+
     def _digest(self, name: str, dataset: Dataset, root: Path, entry: dict[str, Any]) -> str | None:
         """Walks the raw files. A fixed data set is as the last run saw it, which need not be as it was last built."""
         note = RESULTS / "runs/seen" / f"{digest(raw_source(entry))[:12]}.json"
-        built = sorted((r for r in self.records if r.settings.get("dataset") == entry), key=lambda r: r.started)
+        built = [record for record in records_in(RESULTS / "cases") if record.settings["dataset"] == entry]
+        built.sort(key=lambda record: record.started)
         seen = [read_json(note)] if note.exists() else [record.settings["raw_files"] for record in built[-1:]]
         if not self.walk or (dataset.fixed and seen):
             return next(iter(seen), None)
-        found = self._walk(name, dataset, root)
+        if not root.exists():
+            remedy = "Set its `path` to your copy of the data. A relative path starts where likecase runs."
+            raise UserError(f"datasets.{name}: {dataset.path} does not exist. {remedy}")
+        try:
+            with TemporaryDirectory() as elsewhere:
+                unpacked = UNPACKED.absolute() if self.write or UNPACKED.exists() else Path(elsewhere)
+                found = digest_raw_files(dataset, root, unpacked, self.write)
+        except UserError as error:
+            raise UserError(f"datasets.{name}: {error}") from error
         if self.write and not (note.exists() and seen == [found]):
             write_json(note, found)
         return found
 
-    def _walk(self, name: str, dataset: Dataset, root: Path) -> str:
-        try:
-            with TemporaryDirectory() as elsewhere:
-                unpacked = UNPACKED.absolute() if self.write or UNPACKED.exists() else Path(elsewhere)
-                return digest_raw_files(dataset, root, unpacked, self.write)
-        except UserError as error:
-            raise UserError(f"datasets.{name}: {error}") from error
-
 
 def digest_raw_files(dataset: Dataset, root: Path, unpacked: Path, remember: bool = True) -> str:
-    from likecase.cohort.sources import raw_files
+    from likecase.cohort.sources import raw_files  # Its readers are slow to import, and most jobs never need them.
 
     return digest(hash_tree(RESULTS, root, raw_files(dataset, root, unpacked), remember))

@@ -1,23 +1,21 @@
-"""The words that `rules/` declares the graph with, and a rule as the planner reads it.
+"""The words that `rules/` declares the graph with, and a rule as the planner sees it.
 
-A string such as `"retrieval.k"` or `"archive.tower"` is an attribute path on the job's `Scope`.
+A string such as `"retrieval.k"` or `"archive.tower"` is a path of attributes that starts at the job's `Scope`.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from likecase.engine.planning.scope import Scope
+
 EACH_MODEL = "each model in the settings"
 PINNED = "pinned"
-SCRIPT = re.compile(r"workflow/scripts/(\w+)\.py")
-# Snakemake hands `{name}` back as `{name,PATTERN}`.
-CONSTRAINED_WILDCARD = re.compile(r"\{(\w+),(?:[^{}]|\{\d+\})*\}")
 
 
 @dataclass(eq=False)
 class Need:
-    """One named input. Snakemake calls it with a job's wildcards, and gets the files that the plan chose."""
+    """One named input of a rule. Snakemake calls it with a job's wildcards, and gets the files that the plan chose."""
 
     rules: list[str]
     output: str
@@ -39,14 +37,14 @@ def made_by(rules: str, output: str = "", *, of: str = "", when: str = "", part:
     return Need(rules.split(" or "), output, of, when, part)
 
 
-def all_jobs_of(rules: str) -> Need:
-    """A target's input: the jobs of `rules` that the default target needs."""
-    return Need(rules.split(", "), "", every_job=True)
+def all_jobs_of(*rules: str) -> Need:
+    """An input of a target: every job of these rules that the default target needs."""
+    return Need(list(rules), "", every_job=True)
 
 
 @dataclass
 class Stage:
-    """A rule's `params:`, which the rules spell `artefact(...)`, and then the rest of its declaration."""
+    """A rule. Its `params:` give the first group of fields, as `artefact(...)`, and the adapter reads off the rest."""
 
     name: str = ""
     """A template for the start of its artefacts' folder names."""
@@ -54,25 +52,28 @@ class Stage:
     """What its result depends on, each as `PATH`, as `KEY=PATH`, or as `**PATH` for a whole mapping."""
     only_if: str = ""
     """The condition under which the rule applies."""
-    fits: str = ""
-    """What it fits on the training reports, which rules out scoring those."""
     context: Sequence[str] = ()
-    """What the script needs but cannot change its result, spelt as `settings` are."""
+    """What the script needs but cannot change its result, such as a batch size. It is spelt as `settings` are."""
     shards: str = ""
+    """The number of jobs that share its work."""
     cache: Sequence[str] = ()
-    """The setting that holds a frozen tower, then the definitions that compute its features."""
+    """For a rule that caches a frozen tower's features: the setting with the tower, then the code that runs it."""
     tracks_code: bool = True
+    """False for a download, which no change to our code can outdate."""
 
     rule: str = ""
     """Its name in Snakemake, which a `module` may have prefixed."""
     script: str = ""
+    """Empty for a target, such as `all`."""
     inputs: dict[str, Need] = field(default_factory=dict)
     outputs: dict[str, str] = field(default_factory=dict)
     loads_model: bool = False
-    given_gpu: bool = False
+    gpus: int = 0
+    """How many a profile asks the cluster for."""
 
     @property
     def publishes(self) -> bool:
+        """Whether its outputs are fixed paths, and not the files of an artefact."""
         return not any("{fingerprint}" in path for path in self.outputs.values())
 
     @property
@@ -81,25 +82,8 @@ class Stage:
         first = next(iter(self.outputs.values()))
         return "published" if self.publishes else first.removeprefix("results/").partition("/{name}")[0]
 
-    def files(self, folder: str, scope: Any) -> dict[str, str]:
-        """The outputs of the job in `folder`."""
+    def files(self, folder: str, scope: Scope) -> dict[str, str]:
+        """The outputs of the job whose artefact lies in `folder`."""
         if self.publishes:
             return {name: scope.fill(path) for name, path in self.outputs.items()}
         return {name: f"results/{folder}{path.partition('{fingerprint}')[2]}" for name, path in self.outputs.items()}
-
-
-def read_stages(rules: dict[str, Any]) -> dict[str, Stage]:
-    """The Snakemake rules that are declared in these words. A target is a stage without a script."""
-    stages = {}
-    for name, rule in rules.items():
-        stage = next((param for param in rule.params if isinstance(param, Stage)), Stage())
-        given = ((role, getattr(item, "_file", item)) for role, item in rule.input.items())
-        stage.inputs = {role: need for role, need in given if isinstance(need, Need)}
-        stage.rule = rule.name
-        stage.outputs = {key: CONSTRAINED_WILDCARD.sub(r"{\1}", path) for key, path in rule.output.items()}
-        stage.script = "".join(SCRIPT.findall(rule.shellcmd or ""))
-        stage.loads_model = "accelerator" in rule.resources
-        stage.given_gpu = "gpu" in rule.resources or "gres" in rule.resources
-        if stage.name or stage.inputs:
-            stages[name] = stage
-    return stages

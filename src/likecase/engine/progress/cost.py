@@ -1,19 +1,28 @@
-"""What planned jobs will cost: each rule's rough rate, corrected by the records of like jobs in the results folder."""
+"""What planned jobs will cost, from the record of an earlier job like each, or else from a small table."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from likecase.engine.artefacts.models import MODELS
-from likecase.engine.artefacts.record import RESULTS, Record
+from likecase.engine.artefacts.record import Record
 from likecase.engine.planning.run import Run
-from likecase.engine.progress.rates import OTHER_RULE, OTHER_RULE_WITH_A_MODEL, RATES, Rate, billions_of
-from likecase.engine.progress.workload import Workload, epochs_of
+from likecase.engine.progress.workload import Workload
 
-SPEEDUP_EXPONENT = 0.75
-PYTHON_START = 0.5
+# For a case: seconds on a CPU with the demo's small models, seconds on a GPU with the papers' models, and kilobytes.
+# The first column is fitted to IU X-ray on one core. In the second, only the trainings and drafting are modelled.
+RATES = {
+    "extract_features": (0.08, 0.01, 3),
+    "adapt_encoder": (10, 0.3, 0.1),
+    "align_projector": (0.5, 0.04, 0.1),
+    "finetune_generator": (0.8, 0.11, 1.5),
+    "generate_drafts": (1, 0.28, 2),
+    "draft_consensus": (0.035, 0, 5),
+    "render_page": (0.002, 0, 13),
+}
+OTHER_RULE, OTHER_RULE_WITH_A_MODEL = (0.001, 0, 3), (0.005, 0.01, 1)
+START_SECONDS, MODEL_START_SECONDS = 1, 5
 FURTHEST_SCALING = 30
-"""A job with this many times the cases of any record is beyond what those can tell."""
+"""A record tells nothing of a job with more than this many times its cases."""
 RULES_SHOWN = 4
 
 
@@ -25,78 +34,45 @@ class Cost(NamedTuple):
     bytes: float = 0
 
 
-class Seen(NamedTuple):
-    """The finished jobs of one kind: what they cost together, and what their rate would have said."""
-
-    took: Cost = Cost()
-    rough: Cost = Cost()
-    most_cases: float = 0
-
-
 def total(costs: Iterable[Cost]) -> Cost:
     return Cost(*map(sum, zip(*costs, strict=True)))
 
 
 class Estimator:
-    """Serves one plan. `gpus` says how many each rule is given, where a profile does."""
+    """Estimates one plan's jobs. `gpus` says how many a rule is given, where its stage does not."""
 
-    def __init__(self, run: Run, threads: int = 1, gpus: Mapping[str, int] | None = None) -> None:
-        self.planner, self.threads, self.gpus, self.has_gpu = run.planner, threads, gpus or {}, run.has_gpu
-        self.records = run.records | self.planner.plan.jobs
-        self.workload = Workload(self.records)
-        self._with_models = {stage.script for stage in run.stages.values() if stage.loads_model}
-        self._seen: dict[tuple[object, ...], Seen] = defaultdict(Seen)
-        for record in run.records.values():
-            self.learn(record)
-
-    def learn(self, record: Record) -> None:
-        # Features that came from the cache cost nothing.
-        cases = record.notes.get("images_encoded", self.workload.cases(record.folder))
-        if not cases and record.parents:
-            return
-        gpus = record.notes.get("ranks", 1) if record.machine.get("gpus") else 0
-        size = sum(file.bytes for _, file in record.all_files)
-        cpu_seconds = record.machine.get("cpu_seconds", record.seconds)
-        took = Cost(record.seconds + PYTHON_START, cpu_seconds, record.seconds * gpus, size)
-        rough = self._rough(record, cases, record.machine.get("threads", 1), gpus)
-        seen = self._seen[kind := self._kind(record, gpus)]
-        self._seen[kind] = Seen(total([seen.took, took]), total([seen.rough, rough]), max(seen.most_cases, cases))
+    def __init__(self, run: Run, gpus: Mapping[str, int] = {}) -> None:
+        self.planner, self.gpus, self._has_gpu = run.planner, gpus, run.toolchain.has_gpu
+        self._records = run.records | self.planner.plan.jobs
+        self.workload = Workload(self._records)
+        # Of the jobs of one kind, the one with the most cases tells most.
+        by_size = sorted(run.records.values(), key=self._cases_done)
+        self._earlier = {self._kind(record, bool(record.machine.get("gpus"))): record for record in by_size}
 
     def job(self, folder: str) -> tuple[Cost, bool]:
-        """A job's cost, and whether it rests on earlier records."""
-        job, stage, cases = self.records[folder], self.planner.stage_of[folder], self.workload.cases(folder)
-        gpus = self.gpus.get(stage.rule, int(self.has_gpu)) if stage.loads_model else 0
-        rough = self._rough(job, cases, self.threads, gpus)
-        if not (seen := self._seen.get(self._kind(job, gpus))):
+        """A job's cost, and whether it rests on an earlier record."""
+        job, stage, cases = self._records[folder], self.planner.stage_of[folder], self.workload.cases(folder)
+        gpus = self.gpus.get(stage.rule, stage.gpus or int(self._has_gpu)) if stage.loads_model else 0
+        rough, old = _rough(job.rule, stage.loads_model, cases, gpus), self._earlier.get(self._kind(job, gpus > 0))
+        if not old or cases > FURTHEST_SCALING * self._cases_done(old):
             return rough, False
-        parts = zip(rough, seen.took, seen.rough, strict=True)
-        scaled = Cost(*(own * real / said if said else own for own, real, said in parts))
-        return scaled, cases <= FURTHEST_SCALING * seen.most_cases
-
-    def pending(self, folders: Iterable[str]) -> list[str]:
-        """What is still to be made of these jobs and all that they need."""
-        return [folder for folder in self.planner.ancestry(folders) if folder in self.planner.pending]
+        had = old.notes.get("ranks", 1) if gpus else 0
+        size = sum(file.bytes for _, file in old.all_files)
+        took = Cost(old.seconds, old.machine.get("cpu_seconds", old.seconds), old.seconds * had, size)
+        parts = zip(rough, took, _rough(job.rule, stage.loads_model, self._cases_done(old), had), strict=True)
+        return Cost(*(own * real / said if said else own for own, real, said in parts)), True
 
     def likely(self, folders: Iterable[str]) -> list[str]:
-        """These pending jobs, but for those that run only if an input comes out different."""
-        return [folder for folder in folders if folder not in self.planner.may_stand]
+        """What is to be made of these jobs and their ancestors, less what runs only if an input comes out different."""
+        return [folder for folder in self.planner.to_make(folders) if folder not in self.planner.may_be_reused]
 
-    def disk(self, folders: list[str]) -> float:
-        """The bytes that these jobs add to the results folder, with the tower features that they share."""
-        caches = defaultdict[str, float](float)
-        for job in map(self.records.__getitem__, folders):
-            if (cache := job.context.get("cache")) and not (RESULTS / cache).exists():
-                images = self.workload.cases(job.folder) * job.shards / epochs_of(job)
-                caches[cache] = max(caches[cache], 1000 * self._rate(job).cache_kb * images)
-        return sum(self.job(folder)[0].bytes for folder in folders) + sum(caches.values())
-
-    def describe(self, folders: Iterable[str], *, by_rule: bool) -> list[str]:
+    def describe(self, folders: list[str], *, by_rule: bool) -> list[str]:
         """Says what these jobs and all that they need will cost."""
-        if not (pending := self.pending(folders)):
+        if not (pending := self.planner.to_make(folders)):
             return []
-        likely, rules = self.likely(pending), defaultdict(list)
+        likely, rules = self.likely(folders), dict[str, list[str]]()
         for folder in likely:
-            rules[self.records[folder].rule].append(folder)
+            rules.setdefault(self._records[folder].rule, []).append(folder)
         lines = [f"Expect {self._summed(likely)}."]
         dearest = sorted(rules, key=lambda rule: -sum(self.job(folder)[0].cpu_seconds for folder in rules[rule]))
         lines += [f"  {rule}: {self._summed(rules[rule])}" for rule in dearest[: RULES_SHOWN * by_rule]]
@@ -111,29 +87,24 @@ class Estimator:
         cost, guessed = total(one for one, _ in estimates), total(one for one, known in estimates if not known)
         share = guessed.seconds / (cost.seconds or 1)
         basis = "from earlier records" if share < 0.1 else "partly rough" if share < 0.5 else "rough"
-        megabytes = self.disk(folders) / 1e6
-        disk = f"{megabytes / 1000:,.1f} GB" if megabytes >= 1000 else f"{max(megabytes, 1):.0f} MB"
+        disk = f"{cost.bytes / 1e9:,.1f} GB" if cost.bytes >= 1e9 else f"{max(cost.bytes / 1e6, 1):.0f} MB"
         hours = f"{_hours(cost.cpu_seconds)} CPU-hours, {_hours(cost.gpu_seconds)} GPU-hours"
         return f"{len(folders)} job{'s' * (len(folders) != 1)}, {hours}, {disk} of results ({basis})"
 
-    def _rough(self, job: Record, cases: float, threads: int, gpus: int) -> Cost:
-        rate = self._rate(job)
-        size = (max(map(billions_of, self._models(job)), default=0) or rate.billions) if rate.billions else 1
-        work = cases * size * (rate.gpu if gpus else rate.cpu)
-        speedup = gpus or (threads**SPEEDUP_EXPONENT if job.rule in self._with_models else 1)
-        seconds = rate.start + work / speedup
-        return Cost(seconds, rate.start + work, seconds * gpus, 1000 * rate.kb * cases)
+    def _cases_done(self, record: Record) -> float:
+        """The cases that a finished job worked on. Features that came from the cache cost nothing."""
+        return float(record.notes.get("images_encoded", self.workload.cases(record.folder)))
 
-    def _rate(self, job: Record) -> Rate:
-        return RATES.get(job.rule, OTHER_RULE_WITH_A_MODEL if job.rule in self._with_models else OTHER_RULE)
+    def _kind(self, job: Record, on_gpu: bool) -> tuple[object, ...]:
+        """What two jobs must share for one's record to tell of the other: the rule, the device and the models."""
+        return job.rule, on_gpu, *sorted(p.key for p in job.parents.values() if p.folder.startswith(MODELS))
 
-    def _models(self, job: Record) -> list[str]:
-        fetched = (self.records.get(p.folder) for p in job.parents.values() if p.folder.startswith(MODELS))
-        return sorted(str(model.settings["source"]).rpartition("/")[2] for model in fetched if model)
 
-    def _kind(self, job: Record, gpus: int) -> tuple[object, ...]:
-        """What jobs must share for one's record to tell of the other."""
-        return job.rule, bool(gpus), *self._models(job)
+def _rough(rule: str, loads_model: bool, cases: float, gpus: int) -> Cost:
+    cpu, gpu, kilobytes = RATES.get(rule, OTHER_RULE_WITH_A_MODEL if loads_model else OTHER_RULE)
+    start, work = MODEL_START_SECONDS if loads_model else START_SECONDS, cases * (gpu if gpus else cpu)
+    seconds = start + work / max(gpus, 1)
+    return Cost(seconds, start + work, seconds * gpus, 1000 * kilobytes * cases)
 
 
 def _hours(seconds: float) -> str:

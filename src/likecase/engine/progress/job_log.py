@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from likecase.core.errors import ERROR_PREFIX
 from likecase.core.progress import seconds_left
-from likecase.engine.jobs.launch import ERROR_PREFIX
 
 TRACEBACK = "Traceback (most recent call last):"
 STAMP = re.compile(r"\d\d:\d\d:\d\d ")
@@ -25,7 +25,7 @@ class JobLog:
         self._read, self._foreign, self._failing = 0, 0, False
 
     def messages(self) -> Iterator[str]:
-        """What the job has said since the last call. How it failed is left to `cause`."""
+        """Yields what the job has said since the last call. How it failed is left to `cause`."""
         for raw in self._new_lines():
             if not (line := CONTROL.sub("", raw)).strip():
                 continue
@@ -46,6 +46,12 @@ class JobLog:
                 if self._foreign <= FOREIGN_LINES + 1:
                     yield text if self._foreign <= FOREIGN_LINES else f"(more in {self.path})"
 
+    def own_cause(self) -> str:
+        """The message with which the job refused to go on, if it did."""
+        text = self.path.read_text(encoding="utf-8", errors="replace") if self.path.is_file() else ""
+        _, refused, message = text.rpartition(f"\n{ERROR_PREFIX}")
+        return message.strip() if refused else ""
+
     def _new_lines(self) -> list[str]:
         try:
             with self.path.open("rb") as file:
@@ -64,11 +70,9 @@ def cause(rule: str, logs: list[str]) -> str:
     log = next((path for path in map(Path, logs) if path.is_file()), None)
     if log is None:
         return f"A job of {rule} failed and left no log. What it said is above."
-    text = log.read_text(encoding="utf-8", errors="replace")
-    _, refused, message = text.rpartition(f"\n{ERROR_PREFIX}")
-    if refused and message.strip():
-        return message.strip()
-    _, crashed, traceback = text.rpartition(TRACEBACK)
+    if message := JobLog(log).own_cause():
+        return message
+    _, crashed, traceback = log.read_text(encoding="utf-8", errors="replace").rpartition(TRACEBACK)
     raised = next((line for line in traceback.splitlines() if line[:1].strip()), "")
     if crashed and raised:
         return f"A job of {rule} crashed with {raised[:300]}\n{log} has the traceback."

@@ -1,59 +1,59 @@
-"""Follows a run through Snakemake's events and its jobs' logs, and keeps the status file and a display up to date.
+"""Follows a run through its jobs' starts, ends and logs, and keeps the status file and any display up to date.
 
 Snakemake sees only as far as the next checkpoint, so the jobs to count come from the plan.
 """
 
-import atexit
-import logging
 import platform
+import shutil
 import threading
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from contextvars import ContextVar
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Protocol
 
 from likecase.core.files import write_json
-from likecase.engine.artefacts.record import RESULTS, now, read_record
+from likecase.engine.artefacts.record import RESULTS, now
 from likecase.engine.progress.cost import Estimator
+from likecase.engine.progress.display import Display
 from likecase.engine.progress.job_log import JobLog, cause
-from likecase.engine.progress.status import HEARTBEAT_SECONDS, STATUS, JobStatus, Status, read_status
+from likecase.engine.progress.status import GO_ON, HEARTBEAT_SECONDS, STATUS, JobStatus, Status, read_status
 
 POLL_SECONDS = 0.5
 LONG_PLANNING_SECONDS = 60
+NEARLY_FULL_BYTES = 10**7
+CAUSES_SHOWN = 5
 
 
-class Display(Protocol):
-    def show_plan(self, reasons: list[str], cost: list[str]) -> None: ...
-    def show_status(self, status: Status) -> None: ...
-    def show_message(self, job: JobStatus, text: str) -> None: ...
-    def show_ending(self, job: JobStatus, status: Status) -> None: ...
-    def on_close(self, callback: Callable[[], None]) -> None: ...
+class Monitor(ExitStack):
+    """It is also the stack of all that must be closed when the run ends. Jobs come with Snakemake's numbers."""
 
-
-DISPLAY: ContextVar[Display | None] = ContextVar("display", default=None)
-"""Set by `likecase run`. Under plain Snakemake there is none."""
-
-
-class Monitor(logging.Filter):
-    """A filter on Snakemake's log that lets all pass."""
-
-    def __init__(self, display: Display | None, *, on_cluster: bool) -> None:
+    def __init__(self, display: Display | None = None) -> None:
         super().__init__()
-        self.status, self.display, self.on_cluster = Status(host=platform.node(), started=now()), display, on_cluster
-        self._results = RESULTS.absolute()
+        self.status, self.display = Status(host=platform.node(), started=now()), display
+        self.stop = ""
+        """Why the run was told to stop, if it was."""
+        self.other_error = ""
+        """The first error of Snakemake's own."""
+        self.experiments: list[str] = []
+        """Those that the config runs."""
+        self.complete = False
+        """Whether Snakemake has counted all its jobs as done."""
+        self._failures: dict[int, tuple[str, list[str]]] = {}
+        """The rule and the logs of each job whose last attempt failed."""
         self._estimator: Estimator | None = None
         self._folders: dict[int, str] = {}
         self._logs: dict[str, JobLog] = {}
         self._began: dict[str, float] = {}
-        self._adopted: set[str] = set()
         self._expected: dict[str, tuple[float, list[str]]] = {}
         """The seconds and the parents of each job that is likely to run."""
-        self._lock, self._closed = threading.RLock(), threading.Event()
-        self._complete, self._changed, self._due = False, False, time.monotonic() + LONG_PLANNING_SECONDS
+        self._lock, self._closed, self._due = threading.RLock(), threading.Event(), 0.0
+
+    def start(self, *, on_cluster: bool) -> None:
+        """Begins to keep the status file, which only a real run may do."""
+        self._on_cluster, self._results = on_cluster, RESULTS.absolute()
+        self._due = time.monotonic() + LONG_PLANNING_SECONDS
         threading.Thread(target=self._follow, daemon=True).start()
-        (display.on_close if display else atexit.register)(self.close)
+        self.callback(self._finish)
 
     def expect(self, estimator: Estimator, folders: Iterable[str]) -> None:
         """Adds these jobs and what they need. A new plan's estimator replaces the jobs that the old plan left."""
@@ -63,36 +63,54 @@ class Monitor(logging.Filter):
                 self._estimator, self._expected = estimator, {}
                 jobs = self.status.jobs = {folder: job for folder, job in jobs.items() if job.state != "waiting"}
             if new := [folder for folder in folders if folder in planner.pending and folder not in jobs]:
-                for folder in estimator.pending(new):
+                for folder in planner.to_make(new):
                     jobs.setdefault(folder, JobStatus(label=planner.label(folder)))
-                self._changed = True
+                for folder in estimator.likely(new):
+                    parents = [parent.folder for parent in planner.plan.jobs[folder].parents.values()]
+                    self._expected.setdefault(folder, (estimator.job(folder)[0].seconds, parents))
+                self._due = 0
 
-    def adopt(self, folder: str) -> None:
-        """Says that the job which Snakemake names next was submitted by an earlier run, and has its log already."""
-        self._adopted.add(folder)
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        details = vars(record)
-        event, number = str(details.get("event")), details.get("jobid", details.get("job_id"))
+    def submitted(self, number: int, output: str, log: str) -> None:
         with self._lock:
-            if event == "job_info":
-                self._submitted(details)
-            elif event in ("job_finished", "job_error") and number in self._folders:
-                self._ended(self._folders.pop(number), details if event == "job_error" else None)
-            elif event == "job_error" and details["rule_name"].endswith("await_parents"):
-                self.status.error = cause(details["rule_name"], details["log"])
-            elif event == "progress":
-                self._complete = details["done"] >= details["total"]
-        return True
+            folder = self._estimator.planner.job_of.get(output, "") if self._estimator else ""
+            if job := self.status.jobs.get(folder):
+                job.state, job.log, job.doing, job.seconds, self._due = "queued", log, "", 0, 0
+                self._folders[number], self._logs[folder] = folder, JobLog(Path(log))
 
-    def close(self) -> None:
+    def ended(self, number: int, failure: tuple[str, list[str]] | None = None) -> None:
+        """Notes that a job has finished, or with its rule and logs that it has failed."""
         with self._lock:
-            if self._closed.is_set():
-                return
+            self._failures.pop(number, None)
+            self._failures |= {number: failure} if failure else {}
+            if folder := self._folders.pop(number, None):
+                job = self._read(folder)
+                del self._logs[folder]
+                self._began.pop(folder, None)
+                job.state, job.doing = ("failed", cause(*failure)) if failure else ("done", "")
+                self._due = 0
+                if self.display and not self.stop:
+                    self.display.show_ending(job, self.status)
+
+    def why_it_failed(self) -> str:
+        causes = list(dict.fromkeys(cause(*failure) for failure in self._failures.values()))[:CAUSES_SHOWN]
+        known = self.status.error or self.stop or "\n".join(causes) or self.other_error
+        lines = [known or "The run failed. .snakemake/log holds Snakemake's log."]
+        # On a full disk, a job cannot write its cause into its log.
+        if RESULTS.exists() and (free := shutil.disk_usage(RESULTS).free) < NEARLY_FULL_BYTES:
+            lines.append(f"No space left for {RESULTS.absolute()} ({free / 1e6:.1f} MB). Free some. {GO_ON}")
+        return "\n".join(lines)
+
+    def _finish(self) -> None:
+        with self._lock:
             self._closed.set()
-            status, counts = self.status, self.status.counts
-            finished = self._complete or (self._estimator and counts["done"] == len(status.jobs))
-            status.state = "failed" if counts["failed"] or status.error else "finished" if finished else "stopped"
+            status = self.status
+            # A signal to the run also ends its jobs, which then leave no cause of their own.
+            for job in status.jobs.values() if self.stop else ():
+                if job.state == "failed" and not JobLog(Path(job.log)).own_cause():
+                    job.state, job.doing = "running", ""
+            finished = self.complete or (self._estimator and status.counts["done"] == len(status.jobs))
+            failed = status.error or (self._failures and not self.stop)
+            status.state = "failed" if failed else "finished" if finished else "stopped"
             if status.state == "finished":
                 status.jobs = {folder: job for folder, job in status.jobs.items() if job.state == "done"}
             # A run with nothing to do changes no file, unless that would leave an earlier failure as the last word.
@@ -100,78 +118,41 @@ class Monitor(logging.Filter):
             if status.jobs or status.updated or (finished and last and last.state != "finished"):
                 self._write()
 
-    def _submitted(self, details: dict[str, Any]) -> None:
-        made = self._estimator.planner.made if self._estimator else {}
-        folder = made.get(next(iter(details["output"]), "").removesuffix(" (update)"), "")
-        if job := self.status.jobs.get(folder):
-            job.state, job.log, job.doing, job.seconds = "queued", str(next(iter(details["log"]), "")), "", 0
-            self._folders[details["jobid"]], self._logs[folder] = folder, JobLog(Path(job.log))
-            # The job has started once its log is there, which an earlier attempt's must not suggest.
-            if folder not in self._adopted:
-                with suppress(OSError):
-                    Path(job.log).unlink()
-            self._adopted.discard(folder)
-            self._began.pop(folder, None)
-            self._changed = True
-
-    def _ended(self, folder: str, error: dict[str, Any] | None) -> None:
-        job = self.status.jobs[folder]
-        self._read(folder)
-        del self._logs[folder]
-        self._began.pop(folder, None)
-        job.state, job.doing = ("failed", cause(error["rule_name"], error["log"])) if error else ("done", "")
-        if self._estimator and not error and (record := read_record(RESULTS / folder)):
-            job.seconds = record.seconds
-            self._estimator.learn(record)
-        self._changed = True
-        if self.display:
-            self.display.show_ending(job, self.status)
-
-    def _read(self, folder: str) -> None:
+    def _read(self, folder: str) -> JobStatus:
+        """Takes in what is new in a job's log. The job has started once that log is there."""
         job, log = self.status.jobs[folder], self._logs[folder]
         if job.state == "queued" and log.path.is_file():
-            job.state, self._began[folder], self._changed = "running", time.monotonic(), True
+            job.state, self._began[folder], self._due = "running", time.monotonic(), 0
         for text in log.messages():
             if self.display:
                 self.display.show_message(job, text)
-        job.doing, job.seconds = log.progress, time.monotonic() - self._began[folder] if folder in self._began else 0
+        job.doing, job.seconds = log.progress, time.monotonic() - self._began.get(folder, time.monotonic())
+        return job
 
-    def _estimate(self, estimator: Estimator) -> None:
-        planned, jobs = estimator.planner.plan.jobs, self.status.jobs
-        open_jobs = (folder for folder in planned if folder in jobs and jobs[folder].state != "done")
-        self._expected = {
-            folder: (estimator.job(folder)[0].seconds, [parent.folder for parent in planned[folder].parents.values()])
-            for folder in estimator.likely(open_jobs)
-        }
-
-    def _count_down(self) -> None:
+    def _seconds_left(self) -> float:
         """One machine works through the jobs one by one, and a cluster takes as long as their longest chain."""
         ends: dict[str, float] = {}
         for folder, (seconds, parents) in self._expected.items():
-            said = self._logs[folder].seconds_left if folder in self._logs else None
-            left = max(seconds - self.status.jobs[folder].seconds, 0) if said is None else said
-            ends[folder] = left + max((ends.get(parent, 0) for parent in parents if self.on_cluster), default=0)
-        self.status.seconds_left = max(ends.values(), default=0) if self.on_cluster else sum(ends.values())
+            job, said = self.status.jobs[folder], self._logs[folder].seconds_left if folder in self._logs else None
+            left = 0 if job.state == "done" else max(seconds - job.seconds, 0) if said is None else said
+            ends[folder] = left + max((ends.get(parent, 0) for parent in parents if self._on_cluster), default=0)
+        return max(ends.values(), default=0) if self._on_cluster else sum(ends.values())
 
     def _follow(self) -> None:
         while not self._closed.wait(POLL_SECONDS):
             with self._lock:
-                if not self._closed.is_set():
-                    self._refresh()
-
-    def _refresh(self) -> None:
-        for folder in self._logs:
-            self._read(folder)
-        if self._changed and self._estimator:
-            self._estimate(self._estimator)
-        self._count_down()
-        if self._changed or time.monotonic() >= self._due:
-            self._write()
-        if self.display and self.status.jobs:
-            self.display.show_status(self.status)
+                if self._closed.is_set():
+                    return
+                for folder in self._logs:
+                    self._read(folder)
+                self.status.seconds_left = self._seconds_left()
+                if time.monotonic() >= self._due:
+                    self._write()
+                if self.display and self.status.jobs:
+                    self.display.show_status(self.status)
 
     def _write(self) -> None:
-        self.status.updated, self._changed, self._due = now(), False, time.monotonic() + HEARTBEAT_SECONDS
+        self.status.updated, self._due = now(), time.monotonic() + HEARTBEAT_SECONDS
         # A full disk is for the jobs to report.
         with suppress(OSError):
             write_json(self._results / STATUS, self.status.model_dump())

@@ -7,9 +7,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from likecase.core.wording import duration
 from likecase.engine.artefacts.record import read_record
 
 STATUS = "runs/status.json"
+GO_ON = "Run the same command again to go on: what is finished is kept."
 HEARTBEAT_SECONDS = 10
 SILENT_SECONDS = 120
 """After this a driver counts as gone. A network file system may show a new file a minute late."""
@@ -26,6 +28,11 @@ class JobStatus(BaseModel):
     doing: str = ""
     """Its last word of progress, or why it failed."""
 
+    @property
+    def line(self) -> str:
+        head = self.label if self.state == "queued" else f"{self.label} ({duration(self.seconds)})"
+        return f"{head}: {self.doing}" if self.doing else head
+
 
 class Status(BaseModel):
     host: str
@@ -37,11 +44,18 @@ class Status(BaseModel):
     error: str = ""
     """A cause that is no job's own, such as a refusal after the cohort was built."""
     seconds_left: float = 0
-    """Of work: a cluster's queue comes on top."""
+    """The time that the remaining work takes. The wait in a cluster's queue comes on top."""
 
     @property
     def counts(self) -> Counter[State]:
         return Counter(job.state for job in self.jobs.values())
+
+    @property
+    def summary(self) -> str:
+        counts, live = self.counts, self.state == "running"
+        states: list[State] = ["running", "queued", "waiting", "failed"] if live else ["failed"]
+        parts = [f"{counts['done']} of {len(self.jobs)} jobs done", *(f"{counts[s]} {s}" for s in states if counts[s])]
+        return ", ".join(parts) + (f"; about {duration(self.seconds_left)} left" if live else "")
 
     @property
     def age(self) -> float:
@@ -60,9 +74,3 @@ def read_status(results: Path) -> Status | None:
         if job.state in ("running", "queued") and (record := read_record(results / folder)):
             job.state = "done" if record.started >= status.started else job.state
     return status
-
-
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 100 * 60 else f"{seconds / 3600:.1f} h"

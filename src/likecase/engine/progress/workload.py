@@ -13,7 +13,6 @@ from likecase.engine.artefacts.publish import raw_source
 from likecase.engine.artefacts.record import RESULTS, Record
 from likecase.engine.planning.sources import UNPACKED
 
-CASES_PER_PHANTOM = 1.4
 SHARES = {"all": 1, "train": 0.8, "val": 0.1, "test": 0.1}
 MIMIC_SHARES = {"all": 1, "train": 0.978, "val": 0.008, "test": 0.014}
 
@@ -24,57 +23,46 @@ class Workload:
     def __init__(self, records: Mapping[str, Record]) -> None:
         self.records = records
         self.assumed: dict[str, int] = {}
-        """The cases that each data set without a cohort was taken to have."""
+        """The number of cases that each data set without a cohort was taken to have."""
         self.cases, self._splits = cache(self._cases), cache(self._read_splits)
 
     def _cases(self, folder: str) -> float:
-        """A case counts once for each epoch and each system. Without the records that would tell, there are 0."""
+        """Counts a case once for each epoch and each system. Without the records that would tell, it gives 0."""
         if (job := self.records.get(folder)) is None:
             return 0
         if job.rule == "build_cohort":
             return self._splits(folder)["all"]
-        if drafts := [
-            p.folder for role, p in job.parents.items() if role.startswith(("system:", "shard:", "systems:"))
-        ]:
-            return sum(map(self.cases, drafts))
+        gathered = [p.folder for role, p in job.parents.items() if role.startswith(("system:", "shard:", "systems:"))]
+        if gathered:
+            return sum(map(self.cases, gathered))
         if "systems" in job.parents or "cohort" not in job.parents:
             return max((self.cases(parent.folder) for parent in job.parents.values()), default=0)
-        cohort, chosen = job.parents["cohort"], job.settings.get("cases")
-        sizes, chosen = self._splits(cohort.folder), chosen.get("train", chosen) if isinstance(chosen, dict) else {}
-        splits = chosen.get("split", cohort.part).split("+")
-        cases = min(sum(sizes.get(split, sizes["all"]) for split in splits), chosen.get("limit") or sizes["all"])
-        return float(cases * epochs_of(job) / job.shards)
+        cohort, chosen = job.parents["cohort"], job.settings.get("cases", {})
+        sizes, chosen = self._splits(cohort.folder), chosen.get("train", chosen)
+        cases = sum(sizes.get(split, sizes["all"]) for split in chosen.get("split", cohort.part).split("+"))
+        epochs = job.settings.get("finetuning", job.settings.get("alignment", {})).get("epochs", 1)
+        return float(min(cases, chosen.get("limit") or cases) * epochs / job.shards)
 
     def _read_splits(self, folder: str) -> dict[str, float]:
-        """The cohort's own sizes, or else those of the last one from the same place, or else a guess."""
+        """The sizes of the last cohort that was built from the same files, or else a guess."""
         if (cohort := self.records.get(folder)) is None:
             return {"all": 0}
-        entry = cohort.settings["dataset"]
-        others = (r for r in self.records.values() if r.rule == cohort.rule)
-        alike = (r for r in others if raw_source(r.settings["dataset"]) == raw_source(entry))
-        for built in (cohort, *sorted(alike, key=lambda record: record.started, reverse=True)):
+        entry, built = cohort.settings["dataset"], (r for r in self.records.values() if r.rule == "build_cohort")
+        alike = (record for record in built if raw_source(record.settings["dataset"]) == raw_source(entry))
+        for record in (cohort, *sorted(alike, key=lambda record: record.started, reverse=True)):
             with suppress(OSError, LookupError, TypeError, ValueError):
-                rows = csv.DictReader((RESULTS / built.folder / "flow.csv").read_text(encoding="utf-8").splitlines())
+                rows = csv.DictReader((RESULTS / record.folder / "flow.csv").read_text(encoding="utf-8").splitlines())
                 kept = {row["what"]: float(row["cases"]) for row in rows if row["step"] == "kept"}
                 return {split: kept[split] for split in SHARES}
-        cases = self.assumed[cohort.name] = _guess_cases(entry)
+        cases = self.assumed[cohort.name] = entry["phantoms"] or _guess_cases(entry)
         shares = MIMIC_SHARES if entry["format"] == "mimic" and not entry["phantoms"] else SHARES
         return {split: share * cases for split, share in shares.items()}
 
 
-def epochs_of(job: Record) -> int:
-    """How often a job meets each image. A paired encoder's epochs are over stored embeddings, and cost little."""
-    trains = job.folder.startswith("checkpoints/") and "embeddings" not in job.parents
-    settings = (own for own in job.settings.values() if trains and isinstance(own, dict))
-    return max((int(own["epochs"]) for own in settings if "epochs" in own), default=1)
-
-
 def _guess_cases(entry: dict[str, Any]) -> int:
-    """A public data set has its published size, and a table a case for each image that it names."""
-    from likecase.cohort.sources import READERS, raw_files
+    """A public data set has its published size, and a table has a case for each image that it names."""
+    from likecase.cohort.sources import READERS, raw_files  # They are slow to import, and only a first run needs them.
 
-    if entry["phantoms"]:
-        return round(float(entry["phantoms"]) * CASES_PER_PHANTOM)
     if published := getattr(READERS[entry["format"]], "PUBLISHED", None):
         return int(max(published.values()))
     try:

@@ -15,14 +15,14 @@ from typing import Any, NamedTuple
 import snakemake_executor_plugin_slurm as plugin
 from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 
+from likecase.core.errors import ERROR_PREFIX
 from likecase.core.hashing import digest
 from likecase.engine.artefacts.record import RESULTS, Record
+from likecase.engine.jobs.attempts import Attempts, forget_attempts
 from likecase.engine.jobs.gpus import gpu_flags
-from likecase.engine.jobs.launch import ERROR_PREFIX, is_made
+from likecase.engine.jobs.launch import is_made
 from likecase.engine.planning.frozen import Plan
 from likecase.engine.planning.run import Run
-from likecase.engine.progress.monitor import Monitor
-from likecase.engine.snakemake.attempts import Attempts, forget_attempts
 
 ENDED = {"", "COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "PREEMPTED"}
 ENDED |= {"NODE_FAIL", "BOOT_FAIL", "DEADLINE"}
@@ -40,12 +40,11 @@ class Executor(plugin.Executor):
     """Follows the plan's jobs itself. A user's own rules, and jobs sent to another cluster, are left to the plugin."""
 
     run: Run
-    monitor: Monitor
 
     @classmethod
-    def serving(cls, run: Run, monitor: Monitor) -> type:
-        """Snakemake takes a class, and makes the executor itself."""
-        return type(cls.__name__, (cls,), {"run": run, "monitor": monitor})
+    def of(cls, run: Run) -> type:
+        """A subclass that knows the run, since Snakemake takes a class and makes the executor itself."""
+        return type(cls.__name__, (cls,), {"run": run})
 
     def __init__(self, workflow: Any, logger: Any) -> None:
         self._ours: dict[Any, tuple[Plan, Record]] = {}
@@ -66,14 +65,17 @@ class Executor(plugin.Executor):
         super().run_jobs([job for job in jobs if job not in self._ours or self._needs_submitting(job, live)])
 
     def _needs_submitting(self, job: Any, live: dict[str, str]) -> bool:
+        """Otherwise it adopts the job from an earlier driver, or reports how it ended while no driver was there."""
         plan, record = self._ours[job]
         rule, wildcards, attempts = f"rule_{job.name}", plugin.get_job_wildcards(job), Attempts.of(record)
         number = live.get(f"{rule}_wildcards_{wildcards}" if wildcards else rule)
         if not (number or is_made(plan, record.folder) or attempts.is_stuck(record, job.restart_times)):
             attempts.count(record)
             job.attempt = attempts.memory
+            # The job counts as started once its log is there, which an earlier attempt's must not suggest.
+            for log in job.log:
+                Path(log).unlink(missing_ok=True)
             return True
-        self.monitor.adopt(record.folder)
         self.run_job_pre(job)
         if number:
             self.logger.info(f"Adopting SLURM job {number} from an earlier run: {record.rule} {record.name}.")
@@ -108,6 +110,7 @@ class Executor(plugin.Executor):
             forget_attempts(record)
 
     def _conclude(self, info: SubmittedJobInfo, state: str, refusal: str = "") -> None:
+        """Tells Snakemake that a job has succeeded, is to be submitted again, or has failed for good."""
         job: Any = info.job
         (plan, record), details = self._ours[job], info.aux or {}
         slurm_log = details.get("slurm_logfile")

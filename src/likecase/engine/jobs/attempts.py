@@ -6,9 +6,9 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from likecase.core.errors import ERROR_PREFIX
 from likecase.core.files import write_json
 from likecase.engine.artefacts.record import RESULTS, Record
-from likecase.engine.jobs.launch import ERROR_PREFIX
 
 OUT_OF_MEMORY = re.compile(r"oom.kill|[Ee]xceeded .*memory limit|(?<!OutOf)MemoryError")
 STOPPED_BY_SLURM = {"TIMEOUT": "met its time limit", "PREEMPTED": "was preempted", "NODE_FAIL": "lost its node"}
@@ -19,9 +19,9 @@ class Attempts(BaseModel):
     """One job's submissions so far. They are kept in a file, since a job may outlast many drivers."""
 
     saved: tuple[int, int] = (0, 0)
-    """What `saved_work` said at the last submission."""
+    """The mark of its saved work at the last submission."""
     fruitless: int = 0
-    """Submissions since that last changed."""
+    """The submissions since it last saved any work."""
     memory: int = 1
     """What the profile's memory is multiplied by."""
 
