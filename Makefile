@@ -58,7 +58,6 @@ pins:
 	grep -vE '^(nvidia-|cuda-|triton)' envs/main.txt > .venv/pins && cp .venv/pins envs/main.txt
 	$(COMPILE) --extra dev -c envs/main.txt -o envs/dev.txt
 	grep -vE '^(nvidia-|cuda-|triton)' envs/dev.txt | grep -vxFf envs/main.txt > .venv/pins && cp .venv/pins envs/dev.txt
-	for env in main clinical; do { \
-	    echo "# Made from $$env.txt by \`make pins\`: Snakemake copies this file away from its neighbours."; \
+	{ echo "# Made from main.txt by \`make pins\`: Snakemake copies this file away from its neighbours."; \
 	    printf 'channels:\n  - conda-forge\ndependencies:\n  - python=3.11\n  - pip\n  - pip:\n'; \
-	    sed -nE 's/^[a-z].*/      - "&"/p' envs/$$env.txt; } > envs/$$env.yaml; done
+	    sed -nE 's/^[a-z].*/      - "&"/p' envs/main.txt; } > envs/main.yaml

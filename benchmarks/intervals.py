@@ -19,15 +19,18 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
+from likecase.config.metrics import find_metrics
 from likecase.config.scoring import Contrast, Scoring
 from likecase.findings.labeler import present
 from likecase.records import Draft
-from likecase.scoring.columns import TIE
-from likecase.scoring.metrics.measures import Measures, distinct_texts
+from likecase.scoring.metrics import cosine
+from likecase.scoring.metrics.scorer import scorer_of
 from likecase.scoring.metrics.shares import unsupported_share
-from likecase.scoring.metrics.similarity import cosine
-from likecase.scoring.score import Statistics, compare, estimate
-from likecase.scoring.statistics.statistic import mean
+from likecase.scoring.metrics.summaries import Scored
+from likecase.scoring.metrics.tokens import is_empty
+from likecase.scoring.score import Statistics, compare, estimate, measure
+from likecase.scoring.statistics.statistic import Statistic, mean
+from likecase.scoring.statistics.thresholds import TIE
 
 SIZES = [15, 30, 100, 320]
 # How often a system's draft is a report with the patient's own findings, and the share of its drafts that is cut off.
@@ -95,7 +98,7 @@ def draft_population(
             ids = {"case_id": "", "group_id": f"{patient}-{twin}", "image": "", "image_hash": ""}
             for name, drafts in population.items():
                 cut_off = random.random() < SYSTEMS[name][1]
-                drafts += [Draft(**ids, reference=report, text=text, cut_off=cut_off) for text in dealt[name]]
+                drafts += [Draft(**ids, system=name, reference=report, text=t, cut_off=cut_off) for t in dealt[name]]
     return list(population.values())
 
 
@@ -112,18 +115,21 @@ class Population:
         self.random = np.random.default_rng(seed)
         drafts = draft_population(reports, most_images, chest, self.random)
         settings = Scoring(metrics=["bleu", "rouge", "findings"] if chest else ["bleu", "rouge"])
-        measures = Measures(drafts, settings, None, None, None)
-        self.cases = np.split(np.arange(len(measures.groups)), np.cumsum(np.bincount(measures.groups))[:-1])
-        texts = distinct_texts(drafts)
+        groups = pd.factorize(pd.Series([draft.group_id for draft in drafts[0]]))[0]
+        entries = find_metrics(settings.metrics, {})
+        scorers = {name: scorer_of(entry, settings) for name, entry in entries.items()}
+        measured = list(measure(drafts, groups, entries, scorers, {})[0].values())
+        self.cases = np.split(np.arange(len(groups)), np.cumsum(np.bincount(groups))[:-1])
+        texts = sorted({text for own in drafts for d in own for text in (d.text, d.reference) if not is_empty(text)})
         self.vectors = dict(zip(texts, embed(texts), strict=True))
-        self.references = np.array(measures.references, dtype=object)
+        self.references = np.array([draft.reference for draft in drafts[0]], dtype=object)
         self.texts, self.statistics = {}, {}
         for place, (name, own) in enumerate(zip(SYSTEMS, drafts, strict=True)):
             self.texts[name] = np.array([draft.text for draft in own], dtype=object)
             # A sentence counts as unsupported if it opens with a word that the reference lacks.
             flags = [[said.split(" ")[0] not in d.reference for said in d.text.split(". ")] for d in own]
             self.statistics[name] = [
-                *(s for s in measures.statistics(place) if not any(metric.endswith("-share") for metric in s.values())),
+                *(s for s in measured[place] if not any(metric.endswith("-share") for metric in s.values())),
                 mean("cut-off-share", [draft.cut_off for draft in own]),
                 unsupported_share(flags),
             ]
@@ -140,10 +146,15 @@ class Population:
         return {
             (name, ""): [
                 *(replace(statistic, counts=statistic.counts[cases]) for statistic in own),
-                *cosine(self.texts[name][cases], self.references[cases], groups, self.vectors),
+                *self.cosine(self.texts[name][cases], self.references[cases], groups),
             ]
             for name, own in self.statistics.items()
         }, groups
+
+    def cosine(self, texts: np.ndarray, references: np.ndarray, groups: np.ndarray) -> list[Statistic]:
+        true = np.array([self.vectors[text] for text in references])
+        drafted = [self.vectors.get(text, true[0]) for text in texts]
+        return cosine.summarise(Scored("cosine", np.hstack([drafted, true]), np.array([*map(is_empty, texts)]), groups))
 
     def rows(self, patients: int, settings: Scoring) -> Iterator[tuple[object, ...]]:
         """Draws one test set, and yields each score and difference as the product would print it, with its truth."""

@@ -16,17 +16,16 @@ from scipy.sparse import diags_array
 from sklearn.feature_extraction.text import CountVectorizer
 
 from benchmarks.intervals import SIZES, SYSTEMS, Population, draft_population, simulate, worst_cases
-from likecase.config.scoring import MOST_CIDER
+from likecase.config.metrics import Metric
 from likecase.findings.labeler import present
-from likecase.scoring.metrics.case_metrics import CaseMetric
-from likecase.scoring.metrics.measures import CASE_METRICS
 from likecase.scoring.metrics.meteor import align_pairs, meteor
-from likecase.scoring.metrics.overlap import cider
+from likecase.scoring.metrics.overlap import MOST_CIDER, cider, mean_cider
+from likecase.scoring.metrics.summaries import mean_of
 from likecase.scoring.metrics.tokens import tokenise
 from likecase.scoring.score import Statistics
 
 REPORTS = 1000
-UNBOUNDED = CaseMetric(lambda *_: None)
+UNBOUNDED = Metric(function="ideas.py:score")
 
 
 class SparseCider:
@@ -79,8 +78,8 @@ class MetricPopulation(Population):
         return {
             (name, ""): [
                 meteor(self.aligned[row, patients]),
-                CASE_METRICS["cider"][1].statistic("cider", ciders[row]),
-                *(UNBOUNDED.statistic(key, own[row, patients]) for key, own in self.unbounded.items()),
+                mean_cider(ciders[row]),
+                *(mean_of(key, UNBOUNDED, own[row, patients]) for key, own in self.unbounded.items()),
             ]
             for row, name in enumerate(SYSTEMS)
         }, np.arange(len(patients))

@@ -35,6 +35,16 @@ def evidence():
     }
 
 
+def metric_inputs():
+    """The inputs of a metric's job. They leave out `collect_systems`, which changes with every other system."""
+    return {
+        "cohort": cohort(part="all"),
+        "system": drafts(of="scored"),
+        "environment": made_by("fetch_environment", "record", when="scorer.requirements"),
+        "models": models(),
+    }
+
+
 def model_threads(wildcards):
     """The threads of a job that takes one GPU."""
     return DRIVER.model_threads()

@@ -14,7 +14,7 @@ rule fetch_model:
 
 
 rule fetch_environment:
-    """Builds the environment of CheXbert and RadGraph."""
+    """Builds the environment of a metric that has `requirements`."""
     output:
         record="results/models/environments/{name}-{fingerprint}/provenance.json",
     log:
@@ -23,7 +23,7 @@ rule fetch_environment:
     conda:
         "../envs/main.yaml"
     params:
-        artefact("clinical"),
+        artefact("{scorer.requirements.name}", settings=["requirements=scorer.requirements"]),
     shell:
         launch("workflow/scripts/fetch_environment.py")
 

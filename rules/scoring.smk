@@ -1,5 +1,5 @@
 rule check_references:
-    """Refuses chest metrics for reports that are not about the chest, before anything costly runs."""
+    """Refuses the metrics that cannot score these reports or cannot run here, before anything costly runs."""
     input:
         cohort=cohort(part="all"),
     output:
@@ -11,122 +11,55 @@ rule check_references:
     conda:
         "../envs/main.yaml"
     params:
-        artefact("{dataset}", settings=["**declared"]),
+        artefact("{dataset}", settings=["needs", "**declared"]),
     shell:
         launch("workflow/scripts/check_references.py")
 
 
-rule check_meteor:
-    """Refuses METEOR without Java, or for another language than English, before anything costly runs."""
+rule score_metric:
+    """Scores each case with a metric that has a model or an environment: of one system if it is costly, else of all."""
     input:
-        cohort=cohort(part="all"),
+        **metric_inputs(),
     output:
-        record="results/scores/meteor-checks/{name}-{fingerprint}/provenance.json",
+        numbers="results/scores/cases/{name}-{fingerprint}/numbers.npy",
     log:
-        "results/logs/check_meteor/{name}-{fingerprint}.log",
-    priority: 1
-    localrule: True
-    conda:
-        "../envs/main.yaml"
-    params:
-        artefact("{dataset}", settings=["**declared"]),
-    shell:
-        launch("workflow/scripts/check_meteor.py")
-
-
-rule embed_reports:
-    """Embeds each distinct text for the semantic cosine."""
-    input:
-        systems=made_by("collect_systems", "order"),
-        models=models(),
-    output:
-        vectors="results/scores/cosine/{name}-{fingerprint}/vectors.npy",
-        texts="results/scores/cosine/{name}-{fingerprint}/texts.json",
-    log:
-        "results/logs/embed_reports/{name}-{fingerprint}.log",
+        "results/logs/score_metric/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
     threads: model_threads
     resources:
         accelerator=1,
     params:
-        artefact("{experiment}", settings=["cosine_model"]),
+        artefact("{metric}.{scored_label}", settings=["scorer"], context=["metric"]),
     shell:
-        launch("workflow/scripts/embed_reports.py")
+        launch("workflow/scripts/score_metric.py")
 
 
-rule score_bertscore:
-    """Scores each distinct pair with BERTScore."""
+rule score_metric_on_gpu:
+    """Does the same for a metric with `gpu`. It is a rule of its own so that a profile can give it one."""
     input:
-        systems=made_by("collect_systems", "order"),
-        models=models(),
+        **metric_inputs(),
     output:
-        pairs="results/scores/bertscore/{name}-{fingerprint}/pairs.parquet",
+        numbers="results/scores/gpu-cases/{name}-{fingerprint}/numbers.npy",
     log:
-        "results/logs/score_bertscore/{name}-{fingerprint}.log",
+        "results/logs/score_metric_on_gpu/{name}-{fingerprint}.log",
     conda:
         "../envs/main.yaml"
     threads: model_threads
     resources:
         accelerator=1,
     params:
-        artefact("{experiment}", settings=["bertscore_model", "layer=chosen_layer"]),
+        artefact("{metric}.{scored_label}", settings=["scorer"], context=["metric"], only_if="scorer.gpu"),
     shell:
-        launch("workflow/scripts/score_bertscore.py")
-
-
-rule label_chexbert:
-    """Labels each distinct text with CheXbert."""
-    input:
-        systems=made_by("collect_systems", "order"),
-        environment=made_by("fetch_environment", "record"),
-        models=models(),
-    output:
-        labels="results/scores/chexbert/{name}-{fingerprint}/labels.parquet",
-    log:
-        "results/logs/label_chexbert/{name}-{fingerprint}.log",
-    conda:
-        "../envs/clinical.yaml"
-    threads: model_threads
-    resources:
-        accelerator=1,
-    params:
-        artefact("{experiment}", settings=["chexbert"]),
-    shell:
-        launch("workflow/scripts/label_chexbert.py")
-
-
-rule score_radgraph:
-    """Scores each distinct pair with RadGraph."""
-    input:
-        systems=made_by("collect_systems", "order"),
-        environment=made_by("fetch_environment", "record"),
-        models=models(),
-    output:
-        pairs="results/scores/radgraph/{name}-{fingerprint}/pairs.parquet",
-    log:
-        "results/logs/score_radgraph/{name}-{fingerprint}.log",
-    conda:
-        "../envs/clinical.yaml"
-    threads: model_threads
-    resources:
-        accelerator=1,
-    params:
-        artefact("{experiment}", settings=["radgraph"]),
-    shell:
-        launch("workflow/scripts/score_radgraph.py")
+        launch("workflow/scripts/score_metric.py")
 
 
 rule score_systems:
     """Computes metrics, intervals and contrasts, and writes the tables."""
     input:
         systems=made_by("collect_systems", "order"),
-        checked=made_by("check_references", "record", when="scores_chest"),
-        meteor=made_by("check_meteor", "record", when="has_meteor"),
-        bertscore=made_by("score_bertscore", "pairs", when="has_bertscore"),
-        cosine=made_by("embed_reports", "vectors", when="has_cosine"),
-        chexbert=made_by("label_chexbert", "labels", when="has_chexbert"),
-        radgraph=made_by("score_radgraph", "pairs", when="has_radgraph"),
+        checked=made_by("check_references", "record", when="needs"),
+        numbers=made_by("score_metric_on_gpu or score_metric", "numbers", of="metric_jobs"),
     output:
         table="results/scores/tables/{name}-{fingerprint}/metrics.csv",
         contrasts="results/scores/tables/{name}-{fingerprint}/contrasts.csv",
@@ -135,6 +68,6 @@ rule score_systems:
     conda:
         "../envs/main.yaml"
     params:
-        artefact("{experiment}", settings=["scoring", "synthetic", "**declared", "**metric_functions"]),
+        artefact("{experiment}", settings=["scoring=for_tables", "synthetic", "**declared", "**table_metrics"]),
     shell:
         launch("workflow/scripts/score_systems.py")

@@ -6,7 +6,7 @@ from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.rouge.rouge import Rouge
 
 from likecase.config.scoring import Scoring
-from likecase.scoring.metrics.overlap import bleu, rouge_l
+from likecase.scoring.metrics.overlap import bleu, ngram_counts, rouge_l
 from likecase.scoring.metrics.tokens import tokenise
 from likecase.scoring.score import estimate
 from likecase.scoring.statistics.bootstrap import draw_weights
@@ -30,7 +30,7 @@ def run(count: int = 330, resamples: int = 1000, sample: int = 20, rounds: int =
 
     def from_sums() -> dict[str, Estimate]:
         rouge = mean_score("rouge-l", rouge_l([text for text, _ in pairs], [reference for _, reference in pairs]))
-        return estimate({("", ""): [bleu(pairs), rouge]}, groups, settings)["", ""]
+        return estimate({("", ""): [bleu(ngram_counts(pairs)), rouge]}, groups, settings)["", ""]
 
     def afresh() -> pd.DataFrame:
         drawn = (np.repeat(np.arange(count), times[groups]) for times in weights)

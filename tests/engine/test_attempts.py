@@ -10,7 +10,8 @@ from likecase.core.errors import UserError
 from likecase.engine.artefacts.locks import holding, take_results
 from likecase.engine.artefacts.record import RESULTS
 from likecase.engine.jobs.attempts import Attempts
-from likecase.scoring.clinical.environment import build_environment
+from likecase.plugins.environment import build_environment
+from tests.support.clinical_env import CLINICAL
 
 RETRIES = 2
 JOB = SimpleNamespace(folder="checkpoints/finetuned/mine-0123", context={"cache": "cache/towers/abc"})
@@ -97,5 +98,5 @@ def test_a_file_system_without_flock_is_refused_and_keeps_no_marker(monkeypatch)
     with pytest.raises(UserError, match="mounted with `flock`"):
         unpack(RESULTS / "reports.tgz", RESULTS / "cache")
     with pytest.raises(UserError, match="LIKECASE_CACHE"):
-        build_environment(RESULTS / "cache")
+        build_environment(CLINICAL, RESULTS / "cache")
     assert not [path for path in RESULTS.rglob("*") if path.is_file()]

@@ -9,12 +9,13 @@ import pytest
 import yaml
 
 from likecase.config.load import layered, resolve
+from likecase.core.hashing import hash_file
 from likecase.core.home import HOME, PACKAGE
-from likecase.engine.artefacts.code import CPU_KERNELS, SCRIPTS, Code
+from likecase.engine.artefacts.code import CPU_KERNELS, SCRIPTS, Code, starts_of
 from likecase.engine.artefacts.machine import shaping_libraries
 from likecase.engine.artefacts.reasons import code_changes
 from likecase.engine.planning.run import Run
-from tests.support.project import edited_code, idle, stages
+from tests.support.project import dry, edited_code, idle, stages
 
 SOURCE = """
 import math
@@ -119,9 +120,7 @@ def test_only_the_loader_that_is_used_counts():
     [
         ("score_systems", "findings/phrases.yaml"),
         ("render_page", "pages/assets/case.js"),
-        ("label_chexbert", "scoring/clinical/worker.py"),
-        ("label_chexbert", "models/torch_file.py"),
-        ("label_chexbert", "bundled/envs/clinical.txt"),
+        ("score_metric", "plugins/worker.py"),
         ("generate_drafts", "config/generators.py"),
         ("request_drafts", "generation/evidence.py"),
         ("generate_drafts", "encoders/kinds/timm.py"),
@@ -131,8 +130,22 @@ def test_what_a_stage_reaches_without_a_plain_import(rule, file):
     assert file in of_rule(rule, ["composed", "timm"]).files
 
 
+def test_a_costly_metrics_code_is_its_own_function_and_not_the_catalogue(tmp_path):
+    with dry(tmp_path, layered("iu-gpu", [])) as run:
+        jobs = run.planner.plan.jobs.values()
+    code = {job.context["metric"]: job.code for job in jobs if job.rule == "score_metric"}
+    assert {"scoring/metrics/chexbert.py", "models/torch_file.py"} <= code["chexbert"].keys()
+    assert {"scoring/metrics/radgraph.py", "models/untar.py"} <= code["radgraph"].keys() - code["chexbert"].keys()
+    assert not [file for own in code.values() for file in own if "catalogue/" in file or "/statistics/" in file]
+    [environment] = (job.settings["requirements"] for job in jobs if job.rule == "fetch_environment")
+    assert environment["sha256"] == hash_file(HOME / "envs/clinical.txt")
+    tables = next(job for job in jobs if job.rule == "score_systems")
+    assert {"config/catalogue/metrics.yaml", "scoring/metrics/overlap.py"} <= tables.code.keys()
+
+
 def test_each_stage_knows_its_own_libraries():
-    scores, tuning = (shaping_libraries(of_rule(rule).imported) for rule in ("score_systems", "finetune_generator"))
+    cider = starts_of("score_systems", {"function": "likecase.scoring.metrics.overlap:score_cider"})
+    scores, tuning = (shaping_libraries(one.imported) for one in (Code().hashed(cider), of_rule("finetune_generator")))
     assert "pycocoevalcap" in scores and "torch" not in scores
     assert {"torch", "peft", "transformers"} <= set(tuning) and not {"matplotlib", "pycocoevalcap"} & set(tuning)
 
@@ -173,7 +186,7 @@ def test_the_hashes_are_the_same_under_another_python(python, tmp_path):
 def test_each_rule_has_the_script_of_its_name():
     working = {name: stage for name, stage in stages().items() if stage.script}
     assert {path.stem for path in (HOME / "workflow/scripts").glob("*.py")} == {s.script for s in working.values()}
-    assert all(stage.script == name for name, stage in working.items() if not stage.publishes)
+    assert all(stage.script == name.removesuffix("_on_gpu") for name, stage in working.items() if not stage.publishes)
 
 
 def test_planning_and_light_scripts_import_no_torch():

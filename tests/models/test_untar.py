@@ -5,7 +5,7 @@ import pytest
 
 from likecase.cohort.archives import unpack
 from likecase.core.errors import UserError
-from likecase.scoring.clinical import worker
+from likecase.scoring.metrics.radgraph import lay_out
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +36,6 @@ def test_only_plain_files_are_unpacked_and_all_inside_the_folder(tmp_path):
 
 def test_radgraph_is_unpacked_in_the_same_way(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    request = {"weights": archive_of(tmp_path / "a.tar.gz", "config.json"), "model_type": "radgraph"}
     with pytest.raises(ValueError, match="holds no labels"):
-        worker._lay_out_radgraph(request, tmp_path / "model")
+        lay_out(archive_of(tmp_path / "a.tar.gz", "config.json"), "bert", "radgraph")
     assert (tmp_path / "unpacked/config.json").read_text() == "ok"

@@ -6,7 +6,7 @@ from pycocoevalcap.bleu.bleu import Bleu
 from scipy import stats
 
 from likecase.scoring.contrasts import holm
-from likecase.scoring.metrics.overlap import bleu
+from likecase.scoring.metrics.overlap import bleu, ngram_counts
 from likecase.scoring.statistics.bootstrap import WEIGHTS_AT_ONCE, draw_weights
 from likecase.scoring.statistics.intervals import estimate_all
 from likecase.scoring.statistics.statistic import mean
@@ -16,7 +16,7 @@ from tests.support.drafts import some_reports
 
 def test_a_resample_equals_rescoring_the_drawn_patients():
     pairs, groups = list(zip(some_reports(30, 0), some_reports(30, 1), strict=True)), np.arange(30) % 12
-    [estimates] = estimate_all([bleu(pairs)], groups, 5, seed=3)
+    [estimates] = estimate_all([bleu(ngram_counts(pairs))], groups, 5, seed=3)
     for weights, ours in zip(next(draw_weights(12, 5, seed=3)), estimates["bleu-4"].resampled, strict=True):
         drawn = [pair for pair, group in zip(pairs, groups, strict=True) for _ in range(int(weights[group]))]
         texts, references = ({index: [pair[side]] for index, pair in enumerate(drawn)} for side in (0, 1))

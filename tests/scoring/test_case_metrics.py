@@ -1,3 +1,6 @@
+import sys
+from types import ModuleType
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,14 +8,14 @@ from pycocoevalcap.cider.cider import Cider
 from pydantic import ValidationError
 from scipy import stats
 
-from likecase.config.scoring import Metric, Published, Scale, Scoring, is_built_in
+from likecase.config.metrics import BuiltInMetric, Metric, built_in_metrics, is_built_in
+from likecase.config.scoring import Published, Scoring
 from likecase.core.errors import UserError
-from likecase.plugins.plugin import Plugin
-from likecase.scoring.columns import TITLES
-from likecase.scoring.metrics.case_metrics import CaseMetric
-from likecase.scoring.metrics.measures import CASE_METRICS
+from likecase.scoring.metrics.overlap import mean_cider
+from likecase.scoring.metrics.summaries import mean_of
 from likecase.scoring.score import score_systems
 from likecase.scoring.statistics.intervals import estimate_all
+from likecase.scoring.tables.columns import SHARE_TITLES, score_titles
 from likecase.scoring.tables.files import read_contrasts, read_metrics, write_tables
 from likecase.scoring.tables.ranking import SIGNIFICANT, marks
 from tests.scoring.test_tables import shown
@@ -25,11 +28,23 @@ def as_numbers(texts, _):
     return [float(text) if text else 0.5 for text in texts]
 
 
-def scored(columns, function=as_numbers, name="mine", **scale):
+@pytest.fixture(autouse=True)
+def ideas(tmp_path, monkeypatch):
+    """The user's file passes each call on to the function that a test puts into a module."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "relay", ModuleType("relay"))
+    (tmp_path / "ideas.py").write_text("import relay\ndef f(*given, **more): return relay.function(*given, **more)")
+
+
+def entry_of(function, **keys):
+    sys.modules["relay"].function = function
+    return Metric(function="ideas.py:f", **keys)
+
+
+def scored(columns, function=as_numbers, name="mine", **keys):
     """Each system's texts are its scores."""
     systems = [system(key, list(map(str, own)), ["Clear."] * len(own)) for key, own in columns.items()]
-    functions = {name: CaseMetric(function, Scale(**scale), "ideas.py:f")}
-    return score_systems(systems, Scoring(metrics=[name], resamples=2000), functions=functions)
+    return score_systems(systems, Scoring(metrics=[name], resamples=2000), own={name: entry_of(function, **keys)})
 
 
 @pytest.mark.parametrize(("centre", "spread"), [(-50, 4), (0.5, 0.1), (3e9, 1e9)])
@@ -46,18 +61,15 @@ def test_scores_of_any_size_get_the_t_tests_interval_and_p_value(centre, spread)
 
 
 def test_a_long_tail_is_covered_with_few_cases():
-    random, metric = np.random.default_rng(0), CaseMetric(as_numbers)
-    sets = [metric.statistic("mine", random.lognormal(size=30)) for _ in range(300)]
+    random, metric = np.random.default_rng(0), entry_of(as_numbers)
+    sets = [mean_of("mine", metric, random.lognormal(size=30)) for _ in range(300)]
     low, high = np.transpose([found["mine"].interval() for found in estimate_all(sets, np.arange(30), 400, 0)])
     assert np.mean((low < np.exp(0.5)) & (np.exp(0.5) < high)) > 0.95
 
 
 def test_cider_allows_for_repeated_references_that_the_test_set_lacks():
-    random, metric = np.random.default_rng(0), CASE_METRICS["cider"][1]
-    sets = [
-        metric.statistic("cider", np.where(random.random(100) < 0.02, 10, random.exponential(0.2, 100)))
-        for _ in range(200)
-    ]
+    random = np.random.default_rng(0)
+    sets = [mean_cider(np.where(random.random(100) < 0.02, 10, random.exponential(0.2, 100))) for _ in range(200)]
     low, high = np.transpose([found["cider"].interval() for found in estimate_all(sets, np.arange(100), 400, 0)])
     truth = 0.02 * 10 + 0.98 * 0.2
     assert np.mean((low < truth) & (truth < high)) > 0.95
@@ -147,12 +159,12 @@ def test_missing_and_cut_off_drafts_are_counted_in_every_table(tmp_path):
     for draft in theirs[:10]:
         draft.text, draft.missing = "", True
     ours[0].cut_off = True
-    functions = {"easy": CaseMetric(lambda texts, _: [1] * len(texts))}
+    own = {"easy": entry_of(lambda texts, _: [1] * len(texts))}
     settings = Scoring(metrics=["rouge", "findings", "easy"], resamples=200)
-    scores = score_systems([theirs, ours], settings, functions=functions)
+    scores = score_systems([theirs, ours], settings, own=own)
     found = values(scores, "theirs")
     assert [found[name] for name in ("missing-share", "easy", "rouge-l", "unsupported-share")] == [0.25, 0.75, 0.75, 1]
-    assert {metric for metric in [*found, *TITLES] if not is_built_in(metric)} == {"easy"}
+    assert {metric for metric in [*found, *score_titles([]), *SHARE_TITLES] if not is_built_in(metric)} == {"easy"}
     write_tables(scores, tmp_path)
     for table in " ".join(shown(tmp_path).split()), (tmp_path / "metrics.md").read_text():
         assert "scored as wrong: 10 of 40 in row 1." in table
@@ -169,9 +181,48 @@ def test_settings_that_make_no_sense_are_refused():
         Published(source="A paper", scores={"Theirs": {"meteor": 1.2}})
 
 
-def test_a_sorted_series_still_scores_the_cases_that_its_index_names(tmp_path):
-    source = "import pandas\nf = lambda texts, _: pandas.Series(map(float, texts)).sort_values()"
-    (tmp_path / "m.py").write_text(source)
+def test_a_sorted_series_still_scores_the_cases_that_its_index_names():
     columns = dict(zip(("copy", "a"), np.random.default_rng(0).random((2, 30)), strict=True))
-    shuffled = scored(columns, Plugin.read(f"{tmp_path}/m.py:f"))
+    shuffled = scored(columns, lambda *given: pd.Series(as_numbers(*given)).sort_values())
     assert shuffled.contrasts.equals(scored(columns).contrasts)
+
+
+def test_an_entry_with_rows_gets_a_column_for_each_and_its_model_as_a_path(tmp_path):
+    def halves(texts, _, model):
+        assert model == str(tmp_path / "my-model")
+        return {"twice": [2 * float(text) for text in texts], "once": as_numbers(texts, _), "unasked": None}
+
+    (tmp_path / "my-model").mkdir()
+    found = scored({"a": [1, 2]}, halves, rows=["once", "twice"], model="./my-model").metrics[:2]
+    assert found[["metric", "value"]].to_numpy().tolist() == [["once", 1.5], ["twice", 3]]
+    assert set(found["model"]) == {"ideas.py:f with my-model"}
+    with pytest.raises(UserError, match="a list for each of its `rows`, but `once` has none"):
+        scored({"a": [1, 2]}, rows=["once", "twice"])
+    with pytest.raises(ValidationError, match="name of a built-in"):
+        entry_of(halves, rows=["bleu-2"])
+    own = {"a": entry_of(halves, rows=["b", "c"]), "b": entry_of(halves)}
+    with pytest.raises(UserError, match="Two of the metrics have a row called `b`"):
+        score_systems([system("a", REFERENCES, REFERENCES)], Scoring(metrics=["a", "b"]), own=own)
+
+
+def test_a_new_built_in_metric_is_one_entry_and_one_function(tmp_path, monkeypatch):
+    def same(texts, references, seed):
+        calls.append(len(texts))
+        return [float(text == reference) / seed for text, reference in zip(texts, references, strict=True)]
+
+    calls, shown_as = [], {"titles": {"same": "Exact match"}, "note": "It is strict.", "rows": ["same"]}
+    entry = BuiltInMetric(function="likecase.scoring.metrics.overlap:same", options=["seed"], range=(0, 1), **shown_as)
+    monkeypatch.setattr("likecase.scoring.metrics.overlap.same", same, raising=False)
+    monkeypatch.setitem(built_in_metrics(), "same", entry)
+    systems = [system(name, REFERENCES, REFERENCES) for name in "ab"]
+    scores = score_systems(systems, Scoring(metrics=["same"], seed=4, resamples=200))
+    assert values(scores, "b")["same"] == 0.25 and calls == [len(set(REFERENCES))]
+    write_tables(scores, tmp_path)
+    for table in " ".join(shown(tmp_path).split()), (tmp_path / "metrics.md").read_text():
+        assert "Exact" in table and "It is strict." in table
+
+
+@pytest.mark.parametrize("entry", built_in_metrics().values(), ids=built_in_metrics())
+def test_a_built_in_entry_names_only_its_own_rows(entry):
+    assert {*entry.titles, *entry.spelt_out, *entry.descriptive, entry.headline, entry.spare} <= {*entry.rows, ""}
+    assert (entry.headline or entry.rows[0]) in entry.titles

@@ -7,7 +7,7 @@ from scipy import stats
 from benchmarks.intervals import Population, invent_reports, simulate
 from likecase.config.scoring import Scoring
 from likecase.scoring.metrics.labels import label_f1
-from likecase.scoring.metrics.overlap import bleu
+from likecase.scoring.metrics.overlap import bleu, ngram_counts
 from likecase.scoring.score import score_systems
 from likecase.scoring.statistics.intervals import estimate_all
 from likecase.scoring.statistics.statistic import mean
@@ -81,7 +81,7 @@ def test_macro_f1_has_no_interval_on_rare_labels_and_a_sound_one_on_common_label
 
 @pytest.mark.parametrize("skewed", [False, True])
 def test_bleu_is_covered_at_its_kink_and_where_a_few_cases_hold_the_matches(skewed):
-    random, scorer, covered = np.random.default_rng(0), bleu([("a", "a")]), []
+    random, scorer, covered = np.random.default_rng(0), bleu(ngram_counts([("a", "a")])), []
     for seed in range(600):
         written, true = random.uniform(10, 70, (2, 100))
         matches = random.gamma(0.1, 75, 100) if skewed else random.uniform(5, 10, 100)

@@ -30,7 +30,7 @@ def test_any_resample_scores_as_in_pycocoevalcap():
 
 def test_a_java_that_is_absent_or_fails_gets_a_message(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(UserError, match="METEOR needs Java"):
+    with pytest.raises(UserError, match="needs Java out of the metrics: meteor"):
         score_systems([A], Scoring(metrics=["meteor"]))
     (tmp_path / "java").write_text("#!/bin/sh\necho No room for the heap >&2\nexit 1\n")
     (tmp_path / "java").chmod(0o755)

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.rouge.rouge import Rouge
 
+from likecase.cohort.build import LONGEST_TEXT
 from likecase.config.scoring import Scoring
 from likecase.core.errors import UserError
-from likecase.scoring.metrics.overlap import bleu, rouge_l
+from likecase.scoring.metrics.overlap import bleu, ngram_counts, rouge_l
 from likecase.scoring.metrics.tokens import tokenise
 from likecase.scoring.score import estimate, score_systems
 from tests.support.drafts import system, values
@@ -24,7 +25,8 @@ def sentences(shortest):
 @given(st.lists(st.tuples(sentences(0), sentences(1)), min_size=1, max_size=8))
 def test_values_are_pycocoevalcaps(pairs):
     texts, references = ({index: [pair[side]] for index, pair in enumerate(pairs)} for side in (0, 1))
-    assert list(bleu(pairs).values().values()) == pytest.approx(Bleu(4).compute_score(references, texts, 0)[0])
+    corpus = bleu(ngram_counts(pairs)).values()
+    assert list(corpus.values()) == pytest.approx(Bleu(4).compute_score(references, texts, 0)[0])
     assert rouge_l(*zip(*pairs, strict=True)) == pytest.approx(list(Rouge().compute_score(references, texts)[1]))
 
 
@@ -56,6 +58,13 @@ def test_tokenisations(tokenisation, expected):
 def test_tokenised_text_stays_as_it_is(text, tokenisation):
     once = tokenise(text, tokenisation)
     assert tokenise(once, tokenisation) == once
+
+
+def test_the_longest_report_that_a_cohort_accepts_is_scored():
+    report = ("肺" * 9 + "。") * (LONGEST_TEXT // 10)
+    scores = values(score_systems([system("a", [report[10:]], [report])], Scoring(resamples=200)), "a")
+    recall = 1 - 10 / LONGEST_TEXT
+    assert scores["rouge-l"] == pytest.approx(2.44 * recall / (recall + 1.44))
 
 
 def test_a_huge_pair_is_refused_at_once():
@@ -95,7 +104,5 @@ def test_vowel_signs_stay_in_their_words(tokenisation):
 
 def test_a_perfect_bleu_allows_for_a_wholly_wrong_draft():
     pairs = [("the heart is normal and both of the lungs are clear today " * 3,) * 2] * 120
-    assert (
-        estimate({("s", "p"): [bleu(pairs)]}, np.arange(120), Scoring(resamples=500))["s", "p"]["bleu-4"].interval()[0]
-        < 0.98
-    )
+    found = estimate({("s", "p"): [bleu(ngram_counts(pairs))]}, np.arange(120), Scoring(resamples=500))
+    assert found["s", "p"]["bleu-4"].interval()[0] < 0.98

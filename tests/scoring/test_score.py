@@ -22,12 +22,22 @@ def unit_vectors():
     return dict(zip(REPORTS, rows / np.linalg.norm(rows, axis=1, keepdims=True), strict=True))
 
 
+def side_by_side(rows, *systems):
+    """What a model that gives each text one of `rows` returns for these systems."""
+    return [np.array([[*rows.get(d.text, rows[NORMAL]), *rows[d.reference]] for d in drafts]) for drafts in systems]
+
+
+def cosines_of(*systems):
+    return {"cosine": side_by_side(unit_vectors(), *systems)}
+
+
 def test_label_scores_are_scikit_learns_with_uncertain_as_positive():
     random = np.random.default_rng(0)
     labels = pd.DataFrame(random.choice([1, 0, -1, np.nan], (6, 14)), index=REPORTS, columns=list(OBSERVATIONS))
     labels["Edema"] = np.nan
     texts = some_reports(60, 1)
-    scores = score_systems([system("a", texts, REFERENCES)], quick("chexbert"), chexbert=labels)
+    drafts = system("a", texts, REFERENCES)
+    scores = score_systems([drafts], quick("chexbert"), numbers={"chexbert": side_by_side(labels.T, drafts)})
     predicted, true = (labels.loc[side].abs() == 1 for side in (texts, REFERENCES))
     subsets = {"14": list(OBSERVATIONS), "5": list(FIVE), "13": list(OBSERVATIONS[:13])}
     found = {metric: value for metric, value in values(scores, "a").items() if metric.startswith("chexbert")}
@@ -42,27 +52,23 @@ def test_label_scores_are_scikit_learns_with_uncertain_as_positive():
 
 @pytest.mark.parametrize("nothing", ["", " \n", "..."])
 def test_an_empty_generation_is_wrong_under_every_metric(nothing):
-    normal = pd.DataFrame(1.0, index=[NORMAL, nothing], columns=list(OBSERVATIONS))
-    rewards = pd.DataFrame([[nothing, NORMAL, 1, 1, 1]], columns=["text", "reference", "simple", "partial", "complete"])
+    widths = {"chexbert": 28, "radgraph": 3, "bertscore": 3, "cosine": 2}
     scores = score_systems(
         [system("a", [nothing] * 12, [NORMAL] * 12)],
-        quick("bleu", "rouge", "findings", "chexbert", "radgraph", "cosine"),
-        chexbert=normal,
-        radgraph=rewards,
-        vectors={NORMAL: np.ones(1), nothing: np.ones(1)},
+        quick("bleu", "rouge", "findings", *widths),
+        numbers={metric: [np.ones((12, width))] for metric, width in widths.items()},
     )
     found = values(scores, "a")
     assert found.pop("empty-share") == 1
     assert found.pop("distinct-share") == pytest.approx(1 / 12)
-    assert len(found) == 20
+    assert len(found) == 23
     assert set(found.values()) == {0}
 
 
 def test_radgraph_levels_follow_their_pair_and_record_the_model():
-    rows = [(text, true, len(text) / 100, len(true) / 100, 0.1) for text in REPORTS for true in REPORTS]
-    rewards = pd.DataFrame(rows, columns=["text", "reference", "simple", "partial", "complete"])
+    rewards = np.array([(len(NORMAL) / 100, len(true) / 100, 0.1) for true in REFERENCES])
     settings = quick("radgraph", radgraph={"model_type": "radgraph"})
-    scores = score_systems([system("a", [NORMAL] * 60, REFERENCES)], settings, radgraph=rewards)
+    scores = score_systems([system("a", [NORMAL] * 60, REFERENCES)], settings, numbers={"radgraph": [rewards]})
     assert values(scores, "a")["radgraph-f1-simple"] == pytest.approx(len(NORMAL) / 100)
     assert values(scores, "a")["radgraph-f1-partial"] == pytest.approx(np.mean([len(t) for t in REFERENCES]) / 100)
     assert list(scores.metrics["model"][:3]) == ["radgraph"] * 3
@@ -71,7 +77,8 @@ def test_radgraph_levels_follow_their_pair_and_record_the_model():
 
 def test_the_cosine_floor_is_the_mean_over_pairs_from_different_groups():
     vectors, texts = unit_vectors(), some_reports(60, 1)
-    found = values(score_systems([system("a", texts, REFERENCES, per_group=7)], quick("cosine"), vectors=vectors), "a")
+    drafts = system("a", texts, REFERENCES, per_group=7)
+    found = values(score_systems([drafts], quick("cosine"), numbers=cosines_of(drafts)), "a")
     cosines = np.array([[vectors[text] @ vectors[true] for true in REFERENCES] for text in texts])
     groups = np.arange(60) // 7
     assert found["cosine"] == pytest.approx(cosines.diagonal().mean())
@@ -98,7 +105,7 @@ def test_few_groups_get_no_interval_and_no_significance(per_group):
     systems = [
         system(name, texts, REFERENCES, per_group=per_group) for name, texts in (("copy", [""] * 60), ("a", REFERENCES))
     ]
-    scores = score_systems(systems, quick("rouge", "cosine"), vectors=unit_vectors())
+    scores = score_systems(systems, quick("rouge", "cosine"), numbers=cosines_of(*systems))
     assert scores.metrics[["ci_low", "ci_high"]].isna().all(axis=None)
     assert scores.contrasts["p_holm"].isna().all()
     assert list(scores.contrasts["gain"]) == [False, False]
@@ -196,5 +203,5 @@ def test_chest_metrics_are_refused_for_another_language_or_organ(reference, caus
     [("org/bert", "org/bert"), ("/home/me/my-bert/", "my-bert"), ("https://host/a/bert.zip", "bert.zip")],
 )
 def test_the_cosine_model_is_named_without_its_path(source, name):
-    scores = score_systems([A], quick("cosine", cosine_model=source), vectors=unit_vectors())
+    scores = score_systems([A], quick("cosine", cosine_model=source), numbers=cosines_of(A))
     assert scores.metrics["model"][0] == name

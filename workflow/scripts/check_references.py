@@ -1,7 +1,7 @@
 from likecase.config.datasets import Declared
 from likecase.engine.jobs.job import Job
-from likecase.findings.chest import check_chest_references
+from likecase.scoring.metrics.needs import check_needs
 
 
 def main(job: Job) -> None:
-    check_chest_references(job.texts(), job.setting("declared", Declared))
+    check_needs(job.settings["needs"], job.texts(), job.setting("declared", Declared))

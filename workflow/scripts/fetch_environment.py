@@ -1,6 +1,7 @@
 from likecase.engine.jobs.job import Job
-from likecase.scoring.clinical.environment import clinical_python
+from likecase.plugins.environment import Requirements, build_environment, installed_in
 
 
 def main(job: Job) -> None:
-    job.notes["python"] = str(clinical_python())
+    python = build_environment(job.setting("requirements", Requirements))
+    job.notes |= {"python": str(python), "installed": installed_in(python)}

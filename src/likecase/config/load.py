@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from likecase.config.base import Raw, merge
+from likecase.config.metrics import Metric
 from likecase.config.root import Config
 from likecase.config.strategies import Strategy
 from likecase.core.errors import UserError
@@ -90,12 +91,19 @@ def layered(preset: str | None, files: Iterable[Path]) -> Raw:
 
 @cache
 def built_in() -> Raw:
-    """The built-in catalogues, as they are written."""
-    return {path.stem: read_config(path) for path in sorted((PACKAGE / "config/catalogue").glob("*.yaml"))}
+    """The built-in catalogues that a config may change, as they are written. It may only add to the metrics."""
+    paths = sorted((PACKAGE / "config/catalogue").glob("*.yaml"))
+    return {path.stem: read_config(path) for path in paths if path.stem != "metrics"}
 
 
 def built_in_strategy(name: str) -> Strategy:
     return Strategy(**built_in()["strategies"][name])
+
+
+def read_metric_entries(path: Path) -> dict[str, Metric]:
+    """A config file's own metrics. It need hold nothing else."""
+    # The checks of a whole config want an experiment, which the demo has.
+    return resolve(layered("demo", []) | {"metrics": read_config(path).get("metrics")}).metrics
 
 
 def resolve(raw: Raw) -> Config:

@@ -16,10 +16,10 @@ from likecase.config.datasets import FORMATS_OF_OPTION, Dataset
 from likecase.config.encoders import EncoderSpec, Preprocessing
 from likecase.config.experiment import Experiment
 from likecase.config.generators import GeneratorEntry
+from likecase.config.metrics import Metric
 from likecase.config.retrieval import Retriever
 from likecase.config.root import Config
 from likecase.config.schema import config_schema, key_docstrings
-from likecase.config.scoring import Metric
 from likecase.config.strategies import Strategy
 from likecase.config.training import Alignment, FineTuning
 from likecase.core.home import HOME

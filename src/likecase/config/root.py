@@ -9,8 +9,8 @@ from likecase.config.datasets import Dataset
 from likecase.config.encoders import EncoderSpec
 from likecase.config.experiment import Choice, Experiment
 from likecase.config.generators import GeneratorEntry
+from likecase.config.metrics import Metric, MetricName, built_in_metrics
 from likecase.config.retrieval import Retriever
-from likecase.config.scoring import FAMILIES, Metric, MetricName
 from likecase.config.strategies import EVIDENCE, Strategy, placeholders_of
 
 
@@ -98,7 +98,7 @@ class Config(Settings):
         self._require(f"{key}.generators", experiment.generators, "generators")
         self._require(f"{key}.strategies", experiment.strategies, "strategies")
         self._require(f"{key}.retrieval.rank", [experiment.retrieval.rank], "retrievers")
-        self._require(f"{key}.metrics", experiment.metrics, "metrics", FAMILIES)
+        self._require(f"{key}.metrics", experiment.metrics, "metrics", tuple(built_in_metrics()))
         self._check_wording(f"{key}.decoding.wording", experiment.decoding.wording)
         self._check_fields(f"{key}.strategies", experiment)
         self._check_ranking(f"{key}.retrieval.rank", experiment)

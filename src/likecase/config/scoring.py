@@ -1,43 +1,15 @@
 """Which scores an experiment reports, and how they are compared."""
 
-import re
-from math import inf
 from pathlib import PurePath
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from likecase.config.base import Count, Name, Settings, Weights, optional
+from likecase.config.base import Count, Settings, Weights, optional
 from likecase.config.clinical import Chexbert, Radgraph
-from likecase.config.plugins import Function
+from likecase.config.metrics import built_in_metrics
 
-Family = Literal["bleu", "rouge", "meteor", "cider", "findings", "cosine", "bertscore", "chexbert", "radgraph"]
-FAMILIES: tuple[str, ...] = get_args(Family)
-CHEST_FAMILIES = frozenset({"findings", "chexbert", "radgraph"})
 Tokenisation = Literal["punctuation", "full-stops", "words", "whitespace"]
-PublishedMetric = Literal[
-    "bleu-1",
-    "bleu-2",
-    "bleu-3",
-    "bleu-4",
-    "rouge-l",
-    "meteor",
-    "cider",
-    "cosine",
-    "bertscore",
-    "chexbert-micro-f1-14",
-    "chexbert-micro-f1-5",
-    "chexbert-macro-f1-14",
-    "chexbert-macro-f1-5",
-    "radgraph-f1-simple",
-    "radgraph-f1-partial",
-    "radgraph-f1-complete",
-]
-OTHER_ROWS = re.compile(
-    r"cosine-floor|bertscore-(precision|recall)|(findings|chexbert)-m[ai]cro-f1-\d+"
-    r"|(distinct|empty|missing|cut-off|unsupported|leaked)-share"
-)
-MOST_CIDER = 10
 # The layers that the bert-score package chose for these models, on WMT16.
 BERTSCORE_LAYERS = {
     **{"roberta-large": 17, "roberta-base": 10, "roberta-large-mnli": 19, "distilroberta-base": 5},
@@ -47,42 +19,23 @@ BERTSCORE_LAYERS = {
 }
 
 
-def is_built_in(metric: str) -> bool:
-    """Whether the name is that of one of our metrics, or of a row that one gives."""
-    return metric in (*FAMILIES, *get_args(PublishedMetric)) or bool(OTHER_ROWS.fullmatch(metric))
+def _most_by_row() -> dict[str, float]:
+    """Returns the rows that others may have published, each with its highest score."""
+    entries = built_in_metrics().values()
+    return {row: entry.limits[1] for entry in entries for row in entry.rows if row not in entry.descriptive}
 
 
-def _is_free(name: str) -> str:
-    if is_built_in(name.lower()):
-        raise ValueError(f"`{name}` is the name of a built-in metric. Give yours another.")
+def _is_a_row(name: str) -> str:
+    if name not in _most_by_row():
+        raise ValueError(f"`{name}` is not among the rows of the built-in metrics ({', '.join(_most_by_row())}).")
     return name
 
 
-MetricName = Annotated[Name, AfterValidator(_is_free)]
+def _offer_rows(schema: dict[str, Any]) -> None:
+    schema["enum"] = list(_most_by_row())
 
 
-class Scale(Settings):
-    """How a metric's scores are read."""
-
-    lower_is_better: bool = False
-    """Whether a lower score wins."""
-    range: tuple[float | None, float | None] = (None, None)
-    """A case's least and most score; null is unbounded."""
-
-    @property
-    def limits(self) -> tuple[float, float]:
-        low, high = self.range
-        return -inf if low is None else low, inf if high is None else high
-
-    @model_validator(mode="after")
-    def _range_rises(self) -> Self:
-        if self.limits[0] >= self.limits[1]:
-            raise ValueError("write `range` as [least, most], also where lower is better.")
-        return self
-
-
-class Metric(Scale, Function):
-    """A user's metric: the mean of what `function(texts, references)` gives for each case."""
+PublishedRow = Annotated[str, AfterValidator(_is_a_row), Field(json_schema_extra=_offer_rows)]
 
 
 class Contrast(Settings):
@@ -95,7 +48,7 @@ class Contrast(Settings):
 class Published(Settings):
     source: str
     """Such as `CEMRAG Table 2`."""
-    scores: dict[str, dict[PublishedMetric, Annotated[float, Field(ge=-1, le=MOST_CIDER)]]]
+    scores: dict[str, dict[PublishedRow, Annotated[float, Field(ge=-1)]]]
     """`{SYSTEM: {METRIC: VALUE}}`, as fractions.
 
     Also where the paper prints percent.
@@ -103,8 +56,9 @@ class Published(Settings):
 
     @model_validator(mode="after")
     def _are_fractions(self) -> Self:
-        if any(value > 1 and metric != "cider" for own in self.scores.values() for metric, value in own.items()):
-            raise ValueError("only `cider` can exceed 1. Give the scores as fractions, not in percent.")
+        most = _most_by_row()
+        if over := [row for own in self.scores.values() for row, value in own.items() if value > most[row]]:
+            raise ValueError(f"`{over[0]}` is at most {most[over[0]]:g}. Give the scores as fractions, not in percent.")
         return self
 
 
@@ -143,12 +97,24 @@ class Scoring(Settings):
 
     @property
     def bertscore_name(self) -> str:
-        return public_name(self.bertscore_model)
+        layer = f"layer {self.chosen_layer}" if self.chosen_layer else "last layer"
+        return f"{public_name(self.bertscore_model)}, {layer}"
 
     @property
     def chosen_layer(self) -> int | None:
         """BERTScore's layer, or None for the model's last."""
         return self.bertscore_layer or BERTSCORE_LAYERS.get(PurePath(self.bertscore_model.source).name)
+
+    @property
+    def for_tables(self) -> dict[str, Any]:
+        """These settings with each model that is used reduced to its name, which is all that the tables need of it."""
+        keys = set(Scoring.model_fields) - {"cosine_model", "bertscore_model", "chexbert", "radgraph"}
+        used = {"cosine": self.cosine_model, "bertscore": self.bertscore_model}
+        return {
+            **self.model_dump(mode="json", include=keys),
+            "radgraph": {"model_type": self.radgraph.model_type},
+            **{f"{name}_model": {"source": public_name(used[name])} for name in used if name in self.metrics},
+        }
 
 
 def public_name(model: Weights) -> str:

@@ -45,7 +45,6 @@ MICROSCOPY = any_of(
 )
 LEAST_SHARE = 0.1
 SAMPLE = 2000
-REMEDY = "Take findings, chexbert and radgraph out of the metrics; bleu, rouge and cosine still apply."
 DETECT = Declared()
 
 
@@ -73,18 +72,19 @@ def are_chest_reports(texts: Iterable[str], declared: Declared = DETECT) -> bool
     return decide_domain(texts, declared).chest
 
 
-def check_chest_references(references: Iterable[str], declared: Declared = DETECT) -> None:
-    """Refuses chest metrics for references that are not English chest reports."""
+def check_chest_references(references: Iterable[str], declared: Declared, metrics: Iterable[str]) -> None:
+    """Refuses these chest metrics for references that are not English chest reports."""
+    remedy = f"Take {', '.join(metrics)} out of the metrics; bleu, rouge and cosine still apply."
     domain = decide_domain(references, declared)
     if domain.language != ENGLISH:
         raise UserError(
             f"Chest metrics read English, and {domain.why}, so a denied finding would be taken for a stated one. "
-            f"{REMEDY} If they are English, set the data set's `language: en`."
+            f"{remedy} If they are English, set the data set's `language: en`."
         )
     if not domain.chest:
         raise UserError(
             f"The references are not taken for chest reports: {domain.why}. For another organ or another language "
-            f"than English, chest metrics would read both sides as normal and score perfectly. {REMEDY} If they are "
+            f"than English, chest metrics would read both sides as normal and score perfectly. {remedy} If they are "
             "about the chest, set the data set's `domain: chest`."
         )
 

@@ -17,7 +17,7 @@ WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*(([<{]|\w+:? )[^\0]*)?")
 
 
 def default_cache() -> Path:
-    """The folder of downloaded models and of the clinical environment."""
+    """The folder of downloaded models and of the metrics' environments."""
     import pooch
 
     return Path(os.environ.get("LIKECASE_CACHE") or pooch.os_cache("likecase")).expanduser().absolute()

@@ -8,14 +8,12 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from likecase.config.experiment import Baseline
-from likecase.scoring.columns import PUBLISHED, SCORES, users_metrics
-from likecase.scoring.system_names import parse_system
-from likecase.scoring.tables.files import headline, read_contrasts, read_metrics
+from likecase.scoring.tables.columns import PUBLISHED, headline, score_titles
+from likecase.scoring.tables.files import read_contrasts, read_metrics
 from likecase.scoring.tables.layout import Cell, grids, marked_cell
 from likecase.scoring.tables.notes import notes
 from likecase.scoring.tables.ranking import marks, row_numbers
-
-SPELT_OUT = {"bleu-1": "BLEU-1", "bleu-4": "BLEU-4", "rouge-l": "ROUGE-L", "radgraph-f1-partial": "RadGraph F1"}
+from likecase.scoring.tables.system_names import parse_system
 
 
 def describe_scores(folder: Path) -> dict[str, Any]:
@@ -36,7 +34,7 @@ def interval_plots(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[d
     numbers, found = row_numbers(metrics), marks(metrics, contrasts)
     ours = ours.assign(number=ours["system"].map(numbers)).sort_values("number", kind="stable")
     several = ours["protocol"].nunique() > 1
-    for metric, title in (SCORES | SPELT_OUT | {name: name for name in users_metrics(ours["metric"])}).items():
+    for metric, title in score_titles(ours["metric"], spelt_out=True).items():
         scored = ours[ours["metric"] == metric]
         if scored.empty:
             continue

@@ -3,6 +3,7 @@
 import importlib
 import traceback
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from likecase.core.errors import UserError
@@ -39,3 +40,13 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
         seen.add(id(error))
         yield error
         error = error.__cause__ if error.__suppress_context__ else error.__context__
+
+
+@contextmanager
+def loading(model: str) -> Iterator[None]:
+    """Surrounds the loading of a model. No report has been read yet, so its errors may be shown."""
+    try:
+        yield
+    except Exception as error:
+        cause = str(error).strip().partition("\n\n")[0][:400]
+        raise UserError(f"Cannot load {model} ({type(error).__name__}: {cause}).") from error

@@ -8,7 +8,7 @@ import numpy as np
 from likecase.config.experiment import Baseline
 from likecase.config.scoring import Contrast
 from likecase.core.errors import UserError
-from likecase.scoring.system_names import parse_system
+from likecase.scoring.tables.system_names import parse_system
 
 LADDER = ["image-only", "concepts", "rag", "cemrag"]
 PAPERS_STRATEGIES = [*LADDER, "summarise", "caption"]
@@ -25,6 +25,14 @@ def plan_contrasts(names: Sequence[str], declared: Sequence[Contrast] | None) ->
         if contrast.system == contrast.baseline:
             raise UserError(f"`contrasts` compares {contrast.system!r} with itself. Name another baseline.")
     return list(dict.fromkeys(declared))
+
+
+def against(baseline: str, systems: Sequence[str]) -> list[Contrast]:
+    """Returns a contrast of each other system with the baseline."""
+    names = list(dict.fromkeys(systems))
+    if baseline not in names:
+        raise UserError(f"--baseline cannot be {baseline!r}. The systems are: {', '.join(names)}.")
+    return [Contrast(system=name, baseline=baseline) for name in names if name != baseline]
 
 
 def _default_baselines(name: str, names: Sequence[str]) -> list[str]:

@@ -12,6 +12,7 @@ from likecase.cohort.ids import id_key
 from likecase.core.errors import UserError
 from likecase.readers.table_header import column_key
 from likecase.records import Draft
+from likecase.scoring.cases import align
 from likecase.scoring.prediction_files import NAMES, our_columns, read_columns
 
 log = logging.getLogger(__name__)
@@ -42,6 +43,20 @@ def read_texts(path: Path, columns: Mapping[str, str] | None = None, encoding: s
             private=[ids],
         )
     return dict(zip(table["case_id"], table["text"], strict=True))
+
+
+def read_table(
+    paths: Sequence[Path], references: Path | None, columns: str, encoding: str | None
+) -> tuple[list[list[Draft]], list[str]]:
+    """Returns the aligned systems, and what had to be assumed of the files. `columns` is as `--columns` takes it."""
+    pairs = [[name.strip() for name in pair.split("=", 1)] for pair in columns.split(",") if pair.strip()]
+    if not all(len(pair) == 2 and all(pair) for pair in pairs):
+        raise UserError(f"--columns cannot be {columns!r}. Write OURS=YOURS, as in text=pred,reference=gt.")
+    mapping, remarks = {ours.lower(): theirs for ours, theirs in pairs}, list[str]()
+    # A pipe can be read only once.
+    if all(path.is_file() for path in [*paths, references] if path):
+        read_predictions(paths, references, mapping, encoding, lambda _: None, header_only=True)
+    return align(read_predictions(paths, references, mapping, encoding, remarks.append)), remarks
 
 
 def read_predictions(

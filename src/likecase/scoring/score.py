@@ -1,42 +1,39 @@
 """Scores the systems of one table: values, intervals and paired differences."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from operator import attrgetter
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from likecase.config.datasets import Declared
-from likecase.config.scoring import CHEST_FAMILIES, FAMILIES, Contrast, Scoring
-from likecase.core.errors import UserError
+from likecase.config.metrics import BuiltInMetric, Metric, find_metrics, needs_of
+from likecase.config.scoring import Contrast, Scoring, public_name
 from likecase.core.files import FORMAT_VERSION
-from likecase.findings.chest import DETECT, check_chest_references, decide_domain
+from likecase.findings.chest import DETECT, decide_domain
 from likecase.records import Draft
 from likecase.scoring.cases import align
-from likecase.scoring.columns import BERTSCORES, DESCRIPTIVE, PUBLISHED, RADGRAPH_F1S
 from likecase.scoring.contrasts import holm, plan_contrasts
-from likecase.scoring.metrics.case_metrics import CaseMetric
-from likecase.scoring.metrics.measures import Measures
-from likecase.scoring.metrics.meteor import check_meteor
+from likecase.scoring.metrics.labels import per_label, positives
+from likecase.scoring.metrics.needs import check_needs
+from likecase.scoring.metrics.run import check_models, score_cases
+from likecase.scoring.metrics.scorer import Scorer, scorer_of
+from likecase.scoring.metrics.shares import shares
+from likecase.scoring.metrics.summaries import Scored, summarise
+from likecase.scoring.metrics.tokens import is_empty
 from likecase.scoring.statistics.intervals import ALPHA, Estimate, estimate_all
 from likecase.scoring.statistics.statistic import Statistic
 from likecase.scoring.statistics.swaps import swap_p_values
+from likecase.scoring.tables.columns import PUBLISHED, descriptive
+from likecase.scoring.tables.files import Scores
 from likecase.scoring.tables.ranking import rankings
 
 METRIC_COLUMNS = ["system", "protocol", "metric", "value", "ci_low", "ci_high", "n", "groups", "model"]
 CONTRAST_COLUMNS = ["system", "baseline", "protocol", "metric", "difference", "ci_low", "ci_high", "p"]
 # The last digits of a matrix product depend on the processor, and tables should not.
 DECIMALS = 12
-
-
-@dataclass(frozen=True)
-class Scores:
-    metrics: pd.DataFrame
-    contrasts: pd.DataFrame
-    labels: pd.DataFrame
-    """Empty where no labels were scored."""
-
 
 # Both by system and protocol.
 Statistics = dict[tuple[str, str], list[Statistic]]
@@ -47,31 +44,27 @@ def score_systems(
     systems: Sequence[list[Draft]],
     settings: Scoring,
     *,
+    own: Mapping[str, Metric] = {},
+    scorers: Mapping[str, Scorer] = {},
+    numbers: Mapping[str, Sequence[np.ndarray]] = {},
     synthetic: bool = False,
-    chexbert: pd.DataFrame | None = None,
-    radgraph: pd.DataFrame | None = None,
-    vectors: Mapping[str, np.ndarray] | None = None,
-    bertscore: pd.DataFrame | None = None,
-    functions: Mapping[str, CaseMetric] = {},
     declared: Declared = DETECT,
     remarks: Sequence[str] = (),
 ) -> Scores:
     """Scores a table. Each list of drafts is one system under one protocol.
 
-    `chexbert`, `radgraph`, `vectors` and `bertscore` come from `label_texts`, `score_pairs`, `embed_texts` and
-    `bertscore_pairs`. `functions` are the user's own metrics, and `remarks` are sentences for the table's notes.
+    `own` are the user's entries. `scorers` are those that were planned earlier, and `numbers` what `score_cases` has
+    given already, with the cases in the order of their ids. `remarks` are sentences for the table's notes.
     """
-    systems = align(systems)
+    systems, entries = align(systems), find_metrics(settings.metrics, own)
     contrasts = plan_contrasts(list(dict.fromkeys(drafts[0].system for drafts in systems)), settings.contrasts)
-    if unknown := [name for name in settings.metrics if name not in (*FAMILIES, *functions)]:
-        raise UserError(f"There is no metric `{unknown[0]}`. The metrics are {', '.join([*FAMILIES, *functions])}.")
     references = [draft.reference for draft in systems[0]]
-    check_references(references, settings, declared)
-    own = {name: functions[name] for name in settings.metrics if name not in FAMILIES}
-    measures = Measures(systems, settings, chexbert, radgraph, vectors, bertscore, own)
-    statistics = {(one[0].system, one[0].protocol): list(measures.statistics(n)) for n, one in enumerate(systems)}
-    estimates = estimate(statistics, measures.groups, settings)
-    rows = _metric_rows(estimates, settings, measures.groups, {name: metric.source for name, metric in own.items()})
+    check_needs(needs_of(entries), references, declared)
+    groups = pd.factorize(pd.Series([draft.group_id for draft in systems[0]]))[0]
+    left = {name: scorers.get(name) or scorer_of(entries[name], settings) for name in entries if name not in numbers}
+    statistics, labels = measure(systems, groups, entries, left, numbers)
+    estimates = estimate(statistics, groups, settings)
+    rows = _metric_rows(estimates, entries, settings, groups)
     metrics = pd.DataFrame(rows, columns=METRIC_COLUMNS).astype({"n": "Int64", "groups": "Int64"}).round(DECIMALS)
     ours, domain = metrics["protocol"] != PUBLISHED, decide_domain(references, declared)
     lower = [metric for found in estimates.values() for metric in found if found[metric].lower_is_better]
@@ -88,21 +81,36 @@ def score_systems(
     )
     # Without declared contrasts, each metric's best system is also tested against its second.
     leads = [(*list(scores)[:2], protocol, metric) for protocol, metric, scores in rankings(metrics)]
-    return Scores(
-        metrics,
-        compare(
-            statistics, estimates, contrasts, measures.groups, settings, leads if settings.contrasts is None else []
-        ),
-        pd.DataFrame([row for drafts in systems for row in measures.label_rows(drafts)]),
-    )
+    tests = compare(statistics, estimates, contrasts, groups, settings, leads if settings.contrasts is None else [])
+    return Scores(metrics, tests, labels)
 
 
-def check_references(references: Sequence[str], settings: Scoring, declared: Declared) -> None:
-    """Refuses the metrics that cannot score these references, or cannot run here."""
-    if CHEST_FAMILIES.intersection(settings.metrics):
-        check_chest_references(references, declared)
-    if "meteor" in settings.metrics:
-        check_meteor(decide_domain(references, declared).language)
+def measure(
+    systems: Sequence[list[Draft]],
+    groups: np.ndarray,
+    entries: Mapping[str, Metric],
+    scorers: Mapping[str, Scorer],
+    numbers: Mapping[str, Sequence[np.ndarray]],
+) -> tuple[Statistics, pd.DataFrame]:
+    """Returns the statistics of aligned systems, and the scores of each label. A metric has a scorer or numbers."""
+    texts, references = [[draft.text for draft in own] for own in systems], [draft.reference for draft in systems[0]]
+    # Whatever can be refused is refused before anything costly starts.
+    for scorer in scorers.values():
+        check_models(scorer)
+    empty = [np.array(list(map(is_empty, own))) for own in texts]
+    statistics: Statistics = {(drafts[0].system, drafts[0].protocol): [] for drafts in systems}
+    labels: dict[tuple[str, str], list[dict[str, object]]] = {key: [] for key in statistics}
+    for name, entry in entries.items():
+        given = numbers[name] if name in numbers else score_cases(name, scorers[name], texts, references)
+        scored = [Scored(name, own.astype(float), blank, groups) for own, blank in zip(given, empty, strict=True)]
+        for key, cases, found in zip(statistics, scored, summarise(name, entry, scored), strict=True):
+            statistics[key] += found
+            if isinstance(entry, BuiltInMetric) and entry.labels:
+                whose = {"system": key[0], "protocol": key[1], "labeler": name}
+                labels[key] += [whose | row for row in per_label(*positives(cases))]
+    for key, drafts in zip(statistics, systems, strict=True):
+        statistics[key] += shares(drafts, systems)
+    return statistics, pd.DataFrame([row for rows in labels.values() for row in rows])
 
 
 def estimate(statistics: Statistics, groups: np.ndarray, settings: Scoring) -> Estimates:
@@ -128,7 +136,7 @@ def compare(
     `contrasts` are tested in every metric. Each of `leads` is one more test: a system, baseline, protocol and metric.
     """
     wanted: dict[tuple[str, str, str], set[str]] = {
-        (system, contrast.baseline, protocol): own.keys() - DESCRIPTIVE
+        (system, contrast.baseline, protocol): own.keys() - descriptive()
         for (system, protocol), own in estimates.items()
         for contrast in contrasts
         if contrast.system == system and (contrast.baseline, protocol) in estimates
@@ -158,16 +166,18 @@ def compare(
     return table.round(DECIMALS)
 
 
+def _model_name(entry: Metric, settings: Scoring) -> str:
+    """Returns what a metric was computed with, less the folders of a user's files, which may be private."""
+    if isinstance(entry, BuiltInMetric) and entry.model_name:
+        return str(attrgetter(entry.model_name)(settings))
+    function = [] if isinstance(entry, BuiltInMetric) else [PurePath(entry.function).name]
+    return " with ".join([*function, *([public_name(entry.model)] if entry.model else [])])
+
+
 def _metric_rows(
-    estimates: Estimates, settings: Scoring, groups: np.ndarray, functions: Mapping[str, str]
+    estimates: Estimates, entries: Mapping[str, Metric], settings: Scoring, groups: np.ndarray
 ) -> Iterator[tuple[Any, ...]]:
-    layer = f"layer {settings.chosen_layer}" if settings.chosen_layer else "last layer"
-    models = {
-        **dict.fromkeys(RADGRAPH_F1S, settings.radgraph.model_type),
-        **dict.fromkeys(["cosine", "cosine-floor"], settings.cosine_name),
-        **dict.fromkeys(BERTSCORES, f"{settings.bertscore_name}, {layer}"),
-        **functions,
-    }
+    models = {row: _model_name(entry, settings) for name, entry in entries.items() for row in entry.rows or [name]}
     sizes = len(groups), int(groups.max()) + 1
     for (system, protocol), own in estimates.items():
         for metric, found in own.items():

@@ -22,7 +22,7 @@ from likecase.engine.planning.sources import UNPACKED, Sources
 from likecase.engine.progress.cost import Estimator
 from likecase.engine.snakemake.rules import load_stages
 from likecase.models.preflight import uses_of
-from likecase.scoring.metrics.meteor import find_java
+from likecase.scoring.metrics.needs import find_java
 
 LEAST_FREE_GB = 2
 
@@ -42,12 +42,14 @@ def check_config(config: Config, profile: Path | None = None) -> Iterator[Findin
             yield finding
         elif spec.rule == "fetch_environment" and spec.folder in run.planner.pending:
             again = ". Ask again then, to check its device" if profile else ""
-            yield Finding("note", "clinical environment", f"`likecase run fetch` builds it once, in about 6 GB{again}")
+            yield Finding("note", f"{spec.name} environment", f"`likecase run fetch` builds it, in about 6 GB{again}")
         elif spec.rule == "fetch_environment":
-            clinical_python = run.records[spec.folder].notes["python"]
-            yield Finding("ok", "clinical environment", "it is built")
-    if any(job.rule == "check_meteor" for job in run.planner.plan.jobs.values()):
-        yield _check_java()
+            if spec.settings["requirements"]["ours"]:
+                clinical_python = run.records[spec.folder].notes["python"]
+            yield Finding("ok", f"{spec.name} environment", "it is built")
+    needs = (job.settings.get("needs", {}) for job in run.planner.plan.jobs.values())
+    if on_java := sorted({metric for own in needs for metric in own.get("java", [])}):
+        yield _check_java(on_java)
     variants = (one for experiment in config.chosen.values() for one in experiment.variants)
     for name in dict.fromkeys(name for one in variants for name in one.generators):
         if (entry := config.generators[name]).kind == "server":
@@ -96,9 +98,9 @@ def _check_model(spec: Record, run: Run) -> tuple[Finding, int]:
     return Finding(status, weights.source, detail), size
 
 
-def _check_java() -> Finding:
+def _check_java(metrics: list[str]) -> Finding:
     try:
-        return Finding("ok", "Java", f"{find_java()}, for METEOR")
+        return Finding("ok", "Java", f"{find_java(metrics)}, for {', '.join(metrics)}")
     except UserError as error:
         return Finding("lacks", "Java", str(error))
 

@@ -118,9 +118,9 @@ def _clinical(python: str) -> Answer:
     if done.returncode:
         raise UserError("its torch fails: " + done.stderr.strip().rpartition("\n")[2])
     if "cuda" in done.stdout:
-        return "ok", "CheXbert and RadGraph get the GPU"
+        return "ok", "its metrics get the GPU"
     if torch.cuda.device_count():
-        return "lacks", f"its torch cannot use this GPU, so CheXbert and RadGraph would take the CPU. {CUDA_12}"
+        return "lacks", f"its torch cannot use this GPU, so its metrics would take the CPU. {CUDA_12}"
     return "note", "it runs, on the CPU"
 
 

@@ -14,14 +14,15 @@ from likecase.config.datasets import Dataset, Declared
 from likecase.config.encoders import EncoderSpec
 from likecase.config.experiment import Experiment
 from likecase.config.generators import GeneratorEntry
+from likecase.config.metrics import Metric, find_metrics, needs_of
 from likecase.config.retrieval import Retriever
 from likecase.config.root import Config
-from likecase.config.scoring import CHEST_FAMILIES, Scale, Scoring
 from likecase.config.strategies import Strategy
 from likecase.config.sweep import Point
 from likecase.config.systems import System, list_systems
 from likecase.core.errors import UserError
 from likecase.engine.planning.sources import Model, RawData, Sources
+from likecase.scoring.metrics.scorer import Scorer, scorer_of, table_recipe
 
 PLACEHOLDER = re.compile(r"\{(.+?)\}")
 # An encoder with no text tower is paired as this entry is, to give its concepts a space.
@@ -58,6 +59,9 @@ class Choices:
     field: str = ""
     vocabulary_size: int = 0
     weights: Weights | None = None
+    metric: str = ""
+    scored: dict[str, "Scope"] | None = None
+    """The systems that a job of `metric` scores, by their place."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.entry, name)
@@ -237,34 +241,27 @@ class Scope(Choices):
         named = self.heatmaps.encoder
         return f"{named} on {self.encoder_name}" if named and len(self.encoders) > 1 else named or self.encoder_name
 
-    # Scores.
-    scores_chest: bool = once(lambda s: bool(CHEST_FAMILIES & set(s.metrics)))
-    has_meteor: bool = once(lambda s: "meteor" in s.metrics)
-    has_bertscore: bool = once(lambda s: "bertscore" in s.metrics)
-    has_cosine: bool = once(lambda s: "cosine" in s.metrics)
-    has_chexbert: bool = once(lambda s: "chexbert" in s.metrics)
-    has_radgraph: bool = once(lambda s: "radgraph" in s.metrics)
+    # The experiment's metrics, what they need, how each is computed, and what the tables need of them.
+    metric_entries: dict[str, Metric] = once(lambda s: find_metrics(s.metrics, s.config.metrics))
+    needs: Values = once(lambda s: needs_of(s.metric_entries))
+    scorers: dict[str, Scorer] = once(
+        lambda s: {name: scorer_of(entry, s.entry, s.sources.once) for name, entry in s.metric_entries.items()}
+    )
+    scorer: Scorer = once(lambda s: s.scorers[s.metric])
+    scored_label: str = once(lambda s: s.system.name or s.experiment)
+    table_metrics: Values = once(lambda s: table_recipe(s.metric_entries, s.scorers))
 
     @cached_property
-    def scoring(self) -> Values:
-        """The scorers' models are behind their own jobs. The tables need only say which models they were."""
-        keys = set(Scoring.model_fields) - {"cosine_model", "bertscore_model", "chexbert", "radgraph"}
-        return {
-            **self.entry.model_dump(mode="json", include=keys),
-            "radgraph": {"model_type": self.radgraph.model_type},
-            **({"cosine_model": {"source": self.entry.cosine_name}} if self.has_cosine else {}),
-            **({"bertscore_model": {"source": self.entry.bertscore_name}} if self.has_bertscore else {}),
-        }
-
-    @cached_property
-    def metric_functions(self) -> Values:
-        """The user's own metrics, if the experiment has any."""
-        own = {
-            name: {"plugin": self.sources.plugin(entry), "scale": entry.model_dump(include=set(Scale.model_fields))}
-            for name, entry in self.config.metrics.items()
-            if name in self.metrics
-        }
-        return _if_any("functions", own)
+    def metric_jobs(self) -> dict[str, "Scope"]:
+        """By `METRIC/PLACE`. A costly metric has a job for each system, and any other with a model has one for all."""
+        systems = {str(place): one for place, one in enumerate(self.systems.values())}
+        jobs: dict[str, Scope] = {}
+        for name, scorer in self.scorers.items():
+            if scorer.is_costly:
+                jobs |= {f"{name}/{place}": one.but(metric=name, scored={"0": one}) for place, one in systems.items()}
+            elif scorer.has_job:
+                jobs[f"{name}/0"] = self.but(metric=name, scored=systems)
+        return jobs
 
 
 def _if_any(key: str, value: Any) -> Values:

@@ -1,11 +1,12 @@
 """What a plan reads from outside the config: raw data, local models, users' files, and the pages of other configs."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from functools import cache
+from operator import call
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from likecase.config.base import Weights
 from likecase.config.datasets import Dataset, Declared
@@ -48,7 +49,9 @@ class Sources:
 
     def __post_init__(self) -> None:
         self._read: dict[str, Any] = {}
-        self._model, self._plugin, self._hash = cache(self._read_model), cache(Plugin.read), cache(self._hash_file)
+        self._model, self._hash = cache(self._read_model), cache(self._hash_file)
+        self.once: Callable[..., Any] = cache(call)
+        """Calls a function that reads a file, once for each set of arguments."""
 
     def raw(self, name: str, dataset: Dataset) -> RawData:
         if name not in self._read:
@@ -62,7 +65,7 @@ class Sources:
         return self._model(weights.model_dump_json())
 
     def plugin(self, entry: Function) -> Plugin:
-        return self._plugin(entry.function, tuple(entry.reads))
+        return cast(Plugin, self.once(Plugin.read, entry.function, tuple(entry.reads)))
 
     def hashes(self, files: Iterable[str]) -> dict[str, str]:
         """The hash of each file, which is empty for one that is gone."""

@@ -17,6 +17,7 @@ RATES = {
     "finetune_generator": (0.8, 0.11, 1.5),
     "generate_drafts": (1, 0.28, 2),
     "draft_consensus": (0.035, 0, 5),
+    "score_metric": (0.01, 0.02, 3),
     "render_page": (0.002, 0, 13),
 }
 OTHER_RULE, OTHER_RULE_WITH_A_MODEL = (0.001, 0, 3), (0.005, 0.01, 1)

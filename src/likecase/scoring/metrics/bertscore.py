@@ -1,31 +1,31 @@
 """BERTScore as the bert-score package computes it by default: with no idf weights and no rescaling."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
-
-import pandas as pd
 
 from likecase.config.base import Weights
 from likecase.core.errors import UserError
 from likecase.core.progress import Progress
 from likecase.models.weights import locate
-from likecase.scoring.columns import BERTSCORES
 from likecase.scoring.metrics.tokens import is_empty
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 log = logging.getLogger(__name__)
+ROWS = ("bertscore", "bertscore-precision", "bertscore-recall")
 PAIRS_AT_ONCE, BATCH = 256, 32
 HEADS = [r"(\w+\.)?pooler\.", r"cls\.", r"lm_\w+\.", r"vocab_\w+\.", r"classifier\."]
 # The package reads a text's first word as if it followed a space, where the model's tokens tell the two apart.
 LEADING_SPACE = ("RobertaTokenizer", "GPT2Tokenizer")
 
 
-def bertscore_pairs(pairs: Iterable[tuple[str, str]], weights: Weights, layer: int | None) -> pd.DataFrame:
-    """The scores of each distinct pair of a text and its reference, from `layer` or else the last one."""
-    folder = locate(weights)
+def score(
+    texts: list[str], references: list[str], bertscore_model: Weights, chosen_layer: int | None
+) -> dict[str, list[float]]:
+    """Scores each text against its reference, from `chosen_layer` or else the last one."""
+    folder, weights, layer = locate(bertscore_model), bertscore_model, chosen_layer
 
     from transformers import AutoModel, AutoTokenizer
 
@@ -39,15 +39,16 @@ def bertscore_pairs(pairs: Iterable[tuple[str, str]], weights: Weights, layer: i
     if layer and layer > model.config.num_hidden_layers:
         raise UserError(f"`bertscore_layer` is {layer}, but the model has {model.config.num_hidden_layers} layers.")
     model = model.to(best_device()).eval()
-    # In the order of their references, each of which is then embedded about once for all systems.
+    pairs = list(zip(texts, references, strict=True))
+    # In the order of their references, each of which is then embedded about once.
     distinct = sorted({pair for pair in pairs if not is_empty(pair[0])}, key=lambda pair: pair[::-1])
-    progress, rows = Progress("scoring pairs", len(distinct)), []
+    progress, scores = Progress("scoring pairs", len(distinct)), dict[tuple[str, str], list[float]]()
     for start in range(0, len(distinct), PAIRS_AT_ONCE):
         chunk = distinct[start : start + PAIRS_AT_ONCE]
         tokens = dict(_embed_tokens({text for pair in chunk for text in pair}, tokenizer, model, layer or -1))
-        rows += [(text, reference, *_match(*tokens[text], *tokens[reference])) for text, reference in chunk]
+        scores |= {(text, reference): _match(*tokens[text], *tokens[reference]) for text, reference in chunk}
         progress.advance(len(chunk))
-    return pd.DataFrame(rows, columns=["text", "reference", *BERTSCORES])
+    return {row: [scores[pair][place] if pair in scores else 0 for pair in pairs] for place, row in enumerate(ROWS)}
 
 
 def _embed_tokens(

@@ -1,29 +1,35 @@
 """F1 over the 14 CheXpert observations, whichever labeler found them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
-import pandas as pd
 
+from likecase.findings.labeler import label_findings
 from likecase.findings.observations import FIVE, NO_FINDING, OBSERVATIONS
-from likecase.scoring.columns import FEWEST_POSITIVE
-from likecase.scoring.metrics.tokens import is_empty
+from likecase.scoring.metrics.summaries import Scored
 from likecase.scoring.statistics.statistic import Statistic, divide
+from likecase.scoring.statistics.thresholds import FEWEST_POSITIVE
 
 SUBSETS = {"14": list(range(14)), "5": [OBSERVATIONS.index(name) for name in FIVE], "13": list(range(13))}
 AVERAGES = [("micro", "14"), ("micro", "5"), ("macro", "14"), ("macro", "5"), ("micro", "13")]
 
 
-def positives(labels: pd.DataFrame, texts: Sequence[str]) -> np.ndarray:
-    """[texts, 14] from labels indexed by text. Uncertain counts as positive, as in f1chexbert.
+def score_findings(texts: list[str], references: list[str]) -> np.ndarray:
+    """Returns our labeler's labels of each text, and then those of its reference."""
+    return np.hstack(np.split(label_findings([*texts, *references]).to_numpy(), 2))
+
+
+def summarise(scored: Scored) -> list[Statistic]:
+    return [label_f1(scored.metric, *positives(scored))]
+
+
+def positives(scored: Scored) -> tuple[np.ndarray, np.ndarray]:
+    """Returns [cases, 14] for the texts and for the references. Uncertain counts as positive, as in f1chexbert.
 
     An empty text states nothing: a labeler would give it No Finding, and so reward silence on normal cases.
     """
-    stated = np.array([not is_empty(text) for text in texts])
-    found = np.zeros((len(texts), len(OBSERVATIONS)), dtype=bool)
-    rows = labels.loc[[text for text, keep in zip(texts, stated, strict=True) if keep], list(OBSERVATIONS)]
-    found[stated] = rows.isin([1, -1]).to_numpy()
-    return found
+    predicted, true = np.hsplit(np.isin(scored.numbers, [1, -1]), 2)
+    return predicted & ~scored.empty[:, None], true
 
 
 def label_f1(labeler: str, predicted: np.ndarray, true: np.ndarray) -> Statistic:

@@ -4,7 +4,6 @@ Its corpus score comes from matches summed over cases, as BLEU's does, so it is 
 aligns each pair once, and the last step is done here, for many resamples at once.
 """
 
-import shutil
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,9 +11,12 @@ from pathlib import Path
 import numpy as np
 from pycocoevalcap.meteor import meteor as package
 
+from likecase.config.scoring import Tokenisation
 from likecase.core.errors import UserError
+from likecase.scoring.metrics.needs import find_java
+from likecase.scoring.metrics.summaries import Scored
+from likecase.scoring.metrics.tokens import tokenised
 from likecase.scoring.statistics.statistic import Statistic, divide
-from likecase.text.language import ENGLISH, NAMES
 
 # The program's parameters for English, and the weights of an exact, a stem, a synonym and a paraphrase match.
 ALPHA, BETA, GAMMA, DELTA = 0.85, 0.2, 0.6, 0.75
@@ -22,23 +24,14 @@ MATCH_WEIGHTS = np.array([1, 0.6, 0.8, 0.6])
 COUNTS = 23
 
 
-def find_java() -> str:
-    if not (java := shutil.which("java")):
-        raise UserError(
-            "METEOR needs Java, and there is no `java` on the PATH. Install one (apt install default-jre-headless, "
-            "or conda install openjdk), or take meteor out of the metrics."
-        )
-    return java
+def score(texts: list[str], references: list[str], tokenisation: Tokenisation) -> np.ndarray:
+    pairs = list(zip(tokenised(texts, tokenisation), tokenised(references, tokenisation), strict=True))
+    aligned = align_pairs(pairs)
+    return np.array([aligned[pair] for pair in pairs])
 
 
-def check_meteor(language: str) -> None:
-    """Refuses METEOR where it cannot run, or cannot read references in this language."""
-    if language != ENGLISH:
-        raise UserError(
-            f"METEOR matches English stems and synonyms, and the references are in {NAMES.get(language, language)}. "
-            "Take meteor out of the metrics. If they are English, set the data set's `language: en`."
-        )
-    find_java()
+def summarise(scored: Scored) -> list[Statistic]:
+    return [meteor(scored.numbers)]
 
 
 def align_pairs(pairs: Iterable[tuple[str, str]]) -> dict[tuple[str, str], np.ndarray]:
@@ -47,7 +40,7 @@ def align_pairs(pairs: Iterable[tuple[str, str]]) -> dict[tuple[str, str], np.nd
     lines = "".join(f"SCORE ||| {_field(reference)} ||| {_field(text)}\n" for text, reference in distinct)
     options = ["-Xmx2G", "-XX:+UseSerialGC", "-Dfile.encoding=UTF-8", "-Duser.language=en", "-jar", package.METEOR_JAR]
     done = subprocess.run(
-        [find_java(), *options, "-", "-", "-stdio", "-l", "en", "-norm"],
+        [find_java(["meteor"]), *options, "-", "-", "-stdio", "-l", "en", "-norm"],
         cwd=Path(package.__file__).parent,
         input=lines.encode(errors="replace"),
         capture_output=True,

@@ -1,4 +1,4 @@
-"""BLEU-1 to 4, ROUGE-L and CIDEr as pycocoevalcap gives them, for tokenised texts and references.
+"""BLEU-1 to 4, ROUGE-L and CIDEr as pycocoevalcap gives them. The `score_` functions tokenise for the others.
 
 CIDEr is its own code. The matches of the other two are counted here, several times faster.
 """
@@ -10,34 +10,60 @@ from dataclasses import replace
 import numpy as np
 from pycocoevalcap.cider.cider import Cider
 
+from likecase.config.scoring import Tokenisation
 from likecase.core.errors import UserError
-from likecase.scoring.columns import FEWEST_FOR_BLEU, TIE
+from likecase.scoring.metrics.summaries import Scored
+from likecase.scoring.metrics.tokens import tokenised
 from likecase.scoring.statistics.statistic import Statistic, mean_score
+from likecase.scoring.statistics.thresholds import FEWEST_FOR_BLEU, TIE
 from likecase.text.subsequences import common_length
 
 # pycocoevalcap's guards against dividing by zero.
 TINY, SMALL = 1e-15, 1e-9
 # ROUGE-L counts recall this many times as much as precision.
 BETA = 1.2
-# The time and memory of ROUGE-L grow with the product of a pair's lengths.
-MOST_TOKEN_PAIRS = 10**7
+# The time and memory of ROUGE-L grow with the product of a pair's lengths. This allows two of the longest reports
+# that a cohort accepts, even if each of their characters is a token.
+MOST_TOKEN_PAIRS = 10**9
 # Set by simulation: with less, intervals on IU X-ray miss too often, and with more they grow too wide.
 REPEATED_PER_BIGRAM = 4
 # Likewise: the CIDEr of a rare good draft, in multiples of the mean, and the least that it is taken to be.
 RARE_CIDER, LEAST_RARE_CIDER = 50, 2
+MOST_CIDER = 10
 
 
-def bleu(pairs: Sequence[tuple[str, str]]) -> Statistic:
-    """Corpus BLEU-1 to 4 of the pairs of a text and its reference."""
-    counts = {pair: _ngram_counts(*pair) for pair in set(pairs)}
-    cases = np.array([counts[pair] for pair in pairs], dtype=float)
-    return Statistic(cases, _corpus_bleu, _bleu_extremes, _too_few_for_bleu, least_width=TIE)
+def score_bleu(texts: list[str], references: list[str], tokenisation: Tokenisation) -> np.ndarray:
+    return ngram_counts(list(zip(tokenised(texts, tokenisation), tokenised(references, tokenisation), strict=True)))
+
+
+def score_rouge(texts: list[str], references: list[str], tokenisation: Tokenisation) -> list[float]:
+    return rouge_l(tokenised(texts, tokenisation), tokenised(references, tokenisation))
+
+
+def score_cider(texts: list[str], references: list[str], tokenisation: Tokenisation) -> np.ndarray:
+    return np.array(cider(tokenised(texts, tokenisation), tokenised(references, tokenisation)))[:, None]
+
+
+def summarise_bleu(scored: Scored) -> list[Statistic]:
+    return [bleu(scored.numbers)]
+
+
+def summarise_cider(scored: Scored) -> list[Statistic]:
+    return [mean_cider(scored.numbers[:, 0].clip(0, MOST_CIDER))]
+
+
+def ngram_counts(pairs: Sequence[tuple[str, str]]) -> np.ndarray:
+    """Returns what each pair of a text and its reference adds to BLEU's totals."""
+    return np.array([_ngram_counts(*pair) for pair in pairs], dtype=float)
+
+
+def bleu(counts: np.ndarray) -> Statistic:
+    """Corpus BLEU-1 to 4, from each case's `ngram_counts`."""
+    return Statistic(counts, _corpus_bleu, _bleu_extremes, _too_few_for_bleu, least_width=TIE)
 
 
 def rouge_l(texts: list[str], references: list[str]) -> list[float]:
-    pairs = list(zip(texts, references, strict=True))
-    scores = {pair: _rouge_l(*pair) for pair in set(pairs)}
-    return [scores[pair] for pair in pairs]
+    return [_rouge_l(*pair) for pair in zip(texts, references, strict=True)]
 
 
 def cider(texts: list[str], references: list[str]) -> list[float]:
@@ -46,7 +72,7 @@ def cider(texts: list[str], references: list[str]) -> list[float]:
     return list(Cider().compute_score(truth, drafted)[1])
 
 
-def mean_cider(metric: str, per_case: np.ndarray, limits: tuple[float, float]) -> Statistic:
+def mean_cider(per_case: np.ndarray) -> Statistic:
     """The mean CIDEr, with an interval that allows for a rare draft which repeats its reference.
 
     A few of those hold much of a system's CIDEr, and a test set may have none. It then cannot tell such a system from
@@ -55,9 +81,9 @@ def mean_cider(metric: str, per_case: np.ndarray, limits: tuple[float, float]) -
 
     def extremes(counts: np.ndarray) -> np.ndarray:
         centre = counts[:, 0].mean()
-        return np.array([[0, 1], [np.clip(RARE_CIDER * centre, LEAST_RARE_CIDER, limits[1]), 1]])
+        return np.array([[0, 1], [np.clip(RARE_CIDER * centre, LEAST_RARE_CIDER, MOST_CIDER), 1]])
 
-    return replace(mean_score(metric, per_case, limits), extremes=extremes)
+    return replace(mean_score("cider", per_case, (0, MOST_CIDER)), extremes=extremes)
 
 
 def _rouge_l(text: str, reference: str) -> float:

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from likecase.records import Draft
-from likecase.scoring.columns import FEWEST_FLAGGED
 from likecase.scoring.metrics.tokens import is_empty, tokenise
 from likecase.scoring.statistics.statistic import Statistic, mean, ratio
+from likecase.scoring.statistics.thresholds import FEWEST_FLAGGED
 
 
 def shares(drafts: Sequence[Draft], table: Sequence[Sequence[Draft]]) -> Iterator[Statistic]:

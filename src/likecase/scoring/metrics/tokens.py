@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
 
 import regex
 
@@ -17,6 +19,12 @@ UNSPACED_LANGUAGES = frozenset({"zh", "ja", "th"})
 WIDE_STOPS = str.maketrans("。、", ".,")
 
 
+def tokenised(texts: Iterable[str], tokenisation: Tokenisation) -> list[str]:
+    """Returns each text's tokens. A text without any letter or digit has none."""
+    return ["" if is_empty(text) else tokenise(text, tokenisation) for text in texts]
+
+
+@lru_cache(maxsize=2**16)
 def tokenise(text: str, tokenisation: Tokenisation) -> str:
     """The text's tokens, with spaces between them, as pycocoevalcap takes them.
 

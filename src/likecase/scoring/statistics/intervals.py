@@ -6,7 +6,7 @@ exponential weight. For a share of independent cases that comes close to the Clo
 also name a bad and a good case of a kind that test sets often lack, and these are added in the same way.
 
 The constants were chosen on seed 0 of `benchmarks/intervals.py`, and CIDEr's on seeds 0 to 2 of
-`benchmarks/metric_intervals.py`, so check coverage on other seeds. RadGraph, CheXbert, BERTScore and the concept
+`benchmarks/metric_intervals.py`, so check coverage on other seeds. The metrics that need a model and the concept
 ablation use the same code, and are not simulated.
 """
 
@@ -15,9 +15,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likecase.scoring.columns import FEWEST_DIFFERING, FEWEST_GROUPS, TIE
 from likecase.scoring.statistics.bootstrap import resampled_totals
 from likecase.scoring.statistics.statistic import Statistic
+from likecase.scoring.statistics.thresholds import FEWEST_DIFFERING, FEWEST_GROUPS, TIE
 
 ALPHA = 0.05
 

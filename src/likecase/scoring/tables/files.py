@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from rich import box
-from rich.console import Group
+from rich.console import Console, Group
 from rich.table import Table
 from rich.text import Text
 
@@ -16,27 +16,27 @@ from likecase import NOTICE
 from likecase.core.files import atomic_write
 from likecase.core.spreadsheets import escape_formulas
 from likecase.core.terminal import printable
-from likecase.scoring.columns import TITLES, users_metrics
+from likecase.scoring.tables.columns import descriptive, headline, score_titles, spares, title
 from likecase.scoring.tables.layout import Cell, Grid, format_cell, grids, marked_cell
 from likecase.scoring.tables.markup import latex, markdown
 from likecase.scoring.tables.notes import notes
 from likecase.scoring.tables.ranking import marks, row_numbers
 
-if TYPE_CHECKING:
-    from likecase.scoring.score import Scores
-
 RAISED = str.maketrans("0123456789,", "⁰¹²³⁴⁵⁶⁷⁸⁹˒")
-# One of each family, then spares while the table still fits a terminal.
-HEADLINE = [
-    *("bleu-4", "rouge-l", "meteor", "cider", "cosine", "bertscore"),
-    *("findings-micro-f1-14", "chexbert-micro-f1-14", "radgraph-f1-partial"),
-]
-HEADLINE_SPARES = ["findings-micro-f1-13", "chexbert-macro-f1-14", "bleu-1"]
 WIDE_COLUMNS, MOST_COLUMNS = 4, 6
+WRITTEN = ("metrics.csv", "contrasts.csv", "labels.csv")
 NUMBER_COLUMNS = ["value", "ci_low", "ci_high", "n", "groups"]
 
 
-def write_tables(scores: "Scores", out: Path) -> None:
+@dataclass(frozen=True)
+class Scores:
+    metrics: pd.DataFrame
+    contrasts: pd.DataFrame
+    labels: pd.DataFrame
+    """Empty where no labels were scored."""
+
+
+def write_tables(scores: Scores, out: Path) -> None:
     tables = {"metrics": scores.metrics, "contrasts": scores.contrasts}
     if not scores.labels.empty:
         tables["labels"] = scores.labels
@@ -72,17 +72,22 @@ def read_contrasts(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, dtype=names, keep_default_na=False, na_values=missing)
 
 
-def headline(metrics: pd.Series) -> list[str]:
-    """The metrics that stand first wherever there is no room for all: one of each family, and all of a user's."""
-    return [*HEADLINE, *users_metrics(metrics)]
+def print_tables(scores: Scores, as_json: bool) -> None:
+    if as_json:
+        print(scores.metrics.to_json(orient="records", indent=1, double_precision=12))
+    else:
+        Console().print(terminal_table(scores.metrics, scores.contrasts))
+        if len(scores.contrasts):
+            Console().print(contrast_table(scores.contrasts))
 
 
 def terminal_table(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> Group:
     """The main scores with their marks, in as many tables as fit a terminal, and the notes as a caption."""
-    scored = set(metrics["metric"])
-    shown = [metric for metric in [*headline(metrics["metric"]), "cosine-floor"] if metric in scored]
-    shown += [metric for metric in HEADLINE_SPARES if metric in scored][: max(0, WIDE_COLUMNS - len(shown))]
-    shown.sort(key=[*TITLES, *shown].index)
+    scored, main = set(metrics["metric"]), {*headline(metrics["metric"]), *descriptive()}
+    titled = [metric for metric in score_titles(metrics["metric"]) if metric in scored]
+    room = max(0, WIDE_COLUMNS - len(main.intersection(titled)))
+    main.update([metric for metric in spares() if metric in scored][:room])
+    shown = [metric for metric in titled if metric in main]
     parts = np.array_split(shown, math.ceil(len(shown) / MOST_COLUMNS) or 1)
     tables = [_terminal_part(metrics, contrasts, part.tolist()) for part in parts]
     tables[-1].caption = _plain(" ".join(notes(metrics, contrasts)))
@@ -95,7 +100,7 @@ def _terminal_part(metrics: pd.DataFrame, contrasts: pd.DataFrame, shown: list[s
     table.add_column("#", justify="right")
     table.add_column("System", overflow="fold")
     for metric in shown:
-        table.add_column(TITLES.get(metric, metric).replace(" ", "\n", 1), justify="right", overflow="fold")
+        table.add_column(title(metric).replace(" ", "\n", 1), justify="right", overflow="fold")
     for protocol, systems in metrics.groupby("protocol", sort=False):
         if metrics["protocol"].nunique() > 1:
             table.add_section()
@@ -109,16 +114,15 @@ def _terminal_part(metrics: pd.DataFrame, contrasts: pd.DataFrame, shown: list[s
 
 def contrast_table(contrasts: pd.DataFrame) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for title in ("System", "Baseline", "Metric", "Difference", "Holm p", "Better"):
-        table.add_column(title, overflow="fold")
+    for heading in ("System", "Baseline", "Metric", "Difference", "Holm p", "Better"):
+        table.add_column(heading, overflow="fold")
     several = contrasts["protocol"].nunique() > 1
     for row in contrasts[contrasts["metric"].isin(headline(contrasts["metric"]))].to_dict("records"):
         cell = format_cell(row, "difference", "+")
         system = f"{row['system']} ({row['protocol']})" if several else row["system"]
         p = "-" if pd.isna(row["p_holm"]) else f"{row['p_holm']:.4f}"
         winner = row["system" if row["gain"] else "baseline"] if row["significant"] else ""
-        title = TITLES.get(row["metric"], row["metric"])
-        texts = system, row["baseline"], title, f"{cell.value} {cell.interval}", p, winner or "-"
+        texts = system, row["baseline"], title(row["metric"]), f"{cell.value} {cell.interval}", p, winner or "-"
         table.add_row(*map(_plain, texts), style="bold" if winner else "")
     return table
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from likecase.scoring.columns import PUBLISHED, SCORES, SHARES, TITLES, users_metrics
-from likecase.scoring.system_names import parse_system
+from likecase.scoring.tables.columns import PUBLISHED, SHARE_TITLES, score_titles, title
 from likecase.scoring.tables.ranking import Mark, Marks, marks, row_numbers
+from likecase.scoring.tables.system_names import parse_system
 
 SECTIONS = {"": "Baselines", "zero-shot": "Zero-shot", "sft": "Supervised fine-tuning"}
 PUBLISHED_SECTION = "Published, protocol unknown"
@@ -45,8 +45,8 @@ def marked_cell(row: Mapping[Any, Any], found: Marks) -> Cell:
 
 def grids(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> list[Grid]:
     """The scores, then the shares that describe the outputs."""
-    scores = [*SCORES, *users_metrics(metrics["metric"]), "leaked-share"]
-    return [_grid(metrics, contrasts, shown) for shown in (scores, list(SHARES))]
+    scores = [*score_titles(metrics["metric"]), "leaked-share"]
+    return [_grid(metrics, contrasts, shown) for shown in (scores, list(SHARE_TITLES))]
 
 
 def _grid(metrics: pd.DataFrame, contrasts: pd.DataFrame, shown: list[str]) -> Grid:
@@ -67,11 +67,11 @@ def _grid(metrics: pd.DataFrame, contrasts: pd.DataFrame, shown: list[str]) -> G
             cells = _cells(own[own["metric"] == metric], found)
             if protocol == protocols[0]:
                 cells |= _cells(published[published["metric"] == metric], found)
-            columns.append((TITLES.get(metric, metric) + suffix, cells))
+            columns.append((title(metric) + suffix, cells))
             if metric == shown[0]:
-                columns += [(title + suffix, cells) for title, cells in _against_captions(differences, numbers)]
+                columns += [(head + suffix, cells) for head, cells in _against_captions(differences, numbers)]
 
-    grid = Grid(["#", "Model", "Method", *(title for title, _ in columns)])
+    grid = Grid(["#", "Model", "Method", *(head for head, _ in columns)])
     for name in [*numbers, *published.loc[published["metric"].isin(shown), "system"].unique()]:
         section, labels = _labels(name, numbers)
         row = [*map(Cell, labels), *(cells.get(name, Cell("-")) for _, cells in columns)]

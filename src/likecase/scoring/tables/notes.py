@@ -4,17 +4,16 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from likecase.config.scoring import is_built_in
-from likecase.scoring.columns import (
+from likecase.config.metrics import built_in_metrics, is_built_in
+from likecase.scoring.metrics.tokens import UNSPACED_LANGUAGES
+from likecase.scoring.statistics.thresholds import (
     FEWEST_DIFFERING,
     FEWEST_FLAGGED,
     FEWEST_FOR_BLEU,
     FEWEST_GROUPS,
     FEWEST_POSITIVE,
-    PUBLISHED,
-    users_metrics,
 )
-from likecase.scoring.metrics.tokens import UNSPACED_LANGUAGES
+from likecase.scoring.tables.columns import PUBLISHED, users_metrics
 from likecase.scoring.tables.ranking import NOT_SIGNIFICANT, SIGNIFICANT, UNTESTED, marks, row_numbers, tested_pairs
 from likecase.text.language import ENGLISH, NAMES
 
@@ -22,12 +21,6 @@ LEADS = {
     SIGNIFICANT: "its lead over the second is significant",
     NOT_SIGNIFICANT: "its lead over the second is not significant",
     UNTESTED: "it was not tested against the second",
-}
-METRIC_NOTES = {
-    "radgraph-f1-partial": "F1-RG is the partial level of {}.",
-    "cosine": "Floor: random pairs. Cosine by {}.",
-    "bertscore": "BERTScore is F1, not rescaled, by {}.",
-    "cider": "CIDEr weights words by their rarity in these references, so it changes with the number of cases.",
 }
 SYNTHETIC = "Synthetic data: these scores say nothing about real patients."
 NO_SPREAD = "a share or score that is the same in every case has no spread"
@@ -134,15 +127,11 @@ def _on_tests(ours: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[str]:
 
 def _on_metrics(ours: pd.DataFrame) -> Iterator[str]:
     first, each = ours.iloc[0], ours.drop_duplicates("metric").set_index("metric")
-    families = {metric.partition("-")[0] for metric in filter(is_built_in, each.index)}
-    if families & {"bleu", "rouge", "meteor", "cider"}:
+    entries = [entry for entry in built_in_metrics().values() if entry.rows[0] in each.index]
+    if any("tokenisation" in entry.options for entry in entries):
         by_character = first.get("language") in UNSPACED_LANGUAGES and first["tokenisation"] != "whitespace"
         yield f"Tokenisation: {first['tokenisation']}{', with each character as a word' if by_character else ''}."
-    if "findings" in families:
-        yield "Findings scores come from a rule-based labeler; 13 leaves out No Finding."
-    for metric, note in METRIC_NOTES.items():
-        if metric in each.index:
-            yield note.format(each.at[metric, "model"])
+    yield from (entry.note.format(each.at[entry.rows[0], "model"]) for entry in entries if entry.note)
     for metric in users_metrics(each.index):
         direction = "lower" if each.at[metric, "lower_is_better"] else "higher"
         source = each.at[metric, "model"] or "a function"

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from likecase.scoring.columns import DESCRIPTIVE, PUBLISHED, TIE
-from likecase.scoring.system_names import parse_system
+from likecase.scoring.statistics.thresholds import TIE
+from likecase.scoring.tables.columns import PUBLISHED, descriptive
+from likecase.scoring.tables.system_names import parse_system
 
 SIGNIFICANT, NOT_SIGNIFICANT, UNTESTED, TIED = "best*", "best (n.s.)", "best (untested)", "best (tie)"
 
@@ -32,8 +33,8 @@ def row_numbers(metrics: pd.DataFrame) -> dict[str, int]:
 
 def rankings(metrics: pd.DataFrame) -> Iterator[tuple[str, str, dict[str, float]]]:
     """Yields each protocol and metric that ranks two or more systems, with their scores from best to worst."""
-    ranked = metrics[(metrics["protocol"] != PUBLISHED) & ~metrics["metric"].isin(DESCRIPTIVE)].dropna(subset="value")
-    for (protocol, metric), rows in ranked.groupby(["protocol", "metric"], sort=False):
+    ranked = metrics[(metrics["protocol"] != PUBLISHED) & ~metrics["metric"].isin(descriptive())]
+    for (protocol, metric), rows in ranked.dropna(subset="value").groupby(["protocol", "metric"], sort=False):
         if len(rows) > 1:
             ordered = rows.sort_values("value", ascending=bool(rows["lower_is_better"].any()), kind="stable")
             yield str(protocol), str(metric), dict(zip(ordered["system"], ordered["value"], strict=True))

@@ -9,8 +9,8 @@ import pandas as pd
 
 from likecase.config.sweep import Cell as Value
 from likecase.core.files import FORMAT_VERSION
-from likecase.scoring.columns import PUBLISHED, TITLES
-from likecase.scoring.tables.files import headline, read_contrasts, read_metrics, write_files
+from likecase.scoring.tables.columns import PUBLISHED, headline, title
+from likecase.scoring.tables.files import read_contrasts, read_metrics, write_files
 from likecase.scoring.tables.layout import Cell, Grid
 from likecase.scoring.tables.notes import DRAFT_COUNTS, SYNTHETIC
 
@@ -50,7 +50,7 @@ class Sweep:
     def shown(self) -> dict[str, str]:
         """The titles of the main metrics."""
         main = [*headline(self.ours["metric"]), "findings-micro-f1-13"]
-        return {metric: TITLES.get(metric, metric) for metric in self.ours["metric"].unique() if metric in main}
+        return {metric: title(metric) for metric in self.ours["metric"].unique() if metric in main}
 
     @cached_property
     def idle_keys(self) -> list[str]:

@@ -1,0 +1,78 @@
+"""Through the real f1chexbert and radgraph, on random weights."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from likecase.config.metrics import built_in_metrics
+from likecase.config.scoring import Scoring
+from likecase.core.errors import UserError
+from likecase.scoring.metrics.run import score_cases
+from likecase.scoring.metrics.scorer import scorer_of
+from likecase.scoring.score import score_systems
+from tests.support.clinical_env import clinical_python  # noqa: F401
+from tests.support.drafts import NORMAL, some_reports, system, values
+
+pytestmark = pytest.mark.slow
+TEXTS, REFERENCES = some_reports(20, 1), some_reports(20, 0)
+PAIRS = list(zip(TEXTS, REFERENCES, strict=True))
+LONG = "No pleural effusion. " * 200
+
+
+@pytest.fixture(scope="module")
+def models(clinical_python, tmp_path_factory):  # noqa: F811
+    folder = tmp_path_factory.mktemp("clinical")
+    script = Path(__file__).parents[1] / "support" / "tiny_clinical.py"
+    given = json.dumps({"texts": TEXTS, "references": REFERENCES})
+    subprocess.run([clinical_python, "-I", script], input=given, text=True, cwd=folder, check=True)
+    return folder
+
+
+def expected(models, name):
+    return json.loads((models / "expected.json").read_bytes())[name]
+
+
+def chosen(name, models, weights, **more):
+    settings = {"weights": models / weights, "bert": models / "bert-base-uncased", **more}
+    return Scoring(metrics=[name], resamples=200, **{name: settings})
+
+
+def numbers(settings, pairs):
+    [name], (texts, references) = settings.metrics, zip(*pairs, strict=True)
+    return score_cases(name, scorer_of(built_in_metrics()[name], settings), [texts], references)[0]
+
+
+@pytest.mark.parametrize("file", [".", "before-torch-1.6.pth"])
+def test_chexbert_scores_are_the_packages(models, file):
+    settings = chosen("chexbert", models, file)
+    labels = numbers(settings, [("", " \n"), (LONG, LONG), *PAIRS])
+    assert np.isnan(labels[0]).all()
+    assert len(np.unique(np.nan_to_num(labels[2:, :14], nan=2), axis=0)) > 1
+    ours = values(score_systems([system("a", TEXTS, REFERENCES)], settings, numbers={"chexbert": [labels[2:]]}), "a")
+    theirs = expected(models, "chexbert")
+    assert {metric: ours[metric] for metric in theirs} == pytest.approx(theirs)
+
+
+def test_an_empty_checkpoint_does_not_load(models):
+    with pytest.raises(UserError, match=r"lacks weights: \d+, such as bert\."):
+        numbers(chosen("chexbert", models, "empty.pth"), PAIRS)
+
+
+def test_radgraph_scores_are_the_packages_whatever_the_case_and_the_blanks(models, caplog):
+    blanks = [("", NORMAL), (" \n", NORMAL), ("\\n", NORMAL), (NORMAL, " ")]
+    odd = [(LONG, NORMAL), ("Normal", NORMAL), ("a \u200b\ufffd b", NORMAL), (NORMAL.upper(), NORMAL)]
+    table = numbers(chosen("radgraph", models, "radgraph-xl.tar.gz"), [*blanks, *PAIRS, *odd])
+    assert (table[:4] == 0).all() and (table[-1] == 1).all()
+    for level, found in zip(("simple", "partial", "complete"), table[4:-4].T, strict=True):
+        rewards = expected(models, "radgraph")[level]
+        assert any(0 < reward < 1 for reward in rewards)
+        np.testing.assert_allclose(found, rewards)
+    assert "first 512 words of 1 texts" in caplog.text
+
+
+def test_another_model_types_weights_do_not_load(models):
+    with pytest.raises(UserError, match="no labels for the model type radgraph"):
+        numbers(chosen("radgraph", models, "radgraph-xl", model_type="radgraph"), PAIRS)
