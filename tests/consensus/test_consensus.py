@@ -14,7 +14,7 @@ from likecase.consensus.captions import compose_caption
 from likecase.consensus.claims import DENIABLE, Claim, fit_thresholds
 from likecase.consensus.draft import Consensus, compose_chest, draft_consensus, tune_consensus
 from likecase.consensus.matches import NGRAM_WEIGHTS, NgramMatches, Places, Subsequences, ngrams_after
-from likecase.consensus.notices import NOTHING_LIKELY
+from likecase.consensus.notices import NOTHING_LIKELY, UNLIKE_ARCHIVE
 from likecase.consensus.wording import PHRASES, word_claim
 from likecase.findings.clauses import AFFIRMED, DENIED, UNCERTAIN
 from likecase.findings.mentions import find_mentions
@@ -214,3 +214,25 @@ def test_captions_give_what_most_share_or_the_most_central(captions, expected, d
 )
 def test_in_other_languages_only_whole_sentences_vote(texts, expected):
     assert compose_caption(texts, english=False) == expected
+
+
+@pytest.mark.parametrize(
+    ("probabilities", "hedged"),
+    [
+        ({"Pleural Effusion": 0.9, "granuloma": 0.6}, " Possible pleural effusion. Possible granulomatous changes."),
+        ({"Pleural Effusion": 0.01, "No Finding": 0.99}, ""),
+        ({"Support Devices": 0.9, "granuloma": 0.6}, ""),
+    ],
+)
+def test_an_image_unlike_the_archive_gets_hedges_without_sides_and_never_reads_as_normal(probabilities, hedged):
+    sides = {"Pleural Effusion": {"left": 0.95}}
+    draft = draft_consensus(CASE, neighbours(SENTENCES), probabilities, sides, Consensus(), unlike=True)
+    assert draft.text == UNLIKE_ARCHIVE + hedged
+
+
+@pytest.mark.parametrize(("english", "hedged"), [(True, " It may show: Seminoma."), (False, "")])
+def test_outside_the_chest_such_an_image_gets_no_flat_statement_or_denial_either(english, hedged):
+    pool = neighbours(["There is no necrosis. Seminoma"] * 3)
+    draft = draft_consensus(CASE, pool, None, {}, Consensus(), english, unlike=True)
+    assert draft.text == UNLIKE_ARCHIVE + hedged
+    assert [support.status for support in check_sentences(draft.text, pool)] == ["supported"] * english

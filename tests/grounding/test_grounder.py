@@ -8,14 +8,17 @@ from likecase.config.datasets import Declared
 from likecase.config.grounding import Grounding
 from likecase.consensus.drafter import ConsensusDrafter
 from likecase.consensus.fit import fit_consensus
+from likecase.consensus.notices import UNLIKE_ARCHIVE
 from likecase.consensus.novelty import Novelty, fit_novelty
 from likecase.core.errors import UserError
 from likecase.drafting.queries import image_queries
+from likecase.findings.clauses import UNCERTAIN
 from likecase.findings.labeler import label_findings
+from likecase.findings.mentions import find_mentions
 from likecase.findings.observations import OBSERVATIONS
 from likecase.grounding.fit import fit_grounding
 from likecase.grounding.grounder import Grounder, cite_sources
-from likecase.grounding.outcome import draft_score
+from likecase.grounding.outcome import draft_scores
 from likecase.records import Draft, read_drafts, write_drafts
 from likecase.retrieval.index import build_index
 from likecase.retrieval.ranking import index_by_findings
@@ -57,7 +60,7 @@ def test_consensus_states_the_findings_with_a_source_for_every_sentence(chest, t
     labels = label_findings([draft.text for draft in drafts])[["Cardiomegaly", "Pleural Effusion"]]
     assert ((labels == 1).to_numpy() == truth).mean() >= 0.95
     for draft in drafts:
-        assert " ".join(support.sentence for support in draft.support) == draft.text
+        assert " ".join(one.sentence for one in draft.support) == draft.text.removeprefix(UNLIKE_ARCHIVE).strip()
         assert all(support.sources for support in draft.support)
     write_drafts(tmp_path / "drafts.jsonl", drafts)
     assert read_drafts(tmp_path / "drafts.jsonl") == drafts
@@ -86,7 +89,19 @@ def test_a_new_image_gets_the_workflows_draft_and_a_strange_one_no_confidence(ch
     alike, unlike = drafted(grounder, image_queries(["a.png", "b.png"], ["a", "b"]), np.stack([embeddings[0], strange]))
     first = drafted(grounder, queries, embeddings)[0]
     assert (alike.text, alike.confidence, alike.unlike_archive) == (first.text, first.confidence, False)
-    assert (unlike.confidence, unlike.unlike_archive) == (0, True)
+    assert (unlike.confidence, unlike.unlike_archive, unlike.findings, unlike.miss_risk) == (0, True, None, None)
+    assert unlike.text.startswith(UNLIKE_ARCHIVE) and UNLIKE_ARCHIVE not in alike.text
+
+
+def test_no_image_that_is_unlike_the_archive_has_anything_stated_or_denied_or_earns_no_finding(chest):
+    strange = np.random.default_rng(0).normal(size=(30, chest[2].shape[1]))
+    names = [f"{number}.png" for number in range(len(strange))]
+    drafts = drafted(chest[0], image_queries(names, names), strange)
+    assert all(draft.unlike_archive and (draft.findings, draft.miss_risk) == (None, None) for draft in drafts)
+    assert {mention.polarity for draft in drafts for mention in find_mentions(draft.text)} == {UNCERTAIN}
+    hedging = [draft.text for draft in drafts if "reports nothing" not in draft.faults]
+    assert hedging and label_findings(hedging)["No Finding"].isna().all()
+    assert {draft.text for draft in drafts} - set(hedging) == {UNLIKE_ARCHIVE}
 
 
 def test_a_random_report_is_not_its_own_evidence_and_earns_less_confidence(chest):
@@ -142,7 +157,7 @@ def test_in_a_small_archive_only_the_nearest_cases_speak_for_an_image(tmp_path):
     cases = frame(["Large left pleural effusion."] * 6 + ["The lungs are clear. No effusion."] * 90)
     embeddings = np.random.default_rng(0).normal(0, 0.05, (96, 2)) + np.repeat(np.eye(2), [6, 90], axis=0)
     fit(cases, embeddings, tmp_path, Grounding(), whole=True)
-    ill, well = judged(Grounder(tmp_path), cases[:1], embeddings[:1], cases["text"][0], cases["text"][9])
+    ill, well = judged(Grounder(tmp_path), cases[1:2], embeddings[1:2], cases["text"][0], cases["text"][9])
     assert well.miss_risk > 0.7 > 0.3 > ill.miss_risk
     assert ill.findings["Pleural Effusion"] > 0.7
 
@@ -194,7 +209,7 @@ def test_outside_the_chest_copying_the_nearest_case_earns_no_confidence_where_im
     for texts in ([found[0].text for found in near], [f"{usual} tissue."] * len(near)):
         drafts = [Draft(**dict(case), text=text) for case, text in zip(blank_evidence(queries), texts, strict=True)]
         checked = [d for d in Grounder(tmp_path).check(drafts, queries, embeddings[test], near) if not d.unlike_archive]
-        assert np.mean([abs(draft.confidence - draft_score(draft)) for draft in checked]) < 0.03
+        assert np.abs(np.subtract([draft.confidence for draft in checked], draft_scores(checked))).mean() < 0.03
 
 
 def test_a_german_archive_gets_shared_sentences_and_no_confidence(tmp_path):
@@ -210,7 +225,8 @@ def test_a_german_archive_gets_shared_sentences_and_no_confidence(tmp_path):
     assert not grounder.consensus.fitted.chest
     for draft in drafted(grounder, cases[:20], embeddings[:20]):
         assert (draft.confidence, draft.support) == (None, None)
-        for sentence in split_sentences(draft.text):
+        assert (draft.text == UNLIKE_ARCHIVE) == draft.unlike_archive
+        for sentence in [] if draft.unlike_archive else split_sentences(draft.text):
             backers = sum(sentence in neighbour.text for neighbour in draft.neighbours)
             assert backers > (0 if draft.neighbours_disagree else len(draft.neighbours) / 2)
 

@@ -43,6 +43,16 @@ def test_a_perfect_forecast_scores_what_chance_is_said_to_give():
     assert runs["ece"].mean() == pytest.approx(runs["ece_by_chance"].mean(), rel=0.12)
 
 
+@pytest.mark.parametrize("usual", [0, 2])
+def test_an_image_that_is_unlike_the_archive_is_still_scored_by_its_findings_but_forecasts_none(usual):
+    chest = {"findings": dict.fromkeys(OBSERVATIONS, 0.25), "miss_risk": 1.0, "confidence": 1.0}
+    pair = ["Possible cardiomegaly."], ["The heart is enlarged. The lungs are clear."]
+    drafts = system("a", *pair, **chest) * usual + system("a", *pair, unlike_archive=True, confidence=0.0)
+    assert set(risk_coverage(drafts)["risk"]) == {0}
+    counts = reliability(drafts).groupby("forecast")["n"].sum()
+    assert (counts["confidence"], counts.get("miss_risk", 0)) == (usual + 1, usual)
+
+
 def test_both_plots_are_written_with_the_forecasts_that_each_system_has(tmp_path):
     chest = {"findings": dict.fromkeys(OBSERVATIONS, 0.25), "miss_risk": 1.0}
     systems = [forecasts([0, 1], [False, True], name, **chest) for name in ("$a_{$", "_b")]

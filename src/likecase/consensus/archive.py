@@ -31,6 +31,8 @@ class Likeness(NamedTuple):
     """Of every observation, and of other findings. None where the reports are not of the chest."""
     sides: Sides
     """Only of the findings whose side the image tells."""
+    unlike: bool = False
+    """The image is unlike the archive, so its probabilities are not calibrated."""
 
     def for_consensus(self, pool: int) -> tuple[list[Neighbour], dict[str, float] | None, Sides]:
         return self.neighbours[:pool], self.probabilities, self.sides

@@ -36,6 +36,12 @@ def compose_caption(texts: Sequence[str], english: bool = True) -> tuple[str, bo
     return texts[_most_central(contents)], True
 
 
+def hedge_caption(text: str) -> list[str]:
+    """An English caption's sentences that deny nothing, each as a possibility."""
+    affirming = (one for one in split_sentences(text) if {term.affirmed for term in terms(one)} == {True})
+    return [f"It may show: {_with_stop(sentence)}" for sentence in affirming]
+
+
 def _read(text: str, english: bool) -> dict[str, Content]:
     """Each sentence with its content words.
 

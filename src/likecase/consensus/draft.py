@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import BaseModel
 
 from likecase.consensus.candidates import Candidate, lent_by
-from likecase.consensus.captions import compose_caption
-from likecase.consensus.claims import Probabilities, choose_claims, fit_thresholds, undeniable
+from likecase.consensus.captions import compose_caption, hedge_caption
+from likecase.consensus.claims import Claim, Probabilities, choose_claims, fit_thresholds, undeniable
 from likecase.consensus.compose import Composer
 from likecase.consensus.matches import tokens_of
-from likecase.consensus.notices import NOTHING_LIKELY
+from likecase.consensus.notices import NOTHING_LIKELY, UNLIKE_ARCHIVE
 from likecase.consensus.wording import PHRASES, state
 from likecase.findings.observations import OBSERVATIONS
 from likecase.findings.targets import Sides
@@ -31,6 +31,9 @@ class Consensus(BaseModel):
     """The same for an observation that has none of its own."""
     word_cost: float = 0.23
     """What each word must earn in expected matches, which sets the length."""
+
+    def claims(self, probabilities: Probabilities, sides: Sides) -> list[Claim]:
+        return choose_claims(probabilities, sides, dict.fromkeys(OBSERVATIONS, self.threshold) | self.thresholds)
 
 
 def tune_consensus(
@@ -55,7 +58,7 @@ def compose_chest(
 ) -> tuple[str, set[int]]:
     """The report, findings first, and the place of the nearest neighbour that backs each of its sentences."""
     texts = [neighbour.text for neighbour in neighbours]
-    claims = choose_claims(probabilities, sides, dict.fromkeys(OBSERVATIONS, settings.threshold) | settings.thresholds)
+    claims = settings.claims(probabilities, sides)
     sources = dict(state(claim, texts) for claim in claims if claim.target in PHRASES)
 
     stated, doubted = {claim.target for claim in claims}, undeniable(probabilities)
@@ -66,7 +69,25 @@ def compose_chest(
     allowed = [one for one, _ in offered.values() if one.denies.isdisjoint(doubted) and one.excludes.isdisjoint(stated)]
     for candidate in Composer(texts, " ".join(sources), settings.word_cost).compose(allowed):
         sources[candidate.text] = offered[candidate.text][1]
-    return " ".join(sources) or NOTHING_LIKELY, {place for place in sources.values() if place is not None} or {0}
+    return " ".join(sources) or NOTHING_LIKELY, _backers(sources)
+
+
+def hedge_chest(
+    neighbours: Sequence[Neighbour], probabilities: Probabilities, settings: Consensus
+) -> tuple[str, set[int]]:
+    """What `compose_chest` gives, for an image that is unlike the archive: likely findings as possible, and no denial.
+
+    Incidental findings and devices are not named alone, since such a report would read as otherwise normal.
+    """
+    claims = [claim._replace(flat=False) for claim in settings.claims(probabilities, {}) if claim.target in PHRASES]
+    if not any(claim.target in OBSERVATIONS and claim.target != "Support Devices" for claim in claims):
+        claims = []
+    sources = dict(state(claim, [neighbour.text for neighbour in neighbours]) for claim in claims)
+    return " ".join([UNLIKE_ARCHIVE, *sources]), _backers(sources)
+
+
+def _backers(sources: dict[str, int | None]) -> set[int]:
+    return {place for place in sources.values() if place is not None} or {0}
 
 
 def draft_consensus(
@@ -76,16 +97,24 @@ def draft_consensus(
     sides: Sides,
     settings: Consensus,
     english: bool = True,
+    unlike: bool = False,
 ) -> Draft:
     """Drafts a chest report if there are `probabilities`, and otherwise what the captions have in common.
 
-    A chest draft's neighbours are those that back one of its sentences, and any that leaked.
+    A chest draft's neighbours are those that back one of its sentences, and any that leaked. The draft of an
+    image that is `unlike` the archive says so, and hedges the rest. In a language other than English it says no more.
     """
     if probabilities is None:
         text, disagree = compose_caption([neighbour.text for neighbour in pool], english)
         used = list(pool)
+        if unlike:
+            text = " ".join([UNLIKE_ARCHIVE, *(hedge_caption(text) if english else [])])
     else:
-        (text, places), disagree = compose_chest(pool, probabilities, sides, settings), None
+        disagree = None
+        if unlike:
+            text, places = hedge_chest(pool, probabilities, settings)
+        else:
+            text, places = compose_chest(pool, probabilities, sides, settings)
         used = [neighbour for place, neighbour in enumerate(pool) if neighbour.leaked or place in places]
     drafted = {"text": text, "system": "consensus", "neighbours_disagree": disagree}
     return Draft(**{**dict(case), "concepts": [], "neighbours": used, **drafted})

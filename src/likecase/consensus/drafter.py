@@ -31,7 +31,7 @@ class Fitted(BaseModel):
     format_version: int = FORMAT_VERSION
 
     def draft(self, case: Evidence, likeness: Likeness) -> Draft:
-        return draft_consensus(case, *likeness.for_consensus(self.pool), self.consensus, self.english)
+        return draft_consensus(case, *likeness.for_consensus(self.pool), self.consensus, self.english, likeness.unlike)
 
 
 class ConsensusDrafter:
@@ -40,7 +40,7 @@ class ConsensusDrafter:
     def __init__(self, folder: Path) -> None:
         self.fitted = Fitted.model_validate_json((folder / FILE).read_bytes())
         self.archive = Archive(folder, self.fitted.chest, self.fitted.pool)
-        self.novelty = Novelty(folder)
+        self._novelty = Novelty(folder)
 
     def draft(self, queries: pd.DataFrame, embeddings: np.ndarray, exclude: Exclude = "patient") -> list[Draft]:
         progress, drafts = Progress("composing drafts", len(queries)), []
@@ -51,5 +51,9 @@ class ConsensusDrafter:
 
     def likenesses(self, queries: pd.DataFrame, embeddings: np.ndarray, exclude: Exclude) -> Iterator[Likeness]:
         """Each query's calibrated likeness, so that a draft is worded by the probabilities shown beside it."""
-        found = zip(self.archive.likenesses(queries, embeddings, exclude), self.archive.folds.of(queries), strict=True)
-        return (likeness.calibrated(self.fitted.calibrations[fold]) for likeness, fold in found)
+        folds = self.archive.folds.of(queries)
+        unlike = self._novelty.unlike(embeddings, folds).tolist()
+        for likeness, fold, odd in zip(
+            self.archive.likenesses(queries, embeddings, exclude), folds, unlike, strict=True
+        ):
+            yield likeness.calibrated(self.fitted.calibrations[fold])._replace(unlike=odd)

@@ -15,7 +15,7 @@ from likecase.core.files import read_json
 from likecase.findings.observations import OBSERVATIONS
 from likecase.grounding.faults import Proofreader
 from likecase.grounding.forecast import ForecastCalibration, forecast
-from likecase.grounding.support import check_support
+from likecase.grounding.support import check_sentences, check_support
 from likecase.records import Draft, Neighbour
 
 DIGITS = 4
@@ -39,7 +39,7 @@ class Grounder:
         neighbours: Sequence[Sequence[Neighbour]],
         exclude: Exclude = "patient",
     ) -> list[Draft]:
-        """Adds support, faults, confidence and novelty, and for the chest `findings` and `miss_risk`.
+        """Adds support, faults, confidence and novelty, and for a usual chest image `findings` and `miss_risk`.
 
         The rows of `queries` and `embeddings` belong to the drafts in order. Sentences are checked against the case's
         retrieved `neighbours` and any others that the system itself retrieved. The report that `constant` or `random`
@@ -48,29 +48,27 @@ class Grounder:
         if [draft.case_id for draft in drafts] != queries["case_id"].tolist():
             raise ValueError("the drafts are not in the order of the queries")
         fitted, folds = self.consensus.fitted, self.consensus.archive.folds.of(queries)
-        unlike = self.consensus.novelty.unlike(embeddings, folds)
-        if not fitted.english:
-            return [d.model_copy(update={"unlike_archive": bool(odd)}) for d, odd in zip(drafts, unlike, strict=True)]
         likenesses = self.consensus.likenesses(queries, embeddings, exclude)
         checked = []
-        for draft, retrieved, likeness, fold, odd in zip(drafts, neighbours, likenesses, folds, unlike, strict=True):
-            own = [neighbour for neighbour in draft.neighbours if neighbour.score != 0]
-            evidence = list({neighbour.case_id: neighbour for neighbour in (*own, *retrieved)}.values())
-            judged = self._judge(draft, likeness, self._calibrations[fold], bool(odd))
-            checked.append(check_support(draft, evidence, fitted.chest).model_copy(update=judged))
+        for draft, retrieved, likeness, fold in zip(drafts, neighbours, likenesses, folds, strict=True):
+            found: dict[str, Any] = {"unlike_archive": likeness.unlike}
+            if fitted.english:
+                own = [neighbour for neighbour in draft.neighbours if neighbour.score != 0]
+                evidence = list({neighbour.case_id: neighbour for neighbour in (*own, *retrieved)}.values())
+                found["support"] = check_sentences(draft.text, evidence, draft.concepts, fitted.chest)
+                found |= self._judge(draft, likeness, self._calibrations[fold])
+            checked.append(draft.model_copy(update=found))
         return checked
 
-    def _judge(
-        self, draft: Draft, likeness: Likeness, calibration: ForecastCalibration, unlike: bool
-    ) -> dict[str, Any]:
+    def _judge(self, draft: Draft, likeness: Likeness, calibration: ForecastCalibration) -> dict[str, Any]:
         faults, soundness = self._proofreader(draft.text, draft.cut_off)
-        f1, miss_risk = forecast(draft.text, likeness)
-        probabilities = likeness.probabilities
-        return {
-            "faults": faults,
-            "soundness": soundness,
-            "unlike_archive": unlike,
-            "confidence": 0.0 if unlike else round(soundness * calibration.of_f1(f1), DIGITS),
+        judged = {"faults": faults, "soundness": soundness, "confidence": 0.0, "findings": None, "miss_risk": None}
+        if likeness.unlike:
+            # The probes would find cardiomegaly in a blank image.
+            return judged
+        (f1, miss_risk), probabilities = forecast(draft.text, likeness), likeness.probabilities
+        return judged | {
+            "confidence": round(soundness * calibration.of_f1(f1), DIGITS),
             "findings": probabilities and {name: round(probabilities[name], DIGITS) for name in OBSERVATIONS},
             "miss_risk": None if miss_risk is None else round(calibration.miss_risk(miss_risk), DIGITS),
         }

@@ -1,8 +1,10 @@
 """How a draft turned out against its reference: what `confidence` and `miss_risk` forecast."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from likecase.consensus.notices import NOTICES
+from likecase.findings.chest import are_chest_reports
 from likecase.findings.observations import NO_FINDING
 from likecase.findings.targets import read_claims
 from likecase.findings.terms import terms
@@ -10,9 +12,12 @@ from likecase.records import Draft
 from likecase.text.sentences import split_sentences
 
 
-def draft_score(draft: Draft) -> float:
-    """What a checked draft's confidence forecasts."""
-    return draft.soundness * case_f1(draft.text, draft.reference, chest=draft.findings is not None)
+def draft_scores(drafts: Sequence[Draft]) -> list[float]:
+    """What the confidence of each of one system's checked drafts forecasts."""
+    # Only the images that are like a chest archive have `findings`.
+    usual = [draft.findings is not None for draft in drafts if not draft.unlike_archive]
+    chest = any(usual) if usual else are_chest_reports(draft.reference for draft in drafts)
+    return [draft.soundness * case_f1(draft.text, draft.reference, chest) for draft in drafts]
 
 
 def case_f1(text: str, reference: str, chest: bool) -> float:

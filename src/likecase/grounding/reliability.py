@@ -7,7 +7,7 @@ import pandas as pd
 
 from likecase.findings.observations import NO_FINDING, OBSERVATIONS
 from likecase.findings.targets import read_claims
-from likecase.grounding.outcome import draft_score, misses_finding
+from likecase.grounding.outcome import draft_scores, misses_finding
 from likecase.records import Draft
 
 BINS = 10
@@ -19,9 +19,8 @@ def reliability(drafts: Sequence[Draft]) -> pd.DataFrame:
 
     The bins are fixed and hold only counts and means, so the rows of several runs can be pooled.
     """
-    pairs = pd.DataFrame(
-        [pair for draft in drafts for pair in _forecasts(draft)], columns=["forecast", "predicted", "observed"]
-    ).astype({"observed": float})
+    rows = [row for scored in zip(drafts, draft_scores(drafts), strict=True) for row in _forecasts(*scored)]
+    pairs = pd.DataFrame(rows, columns=["forecast", "predicted", "observed"]).astype({"observed": float})
     pairs = pairs.assign(
         system=drafts[0].system,
         protocol=drafts[0].protocol,
@@ -50,8 +49,8 @@ def pool_bins(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([sums["n"], sums[means].div(sums["n"], axis="index"), errors], axis="columns").reset_index()
 
 
-def _forecasts(draft: Draft) -> Iterator[tuple[str, float | None, float]]:
-    yield "confidence", draft.confidence, draft_score(draft)
+def _forecasts(draft: Draft, score: float) -> Iterator[tuple[str, float | None, float]]:
+    yield "confidence", draft.confidence, score
     if draft.findings:
         true = read_claims(draft.reference).observations
         yield "miss_risk", draft.miss_risk, misses_finding(draft.text, draft.reference)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from likecase.grounding.outcome import draft_score
+from likecase.grounding.outcome import draft_scores
 from likecase.records import Draft
 
 STEPS = 20
@@ -15,8 +15,7 @@ def risk_coverage(drafts: Sequence[Draft]) -> pd.DataFrame:
     """Drafts of equal confidence share their mean score, so that their order does not matter."""
     if any(draft.confidence is None for draft in drafts):
         raise ValueError("the drafts have no confidence yet")
-    scores = [draft_score(draft) for draft in drafts]
-    cases = pd.DataFrame({"confidence": [draft.confidence for draft in drafts], "score": scores})
+    cases = pd.DataFrame({"confidence": [draft.confidence for draft in drafts], "score": draft_scores(drafts)})
     cases["score"] = cases.groupby("confidence")["score"].transform("mean")
     cases = cases.sort_values("confidence", ascending=False)
     kept = np.unique(-(-np.arange(1, STEPS + 1) * len(cases) // STEPS))

@@ -70,7 +70,7 @@ class Draft(Evidence):
     neighbours_disagree: bool | None = None
     """Outside the chest, `consensus` found that most of its neighbours describe different things."""
     findings: dict[str, float] | None = None
-    """For a chest image, the probability that its report states each observation."""
+    """For a chest image that is like the archive, the probability that its report states each observation."""
     miss_risk: float | None = None
     """The probability that its report has a finding which this draft leaves out."""
     support: list[Support] | None = None

@@ -16,7 +16,7 @@ const ORDERS = {
   wrong: ["Most findings wrong", "findings", (system, row) => -wrong(system, row).length],
   unsupported: ["Most unsupported", "flagged", (system, row) => -system.flagged[row]],
   unsure: ["Least confident", "confidence", (system, row) => system.confidence[row] ?? Infinity],
-  risky: ["Highest miss risk", "missRisk", (system, row) => -system.missRisk[row]],
+  risky: ["Highest miss risk", "missRisk", (system, row) => -(system.missRisk[row] ?? 1)],
 };
 const SUBSETS = {
   all: ["All cases", "overlap", () => true],
