@@ -20,7 +20,7 @@ from likecase.core.errors import UserError
 from likecase.generation.drafts import draft_resumably
 from likecase.generation.server import client
 from likecase.generation.server.request import request_drafts
-from likecase.records import Evidence, Neighbour
+from likecase.records import Evidence, Neighbour, read_drafts
 from tests.support.mock_server import MockServer, completion, prompt_of
 
 KEY = "sk-made-up-for-this-test"
@@ -33,9 +33,9 @@ def case(number=0, text="A nodule lies in the right upper lobe.", image=""):
     )
 
 
-def batches(server, cases, strategy="rag", decoding=None, **keys):
-    entry = ServerGenerator(**server.entry | keys)
-    return request_drafts(entry, entry, cases, built_in_strategy(strategy), Decoding(**decoding or {}), batch_size=2)
+def batches(server, cases, strategy="rag", decoding=None, scratch=None, **keys):
+    entry, decoding = ServerGenerator(**server.entry | keys), Decoding(**decoding or {})
+    return request_drafts(entry, entry, cases, built_in_strategy(strategy), decoding, batch_size=2, scratch=scratch)
 
 
 def drafts(server, cases=(), *arguments, **keys):
@@ -109,6 +109,8 @@ def test_passing_faults_are_retried(server):
         None,
         completion("The lu", "abort"),
         (502, ""),
+        *[completion("")] * 3,
+        completion("Hello."),
         completion("Clear."),
     ]
     server.answer = lambda _: faults.pop(0)
@@ -137,21 +139,91 @@ def test_queued_requests_do_not_each_wait_for_a_server_that_stays_down(server, c
     assert caplog.text.count("Waiting") == 1
 
 
+def run_job(server, scratch, count=7):
+    cases = {f"case{number}": case(number) for number in range(count)}
+
+    def ask(left):
+        own = [cases[name] for name in left["case_id"]]
+        return batches(server, own, scratch=scratch, wait_seconds=0.05, concurrency=1)
+
+    return draft_resumably(pd.DataFrame({"case_id": list(cases)}), ask, scratch)
+
+
+def saved(scratch):
+    return [draft.text for file in sorted(scratch.glob("*.jsonl")) for draft in read_drafts(file)]
+
+
+def number_in(body):
+    """The number of the case that a request is for, or None."""
+    last = prompt_of(body).split()[-1]
+    return int(last) if last.isdigit() else None
+
+
+def signed(text, model):
+    return 200, completion(text)[1] | {"model": model}
+
+
 def test_a_job_that_gave_up_resumes_after_its_saved_batches(server, tmp_path):
-    cases, echo = {f"case{number}": case(number) for number in range(7)}, server.answer
-
-    def run():
-        def ask(left):
-            return batches(server, [cases[name] for name in left["case_id"]], wait_seconds=0.05)
-
-        return draft_resumably(pd.DataFrame({"case_id": list(cases)}), ask, tmp_path)
-
-    server.answer = lambda body: (503, "") if prompt_of(body).endswith("4") else echo(body)
+    echo = server.answer
+    server.answer = lambda body: (503, "") if number_in(body) == 4 else echo(body)
     with pytest.raises(UserError, match="busy or loading"):
-        run()
+        run_job(server, tmp_path)
     server.answer, server.bodies = echo, []
-    assert [draft.case_id for draft in run()] == list(cases)
-    assert sorted(prompt_of(body)[-1] for body in server.bodies) == ["4", "5", "6"]
+    assert [draft.case_id for draft in run_job(server, tmp_path)] == [f"case{number}" for number in range(7)]
+    assert sorted(map(number_in, server.bodies)) == [4, 5, 6]
+
+
+@pytest.mark.parametrize("name", ["tiny", "tiny:latest", "tiny-2025-04-14", "/models/tiny-q8.gguf", None])
+def test_a_model_may_spell_its_name_as_it_likes_but_no_other_may_take_over_even_on_resuming(server, tmp_path, name):
+    server.answer = lambda body: signed("First.", name) if number_in(body) < 4 else signed("Other.", "other")
+    for _ in range(2):
+        with pytest.raises(UserError, match=f"now answers as other, .* came from {name or 'no named model'}"):
+            run_job(server, tmp_path)
+        assert saved(tmp_path) == ["First."] * 4
+    server.answer = lambda _: signed("First.", name)
+    assert [draft.text for draft in run_job(server, tmp_path)] == ["First."] * 7
+
+
+@pytest.mark.parametrize("swapped_at", [0, 5])
+def test_a_server_that_signs_with_any_name_is_found_out_by_its_list_of_models(server, tmp_path, swapped_at):
+    def answer(body):
+        if number_in(body) == swapped_at:
+            server.models = ["other"]
+        return signed(f"By {server.models[0]}.", body["model"])
+
+    server.answer = answer
+    with pytest.raises(UserError, match="serves other, not tiny"):
+        run_job(server, tmp_path)
+    assert set(saved(tmp_path)) <= {"By tiny."}
+
+
+@pytest.mark.parametrize("nothing", [completion(""), completion(None), completion(" \n", "length")])
+def test_a_server_that_falls_silent_has_no_empty_reply_stored_even_for_the_last_case(server, tmp_path, nothing):
+    server.answer = lambda body: completion("Clear.") if number_in(body) in range(6) else nothing
+    with pytest.raises(UserError, match="only empty answers"):
+        run_job(server, tmp_path)
+    assert saved(tmp_path) == ["Clear."] * 6
+
+
+@pytest.mark.parametrize(("count", "said"), [(1, "1 of 1"), (30, "4 of 30")])
+def test_a_server_that_has_nothing_to_say_of_any_case_is_refused(server, tmp_path, count, said):
+    server.answer = lambda body: completion("Hello." if number_in(body) is None else "")
+    with pytest.raises(UserError, match=f"empty answer for {said} cases"):
+        run_job(server, tmp_path, count)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_models_own_rare_empty_answers_are_kept_with_a_warning_even_on_resuming(server, tmp_path, caplog):
+    def answer(body):
+        return completion("" if number_in(body) in (0, 9) else "Clear.")
+
+    server.answer = lambda body: (503, "") if number_in(body) == 18 else answer(body)
+    with pytest.raises(UserError, match="busy or loading"):
+        run_job(server, tmp_path, 20)
+    assert saved(tmp_path) == ["Clear."] * 16
+    server.answer = answer
+    assert [draft.case_id for draft in run_job(server, tmp_path, 20) if not draft.text] == ["case0", "case9"]
+    assert "wrote nothing for 2 of 20 cases" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from pathlib import Path
 
 import pandas as pd
 
@@ -16,14 +17,15 @@ from likecase.records.store import DRAFTS
 
 def main(job: Job) -> None:
     queries = select_cases(job.cases(), **job.settings["cases"])
-    write_drafts(job.out / DRAFTS, draft_resumably(queries, lambda left: _batches(job, left), job.scratch))
+    write_drafts(job.out / DRAFTS, draft_resumably(queries, lambda left: _batches(job, left, job.scratch), job.scratch))
 
 
 def apply(job: Job, queries: pd.DataFrame) -> list[Draft]:
-    return [draft for batch in _batches(job, queries) for draft in batch]
+    drafts = {draft.case_id: draft for batch in _batches(job, queries, None) for draft in batch}
+    return [drafts[case_id] for case_id in queries["case_id"]]
 
 
-def _batches(job: Job, queries: pd.DataFrame) -> Iterator[list[Draft]]:
+def _batches(job: Job, queries: pd.DataFrame, scratch: Path | None) -> Iterator[list[Draft]]:
     return request_drafts(
         Connection(**job.context["connection"]),
         job.setting("generator", ServedModel),
@@ -31,4 +33,5 @@ def _batches(job: Job, queries: pd.DataFrame) -> Iterator[list[Draft]]:
         job.setting("strategy", Strategy),
         job.setting("decoding", Decoding),
         batch_size=job.context["batch_size"],
+        scratch=scratch,
     )

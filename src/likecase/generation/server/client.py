@@ -20,10 +20,14 @@ BUSY = {408, 429, 502, 503, 504}
 QUICK_RETRIES = 2
 PAUSE_SECONDS = 2.0
 MOST_CHARACTERS_QUOTED = 1000
+# Any working model has an answer to this.
+GREETING = {"messages": [{"role": "user", "content": "Say hello."}]}
 
 
 class Message(BaseModel):
     content: str | None = None
+    reasoning: Any = None
+    reasoning_content: Any = None
 
 
 class Choice(BaseModel):
@@ -31,8 +35,15 @@ class Choice(BaseModel):
     finish_reason: str | None = None
 
 
-class _Completion(BaseModel):
+class Completion(BaseModel):
+    model: str | None = None
+    """In the server's own spelling, which may be a file's name or a dated version."""
     choices: list[Choice] = Field(min_length=1)
+
+    @property
+    def is_empty(self) -> bool:
+        said = self.choices[0].message
+        return not ((said.content or "").strip() or said.reasoning or said.reasoning_content)
 
 
 class _Model(BaseModel):
@@ -45,6 +56,10 @@ class _Models(BaseModel):
 
 class _Aborted(Exception):
     """The server gave up part way through an answer, as vLLM does when it is stopped."""
+
+
+class _Mute(Exception):
+    """The server answers with nothing, whatever it is asked."""
 
 
 class Server:
@@ -75,17 +90,25 @@ class Server:
         listed = self._patiently(lambda: self._read(self._client.get("/models", cast_to=str), _Models))
         names = [entry.id for entry in listed.data or []]
         if not {model, f"{model}:latest"} & set(names):
-            served = self._quotable(", ".join(names)) or "no model"
-            raise self._refusal(f"serves {served}, not {model}. Correct `model`, or start the server with that name.")
+            served = self.quotable(", ".join(names)) or "no model"
+            raise self.refusal(f"serves {served}, not {model}. Correct `model`, or start the server with that name.")
 
-    def complete(self, request: dict[str, Any]) -> Choice:
-        def ask() -> Choice:
+    def complete(self, request: dict[str, Any]) -> Completion:
+        """An empty answer is returned only if it comes twice from a server that answers something else in between."""
+
+        def post(body: dict[str, Any]) -> Completion:
             # As text, since the client checks nothing in a reply.
-            text = self._client.post("/chat/completions", body=request, cast_to=str)
-            choice = self._read(text, _Completion).choices[0]
-            if choice.finish_reason in ("abort", "error"):
+            reply = self._read(self._client.post("/chat/completions", body=body, cast_to=str), Completion)
+            if reply.choices[0].finish_reason in ("abort", "error"):
                 raise _Aborted
-            return choice
+            return reply
+
+        def ask() -> Completion:
+            if not (reply := post(request)).is_empty:
+                return reply
+            if post(request | GREETING).is_empty:
+                raise _Mute
+            return post(request)
 
         return self._patiently(ask)
 
@@ -102,6 +125,8 @@ class Server:
                 state = "does not answer within `timeout_seconds`"
             except (openai.APIConnectionError, _Aborted):
                 state = "does not answer"
+            except _Mute:
+                state = "gives only empty answers"
             else:
                 self._deadline = None
                 return reply
@@ -114,14 +139,14 @@ class Server:
             deadline = self._deadline = time.monotonic() + seconds
             log.warning("The server at %s %s. Waiting up to %.0f s.", self.connection.url, state, seconds)
         if deadline is None or time.monotonic() >= deadline:
-            raise self._refusal(f"{state}. Start it or correct `url`, and run the same command again.")
+            raise self.refusal(f"{state}. Start it or correct `url`, and run the same command again.")
         time.sleep(PAUSE_SECONDS)
 
     def _read(self, text: str, reply: type[Reply]) -> Reply:
         try:
             return reply.model_validate_json(text)
         except ValidationError:
-            raise self._refusal("does not answer as OpenAI's API does. Its `url` usually ends in /v1.") from None
+            raise self.refusal("does not answer as OpenAI's API does. Its `url` usually ends in /v1.") from None
 
     def _explain(self, status: int, said: str) -> UserError:
         if status in (401, 403):
@@ -130,9 +155,9 @@ class Server:
             remedy = (
                 f"Check the key in {variable}." if variable else "Name the variable that holds it in `key_variable`."
             )
-            return self._refusal(f"wants a valid key (status {status}). {remedy}")
+            return self.refusal(f"wants a valid key (status {status}). {remedy}")
         if status < 400:
-            return self._refusal(
+            return self.refusal(
                 f"redirects (status {status}), which is never followed. Put the final address in `url`."
             )
         if status == 404:
@@ -142,13 +167,13 @@ class Server:
         else:
             remedy = "Check that it takes the entry's `images` and `extra_body`."
         # It may echo the prompt.
-        quoted = f'"{self._quotable(said)}"'
-        return self._refusal(f"refused a request (status {status}): {quoted} {remedy}", quoted)
+        quoted = f'"{self.quotable(said)}"'
+        return self.refusal(f"refused a request (status {status}): {quoted} {remedy}", quoted)
 
-    def _refusal(self, problem: str, *private: str) -> UserError:
+    def refusal(self, problem: str, *private: str) -> UserError:
         return UserError(f"The server at {self.connection.url} {problem}", private=private)
 
-    def _quotable(self, said: str) -> str:
+    def quotable(self, said: str) -> str:
         said = said.replace(self._key, "KEY") if self._key else said
         return "".join(filter(str.isprintable, " ".join(said.split())))[:MOST_CHARACTERS_QUOTED]
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from PIL import Image
@@ -19,7 +20,8 @@ from likecase.core.hashing import require_content
 from likecase.core.progress import Progress
 from likecase.core.read_ahead import read_ahead
 from likecase.generation.drafts import as_draft, refuse_without_image
-from likecase.generation.server.client import Server
+from likecase.generation.server.client import Completion, Server
+from likecase.generation.server.screening import Screen
 from likecase.generation.thoughts import FINAL, THOUGHTS, without_thoughts
 from likecase.models.prompts import Prompt, build_prompt
 from likecase.readers.images.load import load_image
@@ -39,8 +41,9 @@ def request_drafts(
     decoding: Decoding,
     *,
     batch_size: int,
+    scratch: Path | None = None,
 ) -> Iterator[list[Draft]]:
-    """Yields the drafts in order, in lists of up to `batch_size`."""
+    """Yields the drafts that pass a `Screen` in order, in lists of up to `batch_size`, and lastly any empty ones."""
     if decoding.num_beams > 1:
         raise UserError("A server decodes greedily, so `decoding.num_beams` must be 1.")
     if not served.images:
@@ -49,21 +52,26 @@ def request_drafts(
     progress = Progress("drafting", len(prompts))
     request = {**served.extra_body, "model": served.model, "max_tokens": decoding.max_new_tokens, "temperature": 0}
 
-    def draft(prompt: Prompt) -> Draft:
+    def draft(prompt: Prompt) -> tuple[Draft, Completion]:
         content: Any = prompt.text
         if served.images and strategy.image:
             image = {"type": "image_url", "image_url": {"url": _data_url(prompt.given, served.image_size)}}
             content = [image, {"type": "text", "text": prompt.text}]
-        choice = server.complete(request | {"messages": [{"role": "user", "content": content}]})
+        reply = server.complete(request | {"messages": [{"role": "user", "content": content}]})
+        choice = reply.choices[0]
         text = without_thoughts(choice.message.content or "", [*THOUGHTS, ("<|channel|>", FINAL)])
-        return as_draft(prompt, text, cut_off=choice.finish_reason in ("length", "content_filter"))
+        return as_draft(prompt, text, cut_off=choice.finish_reason in ("length", "content_filter")), reply
 
-    with closing(Server(connection)) as server:
+    # Well ahead, so that one long draft does not leave the server idle.
+    finishing: Any = read_ahead(draft, prompts, connection.concurrency, 4 * connection.concurrency)
+    with closing(Server(connection)) as server, closing(finishing):
         server.require_model(served.model)
-        # Well ahead, so that one long draft does not leave the server idle.
-        finishing = read_ahead(draft, prompts, connection.concurrency, 4 * connection.concurrency)
-        while drafts := list(islice(finishing, batch_size)):
-            progress.advance(len(drafts))
+        screen = Screen(server, served.model, len(prompts), scratch)
+        while answers := list(islice(finishing, batch_size)):
+            progress.advance(len(answers))
+            if drafts := screen.passed(answers):
+                yield drafts
+        if drafts := screen.kept_back():
             yield drafts
 
 
