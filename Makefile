@@ -42,7 +42,7 @@ rulegraph: $(INSTALLED)
 	$(BIN)/likecase run metrics --preset demo --rulegraph | dot -Tsvg -Granksep=0.25 > docs/rulegraph.svg
 
 # `make bench BENCH=gpu` runs the one that needs a GPU.
-BENCH ?= decode tower splice search generate train bootstrap scale gpu-cost commands
+BENCH ?= tower generate gpu-cost commands
 bench: $(INSTALLED)
 	for name in $(BENCH); do $(BIN)/python benchmarks/run.py $$name --json || exit; done
 

@@ -1,4 +1,4 @@
-"""Times a stage of likecase beside a baseline, or at scale. docs/measurements.md lists each benchmark.
+"""Times a stage of likecase beside its best peer, or whole commands. docs/measurements.md lists each benchmark.
 
 Usage: python benchmarks/run.py NAME [--json] [--threads N] [--size SIZE]
 
@@ -17,19 +17,7 @@ from likecase.core.environment import set_environment
 from likecase.core.errors import UserError
 from likecase.engine.jobs.launch import show_log
 
-NAMES = [
-    "decode",
-    "tower",
-    "splice",
-    "search",
-    "generate",
-    "train",
-    "bootstrap",
-    "scale",
-    "commands",
-    "gpu",
-    "gpu-cost",
-]
+NAMES = ["tower", "generate", "commands", "gpu", "gpu-cost"]
 FEWEST_CASES = 30
 THREAD_VARIABLES = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"]
 

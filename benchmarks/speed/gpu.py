@@ -29,8 +29,8 @@ from likecase.readers.images.load import load_image
 from likecase.records import Evidence
 
 from . import generate, trainer
+from .evidence import draw_evidence
 from .made_up import SYLLABLES
-from .plain import draw_evidence
 from .timing import Report, Timed, in_turns, rounded, versus
 
 
@@ -113,14 +113,13 @@ def measure(
     prompts = generate.prompts_of(generator, cases[: shape.prompts], shape.report_tokens)
     # A random model repeats itself, which would flatter prompt lookup.
     with patch.object(PromptLookup, "guess", lambda _: []):
-        race = generate.Race(generator, prompts, shape.report_tokens, Compute().generation_batch)
-    race.add("generate", race.generate)
-    log.info("drafting, %s: %.3g s for %d prompts", dtype, race.ours.wall, shape.prompts)
+        drafting = generate.race(generator, prompts, shape.report_tokens, Compute().generation_batch)
+    log.info("drafting, %s: %.3g s for %d prompts", dtype, drafting["ours"]["wall"], shape.prompts)
     for side in training["ours"], training["baseline"]:
         side["samples_a_second"] = rounded(settings.batch_size / side["wall"])
         # Two operations for each weight and token, and as many again backwards, where frozen weights need no gradient.
         side["share_of_peak"] = rounded(4 * weights * tokens / side["wall"] / peak)
-    return {"training": training, "generation": race.report() | {"agrees": race.agrees}}
+    return {"training": training, "generation": drafting}
 
 
 def draw_cases(shape: Shape, folder: Path) -> list[Evidence]:

@@ -15,9 +15,6 @@ class Timed(NamedTuple):
     cpu: float
     gpu_bytes: int = 0
 
-    def scaled(self, factor: float) -> "Timed":
-        return self._replace(wall=self.wall * factor, cpu=self.cpu * factor)
-
     def seconds(self) -> dict[str, float]:
         return {"wall": rounded(self.wall), "cpu": rounded(self.cpu)}
 

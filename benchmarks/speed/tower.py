@@ -1,10 +1,9 @@
-"""The default encoder's image tower in float32, beside stock torch, ONNX Runtime and OpenVINO.
+"""The default encoder's image tower in float32, beside OpenVINO, the fastest peer, and stock torch.
 
-likecase needs neither peer. To time them: `uv pip install --target DIR onnxscript onnxruntime openvino`, with DIR on
-PYTHONPATH. Their telemetry is switched off.
+likecase does not need OpenVINO. To time it: `uv pip install --target DIR onnxscript openvino`, with DIR on PYTHONPATH.
+Its telemetry is switched off.
 """
 
-import os
 import sys
 import tempfile
 from collections.abc import Callable
@@ -13,7 +12,6 @@ from importlib import metadata
 from importlib.util import find_spec
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -49,7 +47,7 @@ def run(films: int = 16, spec: EncoderSpec | None = None, rounds: int = 5, batch
         tried[peer] = {
             f"batches of {size}, {setting}": partial(embed, size)
             for size, export in exports.items()
-            for setting, embed in EXPORTED_TO[peer](export.result, encoder.vision.config).items()
+            for setting, embed in EXPORTED_TO[peer](export.result).items()
         }
     settings = {peer: _quickest(embeds, pixels) for peer, embeds in tried.items()}
     ways = {"ours": lambda: encoder.embed_pixels(pixels).numpy()}
@@ -99,26 +97,7 @@ class StockTower(nn.Module):
         return model
 
 
-def _onnxruntime(model: bytes, config: Any) -> dict[str, Embed]:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnx
-    import onnxruntime
-    from onnxruntime.transformers.optimizer import optimize_model
-
-    def embed(session: onnxruntime.InferenceSession, size: int, pixels: Tensor) -> np.ndarray:
-        return np.concatenate([session.run(None, {"pixels": batch.numpy()})[0] for batch in pixels.split(size)])
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
-    shape = config.num_attention_heads, config.hidden_size
-    fused = optimize_model(onnx.load_from_string(model), "vit", *shape, opt_level=0).model.SerializeToString()
-    return {
-        setting: partial(embed, onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"]))
-        for setting, graph in {"all graph optimisations": model, "its transformer optimiser too": fused}.items()
-    }
-
-
-def _openvino(model: bytes, config: Any) -> dict[str, Embed]:
+def _openvino(model: bytes) -> dict[str, Embed]:
     # Its converter, which is not needed here, would report its import.
     sys.modules["openvino.tools.ovc"] = None
     import openvino
@@ -142,4 +121,4 @@ def _openvino(model: bytes, config: Any) -> dict[str, Embed]:
     }
 
 
-EXPORTED_TO = {"onnxruntime": _onnxruntime, "openvino": _openvino}
+EXPORTED_TO = {"openvino": _openvino}

@@ -29,10 +29,9 @@ from likecase.training.lora import LeanLora, add_lora
 from likecase.training.step import Options
 
 from .timing import Timed, timed
-from .train import IGNORED, MICRO_BATCH
 
 STRATEGY = built_in_strategy("cemrag")
-WARM_UP_STEPS = 2
+WARM_UP_STEPS, MICRO_BATCH, IGNORED = 2, 4, -100
 
 
 def by_fit(generator: Generator, cases: Sequence[Evidence], settings: FineTuning, out: Path, workers: int) -> None:

@@ -9,56 +9,30 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from likecase.engine.progress.rates import RATES
 
-from benchmarks.speed import bootstrap, decode, generate, gpu, gpu_cost, roofline, search, splice, train
+from benchmarks.speed import generate, gpu, gpu_cost, roofline
 from benchmarks.speed.timing import Timed, in_turns, versus, worst
-from likecase.cohort.leaks import LeakRule
-from likecase.concepts.splice import Splice
-from likecase.config.generators import ComposedGenerator
+from likecase.config.generators import Decoding
 from likecase.config.load import built_in_strategy
 from likecase.core.errors import UserError
-from likecase.encoders.base import Encoder
+from likecase.engine.progress.rates import RATES
 from likecase.generation.kv_cache import KVCache
-from likecase.scoring.metrics import overlap
 from likecase.training import reports
 from likecase.training.report_loss import ReportLoss
-from tests.support.tiny_generators import tiny_composed
+from tests.support.tiny_generators import tiny_chat
 
 
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    spec = ComposedGenerator(**tiny_composed(tmp_path_factory.mktemp("tiny")), precision="float32")
-    return {
-        "decode": partial(decode.run, 2, (640, 760), spec.tower, rounds=1),
-        "splice": partial(splice.run, (20,), 32, images=16, sample=8, rounds=1),
-        "search": partial(search.run, 300, 16, queries=40, sample=20, rounds=1),
-        "generate": partial(generate.run, spec.weights.source, 4, new_tokens=6, alone=2),
-        "train": partial(train.run, spec, 5),
-        "bootstrap": partial(bootstrap.run, 36, 200, sample=3, rounds=1),
-    }
-
-
-# For each benchmark: a function of the product, and a fault in what it returns.
-FAULTS = {
-    "decode": (Encoder, "read", lambda pixels: -pixels),
-    "splice": (Splice, "coefficients", lambda coefficients: 1.01 * coefficients),
-    "search": (LeakRule, "excludes", np.zeros_like),
-    "generate": (KVCache, "inputs", lambda inputs: inputs | {"position_ids": 0 * inputs["position_ids"]}),
-    "train": (ReportLoss, "__call__", lambda loss: 2 * loss - loss.detach()),
-    "bootstrap": (overlap, "_ngram_counts", lambda counts: [counts[0] + 1, *counts[1:]]),
-}
-
-
-@pytest.mark.parametrize("name", FAULTS)
-def test_the_sides_agree_until_the_product_is_wrong(name, tiny, monkeypatch):
+def test_the_drafts_agree_until_our_decoder_is_wrong(tmp_path, monkeypatch):
     monkeypatch.delenv("LIKECASE_TEST_DATA", raising=False)
-    monkeypatch.delenv("LIKECASE_GGUF", raising=False)
-    assert json.loads(json.dumps(tiny[name]()))["agrees"] is True
-    owner, attribute, spoil = FAULTS[name]
-    sound = getattr(owner, attribute)
-    monkeypatch.setattr(owner, attribute, lambda *arguments: spoil(sound(*arguments)))
-    assert tiny[name]()["agrees"] is False
+    run = partial(generate.run, tiny_chat(tmp_path)["weights"], 4, new_tokens=6, alone=2)
+    assert json.loads(json.dumps(run()))["agrees"] is True
+
+    def without_positions(*arguments, sound=KVCache.inputs):
+        inputs = sound(*arguments)
+        return inputs | {"position_ids": 0 * inputs["position_ids"]}
+
+    monkeypatch.setattr(KVCache, "inputs", without_positions)
+    assert run()["agrees"] is False
 
 
 def test_the_cost_model_counts_what_is_known_and_extrapolates_exactly():
@@ -87,7 +61,7 @@ def test_the_full_shape_is_llava_meds(tmp_path):
     assert generator.vision.tokens == 576
     cases = gpu.draw_cases(gpu.LLAVA_MED, tmp_path)
     lengths = reports.report_examples(
-        ReportLoss(generator), cases, built_in_strategy("cemrag"), train.Decoding(), None
+        ReportLoss(generator), cases, built_in_strategy("cemrag"), Decoding(), None
     ).lengths
     assert np.mean(lengths) == pytest.approx(1050, rel=0.02)
 
@@ -101,11 +75,11 @@ def test_the_full_shape_is_refused_without_a_gpu(monkeypatch):
 def test_ways_take_turns_and_the_worst_median_is_reported():
     clock = iter([1, 8, 50, 6, 2, 10])
     ours, baseline = in_turns({"ours": str, "baseline": str}, 3, lambda way: Timed(way(), next(clock), 1)).values()
-    report = worst({"good": versus(ours, baseline.scaled(10), True), "bad": versus(ours, baseline, False)})
+    report = worst({"good": versus(ours, baseline._replace(wall=80), True), "bad": versus(ours, baseline, False)})
     assert (report["ratio"], report["agrees"], report["good"]["ratio"]) == (4, False, 40)
 
 
-@pytest.mark.parametrize("flags", [["search", "--threads", "0"], ["search", "--size", "demo"], ["nothing"]])
+@pytest.mark.parametrize("flags", [["tower", "--threads", "0"], ["tower", "--size", "demo"], ["nothing"]])
 def test_a_wrong_command_is_refused(flags, request):
     command = [sys.executable, request.config.rootpath / "benchmarks/run.py", *flags]
     done = subprocess.run(command, capture_output=True, text=True)

@@ -1,5 +1,6 @@
 import contextlib
 import json
+import platform
 import shutil
 import subprocess
 import sys
@@ -167,6 +168,7 @@ def test_the_cpus_kernels_are_in_no_gpu_jobs_fingerprint_or_cache(preset, tmp_pa
 
 def other_pythons():
     found = [*Path.home().glob(".pyenv/versions/3.1[1-9]*/bin/python"), *Path("/usr/bin").glob("python3.1[1-9]")]
+    found = [path for path in found if f"3.{sys.version_info.minor}" not in path.parts[-3] + path.name]
     return found or [pytest.param(None, marks=pytest.mark.skip(reason="there is no other Python to compare with"))]
 
 
@@ -179,6 +181,7 @@ def test_the_hashes_are_the_same_under_another_python(python, tmp_path):
     )
     environment = {"PYTHONPATH": f"{PACKAGE.parent}:{tmp_path}", "PYTHONDONTWRITEBYTECODE": "1"}
     ours, theirs = (subprocess.check_output([p, "-c", program], env=environment) for p in (sys.executable, python))
+    assert platform.python_version() not in subprocess.check_output([python, "--version"], text=True)
     assert len(json.loads(ours)) > 150
     assert json.loads(ours) == json.loads(theirs)
 

@@ -131,5 +131,7 @@ def test_features_are_stored_in_float16_unless_they_would_overflow(tmp_path):
 
 def test_the_benchmark_at_a_tiny_shape():
     report = json.loads(json.dumps(gpu.run(dataclasses.replace(gpu.TINY, report_tokens=4), workers=0)))
-    assert report["agrees"] and report["generation"]["generate"]["ratio"] > 0
+    drafting = report["generation"]
+    assert report["agrees"] and drafting["drafts"] == gpu.TINY.prompts
+    assert drafting["ratio"] == pytest.approx(drafting["baseline"]["wall"] / drafting["ours"]["wall"], rel=0.02)
     assert {"samples_a_second", "share_of_peak"} <= report["training"]["ours"].keys()
