@@ -13,6 +13,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_N
 from likecase.cli.doctor.checks import check_config
 from likecase.config.load import resolve
 from likecase.core.errors import UserError
+from likecase.engine.artefacts.code import Code
 from likecase.generation.kinds.image_text import FAMILIES
 from likecase.generation.tiled import LIMITERS
 from likecase.models.families import IMAGE_TEXT, ZERO_SHOT_ONLY, timm_has, wrong_family
@@ -35,6 +36,13 @@ FAULTS = [
 ]
 
 
+@pytest.fixture(scope="module")
+def code_hashed_once():
+    with mock.patch("likecase.engine.planning.run.Code", return_value=Code()):
+        yield
+
+
+@pytest.mark.usefixtures("code_hashed_once")
 @pytest.mark.parametrize(("entry", "named", "files", "described", "cause"), FAULTS)
 def test_doctor_and_fetch_refuse_what_a_job_could_not_load(
     tmp_path, monkeypatch, entry, named, files, described, cause
