@@ -43,6 +43,8 @@ def by_fit(generator: Generator, cases: Sequence[Evidence], settings: FineTuning
 
 
 def by_trainer(generator: Generator, cases: Sequence[Evidence], settings: FineTuning, out: Path, workers: int) -> None:
+    # As `finetune` does, so that both sides start from the same adapter.
+    torch.manual_seed(settings.seed)
     add_lora(generator.model, settings)
     generator.projector.requires_grad_(True)
     model = generator.model
