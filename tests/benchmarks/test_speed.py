@@ -15,7 +15,7 @@ from benchmarks.speed.timing import Timed, in_turns, versus, worst
 from likecase.config.generators import Decoding
 from likecase.config.load import built_in_strategy
 from likecase.core.errors import UserError
-from likecase.engine.progress.rates import RATES
+from likecase.engine.progress.cost import RATES
 from likecase.generation.kv_cache import KVCache
 from likecase.training import reports
 from likecase.training.report_loss import ReportLoss
@@ -50,7 +50,7 @@ def test_paper_mimic_is_modelled_within_its_budget_and_the_dry_run_uses_that_rat
     report = json.loads(json.dumps(gpu_cost.run(sampled=200)))
     assert report["agrees"] and report["fits_40_gb"] and report["a100_80_hours"] <= 135
     assert report["cards"]["A100-40"]["peak_gib"] < 37 < report["cards"]["A100-80"]["peak_gib"]
-    assert 7 * RATES["finetune_generator"].gpu == pytest.approx(
+    assert RATES["finetune_generator"][1] == pytest.approx(
         report["cards"]["A100-80"]["gpu_seconds_a_case"], rel=0.03
     )
 
