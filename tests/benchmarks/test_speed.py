@@ -50,9 +50,7 @@ def test_paper_mimic_is_modelled_within_its_budget_and_the_dry_run_uses_that_rat
     report = json.loads(json.dumps(gpu_cost.run(sampled=200)))
     assert report["agrees"] and report["fits_40_gb"] and report["a100_80_hours"] <= 135
     assert report["cards"]["A100-40"]["peak_gib"] < 37 < report["cards"]["A100-80"]["peak_gib"]
-    assert RATES["finetune_generator"][1] == pytest.approx(
-        report["cards"]["A100-80"]["gpu_seconds_a_case"], rel=0.03
-    )
+    assert RATES["finetune_generator"][1] == pytest.approx(report["cards"]["A100-80"]["gpu_seconds_a_case"], rel=0.03)
 
 
 def test_the_full_shape_is_llava_meds(tmp_path):

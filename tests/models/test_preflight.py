@@ -10,6 +10,7 @@ import pytest
 import timm
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
+from likecase.cli.doctor import models as doctor
 from likecase.cli.doctor.checks import check_config
 from likecase.config.load import resolve
 from likecase.core.errors import UserError
@@ -62,10 +63,12 @@ def test_doctor_and_fetch_refuse_what_a_job_could_not_load(
     def one_file(source, name, local_dir, **_):
         Path(local_dir, name).write_text(json.dumps(described if source == "lab/model" else {}))
 
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(huggingface_hub, "snapshot_download", snapshot)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", one_file)
+    monkeypatch.setattr(doctor, "snapshot_download", snapshot)
+    monkeypatch.setattr(doctor, "hf_hub_download", one_file)
     monkeypatch.setattr(huggingface_hub.HfApi, "list_repo_files", staticmethod(listed))
-    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", lambda _: mock.Mock(size=1))
+    monkeypatch.setattr(doctor, "get_hf_file_metadata", lambda _: mock.Mock(size=1))
     generates = entry["kind"] in ("chat", "image-text")
     choice = {"generators": ["mine"], "strategies": ["rag"]} if generates else {"encoder": "mine", "generators": []}
     config = {
