@@ -155,6 +155,36 @@ def test_no_finding_allows_a_device_but_not_a_doubt_or_a_blank():
     assert frame["No Finding"].fillna(0).tolist() == [1, 0, 0, 0]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I cannot interpret this image.",
+        "Sorry, I can't tell whether this film is normal. Please see a doctor for a diagnosis.",
+        "No image was provided.",
+        "This is a chest X-ray.",
+        "The image is not clear.",
+    ],
+)
+def test_a_text_that_reports_nothing_has_no_label(text):
+    assert label_findings(text).isna().all(axis=None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Normal chest.",
+        "No acute cardiopulmonary abnormality.",
+        "Unremarkable study.",
+        "NO ACTIVE DISEASE",
+        "Negative chest.",
+        "I cannot compare it with earlier films. I do not see any abnormality.",
+        "Bilateral lower lobe bronchitis.",
+    ],
+)
+def test_a_verdict_alone_is_no_finding(text):
+    assert label_findings(text).iloc[0].dropna().to_dict() == {"No Finding": 1}
+
+
 def test_one_string_a_series_and_nothing():
     assert len(label_findings("Mild edema.")) == 1
     assert label_findings(pd.Series(["Mild edema."], index=["a"])).loc["a", "Edema"] == 1

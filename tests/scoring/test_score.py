@@ -65,6 +65,13 @@ def test_an_empty_generation_is_wrong_under_every_metric(nothing):
     assert set(found.values()) == {0}
 
 
+def test_a_refusal_earns_no_finding_under_chexbert_alone():
+    drafts = system("a", ["I cannot interpret this image."] * 12, [NORMAL] * 12)
+    normal = np.tile(np.eye(14)[OBSERVATIONS.index("No Finding")], (12, 2))
+    found = values(score_systems([drafts], quick("findings", "chexbert"), numbers={"chexbert": [normal]}), "a")
+    assert (found["findings-micro-f1-14"], found["chexbert-micro-f1-14"]) == (0, 1)
+
+
 def test_radgraph_levels_follow_their_pair_and_record_the_model():
     rewards = np.array([(len(NORMAL) / 100, len(true) / 100, 0.1) for true in REFERENCES])
     settings = quick("radgraph", radgraph={"model_type": "radgraph"})

@@ -8,19 +8,32 @@ import pandas as pd
 from likecase.findings.clauses import AFFIRMED, DENIED, UNCERTAIN
 from likecase.findings.mentions import sentence_mentions
 from likecase.findings.observations import NO_FINDING, OBSERVATIONS
+from likecase.findings.phrases import any_of
 from likecase.text.sentences import split_sentences
 
 _STRENGTH = {DENIED: 0, UNCERTAIN: 1, AFFIRMED: 2}
+# How a report gives its verdict without naming any finding that the phrases know.
+_VERDICT = any_of(
+    [
+        r"(?:no|not|nothing|without|free of)(?:[ ,/-]+\w+){0,8}? (?:abnormal|disease|finding|process|pathol|injur)\w*",
+        r"(?:no|nothing|without)(?: \w+){0,4}? (?:acute|active|changes?)",
+        *("normal", "unremarkable", "negative", "wnl", "nad", "stable", "unchanged", "chronic"),
+        *("chest is clear", "clear chest"),
+        r"(?!diagnosis|prognosis)\w+(?:itis|osis)",
+    ]
+)
+_DECLINES = any_of([r"can ?not", "can['\u2019]t", "unable", "not able", "whether", "sorry", "please"])
 
 
 def label_findings(texts: Iterable[str]) -> pd.DataFrame:
     """One row per text and one column per observation: 1 affirmed, 0 denied, -1 uncertain, NaN not mentioned.
 
-    No Finding is 1 where nothing but a device is affirmed or uncertain. A blank or missing text has no label at all.
-    One string is one text, and a Series keeps its index.
+    No Finding is 1 where nothing but a device is affirmed or uncertain. A text that reports nothing, as a blank or a
+    refusal does, has no label at all. One string is one text, and a Series keeps its index.
     """
     listed = [texts] if isinstance(texts, str) else list(texts)
-    labels = {text: _labels(split_sentences(text)) for text in set(listed) if not pd.isna(text)}
+    split = {text: split_sentences(text) for text in set(listed) if not pd.isna(text)}
+    labels = {text: _labels(sentences) for text, sentences in split.items() if any(map(_reports, sentences))}
     rows = [[labels.get(text, {}).get(name, np.nan) for name in OBSERVATIONS] for text in listed]
     values = np.array(rows, dtype=float).reshape(-1, len(OBSERVATIONS))
     return pd.DataFrame(values, columns=list(OBSERVATIONS), index=texts.index if isinstance(texts, pd.Series) else None)
@@ -39,6 +52,12 @@ def stated_observations(text: str) -> frozenset[str]:
 def stated_in(sentences: Sequence[str]) -> frozenset[str]:
     """The observations that a text's sentences affirm or leave uncertain."""
     return frozenset(name for name, label in _labels(sentences).items() if label != DENIED)
+
+
+def _reports(sentence: str) -> bool:
+    """Whether the sentence says anything of what the image shows."""
+    words = sentence.lower()
+    return bool(sentence_mentions(sentence) or (_VERDICT.search(words) and not _DECLINES.search(words)))
 
 
 def _labels(sentences: Sequence[str]) -> dict[str, int]:
