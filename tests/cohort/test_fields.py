@@ -70,6 +70,34 @@ def test_a_field_that_is_most_of_the_text_is_refused_and_a_smaller_part_named(tm
     assert "`end` is a part of the text to be drafted in 4 cases" in caplog.text and "`side`" not in caplog.text
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        "HISTORY: Cough. FINDINGS: {0}. {1}. IMPRESSION: {2}.",
+        "{2}. {1}. {0}.",
+        "Cough. {0}. {1}. No rib fract",
+        "Cough. {1}. Small left pleural eff",
+        "Cough. Small left sided pleural effusion; {2}; {1}",
+    ],
+)
+def test_the_text_under_headers_reordered_or_cut_short_counts_as_a_copy(tmp_path, form):
+    sentences = "Small left pleural effusion", "No pneumothorax", "No rib fracture"
+    rows = [
+        row | {"text": ". ".join(sentences), "all": form.format(*sentences), "one": "Fall"} for row in table_rows(3)
+    ]
+    rows[0]["one"] = rows[0]["all"]
+    with pytest.raises(UserError, match="`all` holds the text"):
+        from_table(tmp_path, rows, fields={"all": "all"})
+    assert list(read_field(from_table(tmp_path, rows, fields={"one": "one"}), "one").values()) == ["", "Fall", "Fall"]
+
+
+def test_an_indication_may_name_what_a_short_report_finds_or_denies(tmp_path, caplog):
+    asked = {"No pneumothorax.": "Evaluate for pneumothorax.", "Small pleural effusion.": "Known pleural effusion."}
+    rows = [row | {"text": text, "why": asked[text]} for row, text in zip(table_rows(2), asked, strict=True)]
+    assert list(read_field(from_table(tmp_path, rows, fields={"why": "why"}), "why").values()) == list(asked.values())
+    assert "`why`" not in caplog.text
+
+
 def test_a_corrected_test_case_leaves_the_trained_part_of_a_field(tmp_path):
     rows = [
         row | {"split": split, "note": "a"} for row, split in zip(table_rows(3), ["train", "val", "test"], strict=True)

@@ -2,13 +2,13 @@
 
 import logging
 import re
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
 
 from likecase.cohort.candidates import FIELD, Candidates, tidy
 from likecase.cohort.headers import find_headers
-from likecase.cohort.splits import text_keys
 from likecase.core.errors import UserError
 from likecase.core.hashing import digest
 from likecase.text.markup import strip_markup
@@ -18,6 +18,7 @@ FILE = "fields.parquet"
 MOSTLY = 0.5
 # A shorter value, such as a stain or a side, is no quotation.
 FEWEST_QUOTED_WORDS = 3
+_WORD, _SENTENCE_END = re.compile(r"[^\W_]+"), re.compile(r"[.;!?。](?!\d)")
 _INDICATION = re.compile("indication|history|reason|clinical information", re.IGNORECASE)
 
 
@@ -42,16 +43,16 @@ def write_fields(folder: Path, candidates: Candidates) -> None:
     cases = candidates.kept.sort_values("case_id")
     fields = cases[[column for column in cases if str(column).startswith(FIELD)]]
     fields = fields.rename(columns=lambda column: column.removeprefix(FIELD))
-    texts = text_keys(cases["text"]) if len(fields.columns) else []
     for name in fields.columns:
-        pairs = zip(texts, text_keys(fields[name]), strict=True)
-        shares = pd.Series([_share_given(text, value) for text, value in pairs], fields.index)
-        answers, many = shares > MOSTLY, MOSTLY * (fields[name] != "").sum()
+        pairs = list(zip(cases["text"], fields[name], strict=True))
+        answers = pd.Series([_share_quoted(text, value) > MOSTLY for text, value in pairs], fields.index)
+        many = MOSTLY * (fields[name] != "").sum()
         if answers.sum() > many:
             raise UserError(
                 f"The field `{name}` holds the text that is to be drafted, or most of it. Take it out of `fields`."
             )
-        if (quoted := ((shares > 0) & (fields[name].str.count(r"\S+") >= FEWEST_QUOTED_WORDS)).sum()) > many:
+        long = ((text, value) for text, value in pairs if len(value.split()) >= FEWEST_QUOTED_WORDS)
+        if (quoted := sum(_share_quoted(value, text) > MOSTLY for text, value in long)) > many:
             log.warning(
                 "The field `%s` is a part of the text to be drafted in %d cases, so a system that reads it can score "
                 "by copying it. Take that part out of the text, or the field out of `fields`.",
@@ -66,9 +67,25 @@ def write_fields(folder: Path, candidates: Candidates) -> None:
     fields.set_axis(cases["case_id"].tolist()).to_parquet(folder / FILE)
 
 
-def _share_given(text: str, value: str) -> float:
-    """How much of the text the value spells out, where one holds the other."""
-    return 1 if text in value else len(value) / len(text) if value in text else 0
+def _share_quoted(text: str, quoter: str) -> float:
+    """How much of the text's letters the other spells out, in any order, by whole sentences or by runs of words."""
+    sentences = [_WORD.findall(sentence) for sentence in _SENTENCE_END.split(text.casefold())]
+    words = _WORD.findall(quoter.casefold())
+    own, other = "".join(map("".join, sentences)), "".join(words)
+    if own in other or other in own:
+        return min(len(other) / len(own), 1) if own else 1
+    # A value that was cut short ends in the start of a word.
+    words[-1] = next((word for word in reversed([*chain(*sentences)]) if word.startswith(words[-1])), words[-1])
+    lengths = range(1, FEWEST_QUOTED_WORDS + 1)
+    runs = {tuple(words[start : start + length]) for length in lengths for start in range(len(words))}
+    letters = 0
+    for sentence in sentences:
+        length = min(FEWEST_QUOTED_WORDS, len(sentence))
+        starts = (
+            start for start in range(len(sentence) - length + 1) if tuple(sentence[start : start + length]) in runs
+        )
+        letters += sum(len(sentence[place]) for place in {start + step for start in starts for step in range(length)})
+    return letters / len(own)
 
 
 def read_field(folder: Path, name: str) -> dict[str, str]:
