@@ -1,4 +1,7 @@
+import hashlib
 import io
+import tarfile
+from itertools import islice
 from unittest import mock
 
 import numpy as np
@@ -6,30 +9,72 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 
-from benchmarks.copies import ALTERATIONS, measure
-from likecase.cohort.copies import BLANK, CopyFinder, signature
+from benchmarks.copies import ALTERATIONS, MOVES, measure, signature_of
+from likecase.cohort.copies import BLANK, TEXTURE_BYTES, CopyFinder, signature
 from likecase.cohort.ids import id_key
 from likecase.cohort.leaks import LeakRule
 from likecase.cohort.people import people_of
 from likecase.cohort.phantoms.chest import draw_chest
 from likecase.core.errors import UserError
+from likecase.drafting.queries import read_queries
 from tests.support.dicoms import write_dicom
 from tests.support.evidence import make_cases
 from tests.support.tiny_encoders import picture
 from tests.support.trees import cohort, table_rows, write_image, write_table
 
-UNCROPPED = [name for name in ALTERATIONS if "cropped" not in name and "50 to" not in name]
+UNMOVED = [name for name in ALTERATIONS if "50 to" not in name]
+
+
+def film(seed):
+    """Large shapes under a fine texture."""
+    random = np.random.default_rng(seed)
+    layers = (Image.fromarray(random.integers(256, size=(side, side), dtype=np.uint8)) for side in (6, 48))
+    return Image.blend(*(layer.resize((256, 256)) for layer in layers), 0.3)
 
 
 def test_copies_of_real_slides_are_found_and_no_two_cases_are_joined(real_data):
     slides = pd.read_csv(real_data / "atlas/cases.csv")
-    found = measure(
-        [real_data / "atlas" / name for name in slides["image"]], list(slides["patient_id"]), slice(0, None, 5)
-    )
+    paths = [real_data / "atlas" / name for name in slides["image"]]
+    found = measure(paths, list(slides["patient_id"]), range(0, len(paths), 5))
     assert found["patients joined"] == 0
-    assert min(found[name] for name in UNCROPPED) >= 0.98
+    assert min(found[name] for name in UNMOVED) >= 0.98
+
+
+def test_moved_copies_of_real_films_are_found_and_no_two_patients_are_joined(real_data, tmp_path):
+    with tarfile.open(min((real_data / "iu").glob("images*.tar"))) as films:
+        for member in islice(films, 200):
+            (tmp_path / member.name).write_bytes(films.extractfile(member).read())
+    paths = sorted(tmp_path.glob("*.jpg"))
+    found = measure(paths, [path.name.partition("_")[0] for path in paths], range(0, len(paths), 5))
+    assert found["patients joined"] == 0
+    assert min(found[name] for name in MOVES) >= 0.95
+
+
+@pytest.mark.parametrize("name", MOVES)
+def test_a_moved_copy_and_its_original_bar_each_other_across_data_sets_and_in_a_draft(tmp_path, name):
+    film(0).save(original := tmp_path / "original.png")
+    MOVES[name](film(0), copy := tmp_path / "copy.jpg")
+    others = [signature(film(seed)) for seed in (1, 2, 3)]
+    for stored, new in (original, copy), (copy, original):
+        rule = LeakRule(make_cases(4, signature=[*others, signature_of(stored)]))
+        for queries in make_cases(1, prefix="q", signature=[signature_of(new)]), read_queries([new], None):
+            assert [list(rows) for rows in rule.linked(queries)] == [[3]]
+
+
+def test_signatures_that_were_stored_without_landmarks_meet_new_ones():
+    new = [signature(film(seed)) for seed in range(4)]
+    old = [one[:TEXTURE_BYTES] for one in new]
+    assert hashlib.sha256(old[0]).hexdigest()[:12] == "aa873e0d69e4"
+    found = CopyFinder([*old[:2], *new[2:]]).copies([new[0], old[1], old[2], signature(ImageOps.mirror(film(3)))])
+    assert [list(rows) for rows in found] == [[0], [1], [2], [3]]
+    assert [list(rows) for rows in CopyFinder(old).copies(new[:1])] == [[0]]
+
+
+@pytest.mark.parametrize("size", [(1, 1), (1, 900), (900, 2), (7, 7), (1200, 800)])
+def test_an_image_of_any_shape_has_a_signature_of_one_length(size):
+    assert len(signature(film(0).resize(size))) == len(BLANK)
 
 
 def test_films_drawn_from_one_template_are_not_copies(tmp_path):
@@ -45,7 +90,7 @@ def test_blank_images_are_copies_of_nothing_and_many_copies_are_all_found():
     assert [sorted(rows) for rows in (found[0], found[2], found[-1])] == [[], list(range(2, 10)), [10]]
 
 
-@pytest.mark.parametrize("name", UNCROPPED)
+@pytest.mark.parametrize("name", [*UNMOVED, *MOVES])
 def test_an_altered_copy_in_training_leaves_with_the_rest_of_its_patient(tmp_path, name):
     rows = [row | {"split": "test" if n == 0 else "train"} for n, row in enumerate(table_rows(12))]
     rows.append(rows[1] | {"image": "images/lateral.png"})
@@ -53,7 +98,7 @@ def test_an_altered_copy_in_training_leaves_with_the_rest_of_its_patient(tmp_pat
     for seed, row in enumerate(rows):
         noise = np.random.default_rng(seed).integers(40, 215, (40, 40), np.uint8)
         Image.fromarray(noise).resize((256, 256)).save(tmp_path / row["image"])
-    ALTERATIONS[name](Image.open(tmp_path / rows[0]["image"]).copy(), tmp_path / rows[1]["image"])
+    (ALTERATIONS | MOVES)[name](Image.open(tmp_path / rows[0]["image"]).copy(), tmp_path / rows[1]["image"])
     assert cohort(write_table(tmp_path, rows), tmp_path, format="table").left_out == {
         rows[1]["image"]: "copy of an image in another split",
         "images/lateral.png": "patient is in another split under another id",
@@ -107,7 +152,7 @@ def test_numbers_share_a_key_only_if_they_are_equal(one, other):
 def test_the_rule_bars_the_whole_group_of_a_copy_in_another_data_set():
     films = [picture(128, 128, seed) for seed in range(8)]
     films[2].save(saved := io.BytesIO(), "JPEG", quality=90)
-    archive = make_cases(8, [0, 1, 2, 2, 3, 4, 5, 6], signature=[signature(film) for film in films])
+    archive = make_cases(8, [0, 1, 2, 2, 3, 4, 5, 6], signature=[signature(one) for one in films])
     queries = make_cases(
         3, prefix="q", signature=[signature(i) for i in (Image.open(saved), *(picture(128, 128, n) for n in (50, 51)))]
     )

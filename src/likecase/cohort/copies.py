@@ -4,19 +4,24 @@ Two patients share their anatomy's outline but not its fine texture. So a signat
 about 1/30 of its side, flattened so that strong edges count no more than faint ones.
 
 Two images are copies if their signatures agree far better than either does with the rest of the archive. No encoder is
-involved. A crop or padding of more than about 2% shifts the texture too far, as does mirroring or rotating.
+involved.
+
+A border, a trim, a tilt or a mirroring moves that texture. So the signature ends in a record of landmarks, by which
+two images are aligned and compared again. A signature that was stored without one is compared only as it lies.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import faiss
 import numpy as np
 from PIL import Image
-from scipy.ndimage import gaussian_filter
 
-SIDE, STRIDE = 96, 3
+from likecase.cohort.alignment import Aligner
+from likecase.cohort.landmarks import RECORD, SIDE, describe, detail
+
+STRIDE = 3
 LENGTH = (SIDE // STRIDE) ** 2
-BLURS = 0.7, 1.4
+TEXTURE_BYTES = LENGTH // 2
 LEVELS = 7
 # A copy's cosine leads that of an image's rivals by LEAD, within the bounds LEAST and SURE. One threshold would not
 # do: different patients' films stay under 0.5, but images made from one template, such as the phantoms, pass 0.8.
@@ -26,18 +31,18 @@ RIVAL = 4
 """The place, from 0, of the match whose cosine stands for an image's rivals: those that only look alike."""
 SHORTLIST, BITS = 16, 512
 AT_ONCE = 512
-BLANK = bytes([LEVELS << 4 | LEVELS]) * (LENGTH // 2)
+BLANK = bytes([LEVELS << 4 | LEVELS]) * TEXTURE_BYTES + bytes(RECORD.itemsize)
 # Different images in one viewer's frame agree around their edges, so copies must agree in the middle too.
 _MIDDLE = np.pad(np.ones((SIDE // STRIDE // 2,) * 2, bool), SIDE // STRIDE // 4).ravel()
 MIDDLE = np.concatenate([_MIDDLE[::2], _MIDDLE[1::2]])
 
 
 def signature(image: Image.Image) -> bytes:
-    """The image's fine detail, packed as two values to a byte, each from -LEVELS to LEVELS."""
-    grey = np.asarray(_without_canvas(image.convert("L")).convert("F").resize((SIDE, SIDE), Image.Resampling.BILINEAR))
-    detail = (gaussian_filter(grey, BLURS[0]) - gaussian_filter(grey, BLURS[1]))[1::STRIDE, 1::STRIDE].ravel()
-    levels = (np.round(LEVELS * np.tanh(detail)) + LEVELS).astype(np.uint8)
-    return bytes(levels[::2] << 4 | levels[1::2])
+    """The image's fine detail, packed as two values to a byte, each from -LEVELS to LEVELS, and then its landmarks."""
+    grey = image.convert("L")
+    pixels = np.asarray(_without_canvas(grey).convert("F").resize((SIDE, SIDE), Image.Resampling.BILINEAR))
+    levels = (np.round(LEVELS * np.tanh(detail(pixels)[1::STRIDE, 1::STRIDE].ravel())) + LEVELS).astype(np.uint8)
+    return BLANK if (levels == LEVELS).all() else bytes(levels[::2] << 4 | levels[1::2]) + describe(grey)
 
 
 def _without_canvas(grey: Image.Image) -> Image.Image:
@@ -52,15 +57,18 @@ class CopyFinder:
     """Shortlists known images by the signs of random projections, and then compares those exactly."""
 
     def __init__(self, signatures: Sequence[bytes]) -> None:
-        self._known = _packed(signatures)
+        self._known, self._aligner = _packed(signatures), Aligner(signatures, TEXTURE_BYTES)
         self._directions = np.random.default_rng(0).standard_normal((LENGTH, BITS), dtype=np.float32)
         self._index = faiss.IndexBinaryFlat(BITS)
         for start in range(0, len(signatures), AT_ONCE):
             self._index.add(self._bits(_vectors(self._known[start : start + AT_ONCE])))
 
     def copies(self, signatures: Sequence[bytes]) -> list[np.ndarray]:
-        """For each signature, the rows of the known images that it is a copy of, best first."""
-        found: list[np.ndarray] = []
+        """For each signature, the rows of the known images that it is a copy of, the unmoved ones first."""
+        pairs = zip(self._unmoved_copies(signatures), map(self._aligner.copies, signatures), strict=True)
+        return [np.array(list(dict.fromkeys([*unmoved, *moved])), int) for unmoved, moved in pairs]
+
+    def _unmoved_copies(self, signatures: Sequence[bytes]) -> Iterator[np.ndarray]:
         width = min(SHORTLIST, len(self._known))
         for start in range(0, len(signatures), AT_ONCE):
             vectors = _vectors(_packed(signatures[start : start + AT_ONCE]))
@@ -70,8 +78,7 @@ class CopyFinder:
                 scores = _agreement(_vectors(self._known[listed]), vector)
                 order = np.argsort(-scores, kind="stable")
                 rival = scores[order[RIVAL]] if len(order) > RIVAL else 1
-                found.append(listed[order[scores[order] >= np.clip(rival + LEAD, LEAST, SURE)]])
-        return found
+                yield listed[order[scores[order] >= np.clip(rival + LEAD, LEAST, SURE)]]
 
     def _bits(self, vectors: np.ndarray) -> np.ndarray:
         return np.packbits(vectors @ self._directions > 0, axis=1)
@@ -87,7 +94,7 @@ def _agreement(others: np.ndarray, vector: np.ndarray) -> np.ndarray:
 
 
 def _packed(signatures: Sequence[bytes]) -> np.ndarray:
-    return np.frombuffer(b"".join(signatures), np.uint8).reshape(-1, LENGTH // 2)
+    return np.frombuffer(b"".join(one[:TEXTURE_BYTES] for one in signatures), np.uint8).reshape(-1, TEXTURE_BYTES)
 
 
 def _vectors(packed: np.ndarray) -> np.ndarray:
