@@ -18,7 +18,8 @@ from likecase.cohort.leaks import LeakRule
 from likecase.cohort.people import people_of
 from likecase.cohort.phantoms.chest import draw_chest
 from likecase.core.errors import UserError
-from likecase.drafting.queries import read_queries
+from likecase.core.hashing import hash_file
+from likecase.drafting.queries import read_queries, recognise
 from tests.support.dicoms import write_dicom
 from tests.support.evidence import make_cases
 from tests.support.tiny_encoders import picture
@@ -205,12 +206,29 @@ def test_what_surrounds_different_films_joins_none(tmp_path, look):
     assert cohort(write_table(tmp_path, rows), tmp_path, format="table").cases["group_id"].nunique() == 30
 
 
-def test_rules_share_their_search_for_copies_only_where_their_archives_are_equal():
+def test_a_rule_searches_its_own_archive_and_indexes_it_once():
     known = [np.random.default_rng(seed).bytes(len(BLANK)) for seed in range(20)]
     archive = pd.DataFrame({"group_id": list("abcdefghijklmnopqrst"), "signature": known})
     archive["image_hash"] = archive["group_id"]
     query = pd.DataFrame({"group_id": [""], "image_hash": ["new"], "signature": [known[3]]})
     others = [archive, archive.assign(text="more"), archive.assign(signature=known[::-1]), archive[::-1]]
     with mock.patch("likecase.cohort.leaks.CopyFinder", wraps=CopyFinder) as finder:
-        assert [LeakRule(other).copy_rows(query) for other in others] == [[3], [3], [16], [16]]
-    assert finder.call_count == 3
+        rules = [LeakRule(other) for other in others]
+        for asked in query, query.assign(image_hash="newer"):
+            assert [rule.copy_rows(asked) for rule in rules] == [[3], [3], [16], [16]]
+    assert finder.call_count == len(rules)
+
+
+@pytest.mark.parametrize("known_file", [False, True])
+def test_a_draft_searches_for_copies_once_unless_a_stage_has_other_images(tmp_path, known_file):
+    """The new film is of a patient of the cohort, whose second film the archive holds mirrored."""
+    film(0).save(path := tmp_path / "new.png")
+    tested = make_cases(2, [0, 0], prefix="q", signature=[signature(film(0)), signature(film(1))])
+    tested.loc[0, "image_hash"] = hash_file(path) if known_file else "another file"
+    archive = make_cases(2, signature=[signature(film(2)), signature(ImageOps.mirror(film(1)))])
+    older = make_cases(1, prefix="o", signature=[signature(ImageOps.mirror(film(0)))])
+    known, queries = pd.concat([tested, archive]), read_queries([path], None)
+    with mock.patch("likecase.cohort.leaks.CopyFinder", wraps=CopyFinder) as finder:
+        recognise(queries, known.assign(person=people_of(known)))
+        assert list(LeakRule(archive).linked(queries)[0]) == [1] and finder.call_count == 1
+    assert list(LeakRule(older).linked(queries)[0]) == [0]

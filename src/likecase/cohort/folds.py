@@ -17,13 +17,13 @@ class Folds:
     def __init__(self, cases: pd.DataFrame, seed: int = 0, purpose: str = "grounding") -> None:
         shuffled = sorted(set(cases["group_id"]), key=lambda group: draw(seed, purpose, group))
         self.of_group = {group: place % FOLDS for place, group in enumerate(shuffled)}
-        self._rule, self._of_row = LeakRule(cases), cases["group_id"].map(self.of_group).tolist()
+        self.rule, self._of_row = LeakRule(cases), cases["group_id"].map(self.of_group).tolist()
 
     def of(self, cases: pd.DataFrame) -> np.ndarray:
         """Each case's fold: that of its group, or else that of a copy of its image, or else UNSEEN."""
         folds = np.array([self.of_group.get(group, UNSEEN) for group in cases["group_id"]], int)
         if (outside := folds == UNSEEN).any():
             folds[outside] = [
-                UNSEEN if row is None else self._of_row[row] for row in self._rule.copy_rows(cases[outside])
+                UNSEEN if row is None else self._of_row[row] for row in self.rule.copy_rows(cases[outside])
             ]
         return folds

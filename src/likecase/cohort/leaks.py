@@ -1,14 +1,15 @@
 """The leak rule: which archive cases would give a query's own report away."""
 
-from collections import defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from likecase.cohort.copies import CopyFinder
-from likecase.cohort.people import IDENTIFYING, Person, people_of
+from likecase.cohort.ids import id_key
+from likecase.cohort.people import ID_COLUMNS, Person, people_of
 from likecase.config.retrieval import Exclude
 from likecase.records import Neighbour
 
@@ -20,23 +21,20 @@ class LeakRule:
     """An archive case leaks if its person and the query's share an id, an image, or copies of an image.
 
     `rows` holds positions in the archive, one line of candidates for each query. A blank id matches nothing.
+
+    The rule indexes each kind of id when it is first asked for one, so stages that search one archive share a rule.
+    Queries may bring a column `searched`: the hashes of the images among which their people's copies are already known.
     """
 
-    def __init__(self, archive: pd.DataFrame) -> None:
-        self._archive = archive
-
-    @cached_property
-    def _register(self) -> "_Register":
-        """Rules on equal archives share theirs: a draft asks several, and at MIMIC's size each takes seconds."""
-        cases = self._archive.filter(IDENTIFYING).reset_index(drop=True)
-        register = next((known for known in _RECENT if known.cases.equals(cases)), None)
-        if register is None:
-            _RECENT.append(register := _Register(cases))
-        return register
+    def __init__(self, archive: pd.DataFrame, *, mixed: bool = False) -> None:
+        """One cohort has grouped the copies among its own images. An archive that is `mixed` from several has not."""
+        self.archive, self._mixed = archive, mixed
+        self._registers: dict[str, dict[str, list[int]]] = {}
+        self._copied_from: dict[str, list[int]] = {}
 
     def leaks(self, queries: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
         """Whether each of `rows` would leak to its query."""
-        numbers = np.broadcast_to(self._register.numbers[rows], (len(queries), rows.shape[1]))
+        numbers = np.broadcast_to(self._numbers[rows], (len(queries), rows.shape[1]))
         leaks = np.zeros(numbers.shape, bool)
         for line, barred in enumerate(self._matching_people(queries)):
             for number in barred:
@@ -46,7 +44,7 @@ class LeakRule:
     def linked(self, queries: pd.DataFrame) -> list[np.ndarray]:
         """For each query, every archive row that would leak."""
         return [
-            np.array(sorted(r for number in own for r in self._register.rows_of[number]), int)
+            np.array(sorted(r for number in own for r in self._rows_of[number]), int)
             for own in self._matching_people(queries)
         ]
 
@@ -63,58 +61,62 @@ class LeakRule:
 
     def copy_rows(self, queries: pd.DataFrame) -> list[int | None]:
         """For each query, an archive row of a person who has one of its person's images or a copy of it."""
-        numbers = (min(own, default=None) for own in self._matching_people(queries, kinds=("images",)))
-        return [None if number is None else int(self._register.rows_of[number][0]) for number in numbers]
+        return [min(own, default=None) for own in self._matching_people(queries, kinds=("images",))]
 
-    def _matching_people(self, queries: pd.DataFrame, kinds: Sequence[str] = tuple(vars(Person()))) -> list[set[int]]:
+    def _matching_people(self, queries: pd.DataFrame, kinds: Iterable[str] = ID_COLUMNS) -> list[set[int]]:
         """For each query, the numbers of the archive's people that it may be."""
         people = queries["person"].tolist() if "person" in queries else people_of(queries)
-        distinct, known = dict.fromkeys(people), self._register.known_by
-        self._register.learn_copies({key: own for one in distinct for key, own in one.images.items() if own})
         found = {
-            one: {n for kind in kinds for value in getattr(one, kind) for n in known[kind].get(value, ())}
-            for one in distinct
+            one: {n for kind in kinds for value in getattr(one, kind) for n in self._register(kind).get(value, ())}
+            for one in dict.fromkeys(people)
         }
+        if "searched" not in queries or not all(self._register("images").keys() <= s for s in set(queries["searched"])):
+            self._learn_copies(found)
+            for one, numbers in found.items():
+                numbers.update(n for image in one.images for n in self._copied_from.get(image, ()))
         return [found[person] for person in people]
 
-    @cached_property
-    def _image_and_case_ids(self) -> dict[str, np.ndarray]:
-        return {name: self._archive[name].to_numpy(object) for name in ("image_hash", "case_id")}
+    def _register(self, kind: str) -> dict[str, list[int]]:
+        """The numbers of the people who go by each id of this kind."""
+        if kind not in self._registers:
+            register = defaultdict(list)
+            for _, column in self.archive.filter(ID_COLUMNS[kind]).items():
+                for value, number in dict.fromkeys(zip(column.tolist(), self._numbers.tolist(), strict=True)):
+                    if value:
+                        register[id_key(value) if kind == "patients" else value].append(number)
+            self._registers[kind] = register
+        return self._registers[kind]
 
-
-class _Register:
-    """An archive's people, numbered."""
-
-    def __init__(self, cases: pd.DataFrame) -> None:
-        self.cases = cases
-        self.numbers, people = pd.factorize(pd.Series(people_of(cases), dtype=object))
-        """The number of each row's person."""
-        self.known_by: dict[str, dict[str, list[int]]] = defaultdict(dict)
-        """For each kind of id, the people who go by each."""
-        for number, person in enumerate(people):
-            for kind, values in vars(person).items():
-                for value in values:
-                    self.known_by[kind].setdefault(value, []).append(number)
-
-    def learn_copies(self, signatures: dict[str, bytes]) -> None:
-        """Lets the hash of each outside image name the people who have a copy of it."""
-        images = self.known_by["images"]
-        new = {key: signature for key, signature in signatures.items() if key not in images}
-        if new and "signature" in self.cases:
+    def _learn_copies(self, people: Iterable[Person]) -> None:
+        """Notes who has a copy of each of their images, unless the archive's groups already say so."""
+        images = (image for person in people for image in person.images.items())
+        grouped = {} if self._mixed else self._register("images")
+        new = {key: one for key, one in images if one and key not in grouped and key not in self._copied_from}
+        if new and "signature" in self.archive:
             for key, rows in zip(new, self._finder.copies(list(new.values())), strict=True):
-                images[key] = self.numbers[rows].tolist()
+                self._copied_from[key] = self._numbers[rows].tolist()
 
     @cached_property
-    def rows_of(self) -> dict[int, np.ndarray]:
-        rows: dict[int, np.ndarray] = pd.Series(self.numbers).groupby(self.numbers).indices
+    def _numbers(self) -> np.ndarray:
+        """The number of each row's person, which is the first row of its group."""
+        first: dict[str, int] = {}
+        groups = self.archive["group_id"].tolist() if "group_id" in self.archive else [""] * len(self.archive)
+        return np.array([first.setdefault(group, row) if group else row for row, group in enumerate(groups)], int)
+
+    @cached_property
+    def _rows_of(self) -> dict[int, list[int]]:
+        rows = defaultdict(list)
+        for row, number in enumerate(self._numbers.tolist()):
+            rows[number].append(row)
         return rows
 
     @cached_property
     def _finder(self) -> CopyFinder:
-        return CopyFinder(self.cases["signature"].tolist())
+        return CopyFinder(self.archive["signature"].tolist())
 
-
-_RECENT: deque[_Register] = deque(maxlen=2)
+    @cached_property
+    def _image_and_case_ids(self) -> dict[str, np.ndarray]:
+        return {name: self.archive[name].to_numpy(object) for name in ("image_hash", "case_id")}
 
 
 def find_leaks(

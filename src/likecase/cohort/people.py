@@ -9,6 +9,8 @@ from likecase.cohort.ids import id_key
 PATIENT_IDS, STUDY_IDS = ("patient_id", "dicom_patient"), ("study_id", "dicom_study")
 IDENTIFYING = ("group_id", "image_hash", "signature", *PATIENT_IDS, *STUDY_IDS)
 """The columns that people are told apart by."""
+ID_COLUMNS = {"patients": PATIENT_IDS, "studies": STUDY_IDS, "groups": ("group_id",), "images": ("image_hash",)}
+"""The columns behind each field of a person."""
 
 
 @dataclass(eq=False)

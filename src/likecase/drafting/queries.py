@@ -31,10 +31,17 @@ def read_queries(images: list[Path], patient: str | None) -> pd.DataFrame:
 
 
 def recognise(queries: pd.DataFrame, known: pd.DataFrame) -> None:
-    """Adds to each query's person whoever in `known` has its image, a copy of it or its ids."""
-    for person, rows in zip(queries["person"], LeakRule(known).linked(queries), strict=True):
-        for other in set(known["person"].iloc[rows]):
-            person.include(other)
+    """Adds to each query's person whoever in `known` has its image, a copy of it or its ids.
+
+    The column `searched` then spares every stage whose archive lies within `known` its own search for copies.
+    """
+    rule = LeakRule(known, mixed=True)
+    # The other images of a person who is recognised may have copies too.
+    for _ in range(2):
+        for person, rows in zip(queries["person"], rule.linked(queries), strict=True):
+            for other in set(known["person"].iloc[rows]):
+                person.include(other)
+    queries["searched"] = [frozenset(known["image_hash"].tolist() if "signature" in known else ())] * len(queries)
     # The very file of a known case is that case, so it gets the draft that the workflow gave it.
     ids = ["case_id", "patient_id", "study_id", "group_id"]
     same = known.drop_duplicates("image_hash").set_index("image_hash")[ids]

@@ -47,7 +47,7 @@ class FindingsSearcher:
 
     @cached_property
     def _searcher(self) -> Searcher:
-        return Searcher(self._folder, use_gpu=False)
+        return Searcher(self._folder, use_gpu=False, rule=self.probes.folds.rule)
 
 
 def open_index(folder: Path) -> FindingsSearcher | Searcher:

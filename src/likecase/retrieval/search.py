@@ -31,12 +31,12 @@ NO_ROW = -1
 
 
 class Searcher:
-    """An index, loaded once for any number of searches."""
+    """An index, loaded once for any number of searches. `rule` is that of its archive, if the caller has one."""
 
-    def __init__(self, folder: Path, use_gpu: bool = True) -> None:
-        self.archive = pd.read_parquet(folder / ARCHIVE)
+    def __init__(self, folder: Path, use_gpu: bool = True, rule: LeakRule | None = None) -> None:
+        self._rule = rule or LeakRule(pd.read_parquet(folder / ARCHIVE))
+        self.archive = self._rule.archive
         self._case_ids, self._texts = self.archive["case_id"].tolist(), self.archive["text"].tolist()
-        self._rule = LeakRule(self.archive)
         self._index = faiss.read_index(str(folder / INDEX))
         on_gpu = use_gpu and faiss.get_num_gpus() > 0
         self._fast_index = faiss.index_cpu_to_all_gpus(self._index, ngpu=1) if on_gpu else self._index
