@@ -13,7 +13,7 @@ import pandas as pd
 
 from likecase.probes.findings import FILE, FindingProbes
 from likecase.probes.linear import LinearProbes, fit_linear_probes
-from likecase.retrieval.index import ARCHIVE, build_index
+from likecase.retrieval.index import build_index, read_archive
 from likecase.retrieval.ranking import signatures
 from likecase.text.sentences import split_sentences
 
@@ -48,7 +48,7 @@ class StyleIndex:
     """The index by findings and style where `fit_style` wrote one, and otherwise that by findings alone."""
 
     def __init__(self, folder: Path) -> None:
-        archive = pd.read_parquet(folder / ARCHIVE)
+        archive = read_archive(folder)
         self.folder, self.probes, self._style = folder, FindingProbes(folder, archive), None
         if (folder / FOLDER).exists():
             self.folder = folder / FOLDER

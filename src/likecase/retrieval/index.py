@@ -5,6 +5,8 @@ from pathlib import Path
 import faiss
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from likecase.core.files import FORMAT_VERSION
 from likecase.core.vectors import ROWS_AT_ONCE, unit_rows
@@ -24,3 +26,10 @@ def build_index(archive_cases: pd.DataFrame, embeddings: np.ndarray, out: Path) 
     faiss.write_index(index, str(out / INDEX))
     archive.attrs = {"format_version": FORMAT_VERSION}
     archive.to_parquet(out / ARCHIVE, index=False)
+
+
+def read_archive(folder: Path) -> pd.DataFrame:
+    """The index's cases. Their signatures are large and seldom used, so they are not made into Python objects."""
+    table = pq.read_table(folder / ARCHIVE, memory_map=True, pre_buffer=False)
+    archive: pd.DataFrame = table.to_pandas(types_mapper={pa.binary(): pd.ArrowDtype(pa.binary())}.get)
+    return archive

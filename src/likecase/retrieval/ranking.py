@@ -13,7 +13,7 @@ from likecase.config.retrieval import Exclude
 from likecase.findings.chest import DETECT
 from likecase.probes.findings import FindingProbes, can_fit_probes, fit_probes, has_probes
 from likecase.records import Neighbour
-from likecase.retrieval.index import ARCHIVE, build_index
+from likecase.retrieval.index import build_index, read_archive
 from likecase.retrieval.search import Searcher
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class FindingsSearcher:
     """Searches as a `Searcher` does, but by the similarity of two images' predicted findings."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self.archive = folder, pd.read_parquet(folder / ARCHIVE)
+        self._folder, self.archive = folder, read_archive(folder)
         self.probes = FindingProbes(folder, self.archive)
 
     def search(self, queries: pd.DataFrame, embeddings: np.ndarray, k: int, exclude: Exclude) -> list[list[Neighbour]]:

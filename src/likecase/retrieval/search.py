@@ -18,7 +18,7 @@ from likecase.core.errors import UserError
 from likecase.core.progress import Progress
 from likecase.core.vectors import exact_dot, unit_rows
 from likecase.records import Neighbour
-from likecase.retrieval.index import ARCHIVE, INDEX
+from likecase.retrieval.index import INDEX, read_archive
 
 SPARE_CANDIDATES = 29
 WIDENING = 8
@@ -34,7 +34,7 @@ class Searcher:
     """An index, loaded once for any number of searches. `rule` is that of its archive, if the caller has one."""
 
     def __init__(self, folder: Path, use_gpu: bool = True, rule: LeakRule | None = None) -> None:
-        self._rule = rule or LeakRule(pd.read_parquet(folder / ARCHIVE))
+        self._rule = rule or LeakRule(read_archive(folder))
         self.archive = self._rule.archive
         self._case_ids, self._texts = self.archive["case_id"].tolist(), self.archive["text"].tolist()
         self._index = faiss.read_index(str(folder / INDEX))
