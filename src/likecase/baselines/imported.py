@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from likecase.cohort.candidates import few_ids
 from likecase.cohort.ids import id_key
 from likecase.cohort.store import blank_evidence
 from likecase.core.errors import UserError
+from likecase.core.wording import first_few
 from likecase.records import Draft
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ def import_drafts(queries: pd.DataFrame, texts: Mapping[str, str], known: pd.Ser
                 f"{file} has drafts for cases of this data set, but for none that is scored. They may be of another "
                 "split: check `queries`, `split_seed` and `limit`."
             )
-        theirs, ours = few_ids(texts), few_ids(queries["case_id"])
+        theirs, ours = first_few(texts), first_few(queries["case_id"])
         raise UserError(
             f"{file} has no draft for any case that is scored. Its ids look like {theirs}, and ours like {ours}. "
             "Use the `case_id` of the cohort's cases.parquet.",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from likecase.cohort.candidates import Candidates, few_ids
+from likecase.cohort.candidates import Candidates
 from likecase.cohort.fields import write_fields
 from likecase.cohort.flow import write_flow
 from likecase.cohort.formats.table import SEVERAL_PATIENTS
@@ -24,6 +24,7 @@ from likecase.cohort.store import HEADER_IDS, write_cases, write_signatures
 from likecase.config.datasets import Dataset
 from likecase.core.errors import UserError
 from likecase.core.files import FORMAT_VERSION, write_json
+from likecase.core.wording import first_few
 
 COLUMNS = ["case_id", "patient_id", "study_id", "group_id", "image", "image_hash", "text", "split"]
 # Thirty times a long radiology report.
@@ -67,7 +68,7 @@ def _leave_out_repeats(candidates: Candidates, root: Path) -> None:
     ids = candidates.kept["case_id"]
     if ids.duplicated().any():
         raise UserError(
-            f"{root} has different rows for one case: {(shown := few_ids(ids[ids.duplicated()]))}. "
+            f"{root} has different rows for one case: {(shown := first_few(ids[ids.duplicated()]))}. "
             "Remove the wrong ones, or give every row its own `case_id`.",
             private=[shown],
         )

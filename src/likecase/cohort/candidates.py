@@ -9,6 +9,7 @@ import pandas as pd
 
 from likecase.config.datasets import Section
 from likecase.core.errors import UserError
+from likecase.core.wording import first_few
 from likecase.text.sentences import join_lines
 
 COLUMNS = (
@@ -97,15 +98,8 @@ def name_splits(given: pd.Series, case_ids: pd.Series, source: object) -> pd.Ser
     splits = given.str.lower().map(SPLIT_NAMES)
     if splits.isna().any():
         raise UserError(
-            f"{source}: the split is blank or unknown for {(ids := few_ids(case_ids[splits.isna()]))}. "
+            f"{source}: the split is blank or unknown for {(ids := first_few(case_ids[splits.isna()]))}. "
             "Use train, val or test in every row.",
             private=[ids],
         )
     return splits
-
-
-def few_ids(names: Iterable[Any]) -> str:
-    """A few ids for a message."""
-    distinct = list(dict.fromkeys(names))
-    shown = ", ".join(str(name)[:80] for name in distinct[:3])
-    return shown if len(distinct) <= 3 else f"{shown} and {len(distinct) - 3:,} more"

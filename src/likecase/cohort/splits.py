@@ -5,10 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from likecase.cohort.candidates import SPLITS, few_ids
+from likecase.cohort.candidates import SPLITS
 from likecase.cohort.ids import id_key
 from likecase.core.errors import UserError
 from likecase.core.hashing import draw
+from likecase.core.wording import first_few
 
 TRAIN_SHARE, VAL_SHARE = 0.8, 0.1
 
@@ -56,7 +57,7 @@ def refuse_split_patients(cases: pd.DataFrame) -> None:
     given = cases[(cases["patient_id"] != "") & (cases["split"] != "")]
     crossed = crossing(given.assign(patient=given["patient_id"].map(id_key)), "patient")
     if len(crossed):
-        ids = few_ids(crossed["patient_id"])
+        ids = first_few(crossed["patient_id"])
         raise UserError(
             f"The given split puts a patient in more than one split, which leaks: {ids}. "
             "Keep each patient's cases together, or remove the split so that one is drawn.",

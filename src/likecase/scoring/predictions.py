@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from likecase.cohort.candidates import few_ids
 from likecase.cohort.ids import id_key
 from likecase.core.errors import UserError
+from likecase.core.wording import first_few
 from likecase.readers.table_header import column_key
 from likecase.records import Draft
 from likecase.scoring.cases import align
@@ -38,7 +38,7 @@ def read_texts(path: Path, columns: Mapping[str, str] | None = None, encoding: s
             )
     if (repeated := table["case_id"][table["case_id"].duplicated()]).size:
         raise UserError(
-            f"{path} has several texts for {(ids := few_ids(repeated.drop_duplicates()))}. Keep one for each case, and "
+            f"{path} has several texts for {(ids := first_few(repeated))}. Keep one for each case, and "
             "give each system a file of its own.",
             private=[ids],
         )
@@ -114,7 +114,7 @@ def _references(
     _require(path, truth, "reference")
     if "case_id" in truth and (repeated := truth["case_id"][truth["case_id"].duplicated()]).size:
         raise UserError(
-            f"{path} has several references for {(ids := few_ids(repeated))}. Keep one each.", private=[ids]
+            f"{path} has several references for {(ids := first_few(repeated))}. Keep one each.", private=[ids]
         )
     return truth.filter(["case_id", "reference", "patient_id", "study_id"])
 
@@ -137,7 +137,7 @@ def _with_references(path: Path, table: pd.DataFrame, truth: pd.DataFrame) -> pd
     for lacking, having, what in (truth, table, "reference"), (table, truth, "prediction"):
         if (alone := having["case_id"][~having["case_id"].isin(lacking["case_id"])]).size:
             raise UserError(
-                f"{path}: there is no {what} for {(ids := few_ids(alone))}. Both files must have the same cases. "
+                f"{path}: there is no {what} for {(ids := first_few(alone))}. Both files must have the same cases. "
                 "Give a missing prediction as a blank text, which scores as wrong.",
                 private=[ids],
             )

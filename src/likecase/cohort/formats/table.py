@@ -7,11 +7,12 @@ from typing import get_args
 
 import pandas as pd
 
-from likecase.cohort.candidates import FIELD, Candidates, as_text, few_ids, name_splits
+from likecase.cohort.candidates import FIELD, Candidates, as_text, name_splits
 from likecase.cohort.ids import DICOM_UID, MOST_ALIASES, id_key
 from likecase.cohort.sections import read_section
 from likecase.config.datasets import Column, Dataset
 from likecase.core.errors import UserError
+from likecase.core.wording import first_few
 from likecase.readers.images.limits import ImageError
 from likecase.readers.images.load import dicom_tags, load_image
 from likecase.readers.table_header import column_key
@@ -129,7 +130,7 @@ def _require_patients(cases: pd.DataFrame, root: Path) -> None:
     """Refuses cases without a patient id, unless the image is unreadable and will be left out anyway."""
     unknown = cases[cases["patient_id"] == ""]
     if any(map(_is_readable, unknown["image"])):
-        ids = few_ids(unknown["case_id"])
+        ids = first_few(unknown["case_id"])
         raise UserError(
             f"{root} gives no patient id for {ids}, so a patient could be both in training and "
             "in the test. Fill a `patient_id` column (or map one in `columns`). If every case comes from another "
