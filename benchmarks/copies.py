@@ -112,7 +112,8 @@ def measure(
     finder = CopyFinder(known)
     found = finder.copies(known)
     results = {"images": len(known), "CPU seconds of the search": time.process_time() - start}
-    owners = [*patients, *range(len(crowd))]
+    # Two blends may be made of the same films, so the crowd counts as one patient.
+    owners = [*patients, *[None] * len(crowd)]
     joined = {frozenset((owners[row], owners[other])) for row, others in enumerate(found) for other in others}
     results["patients joined"] = sum(len(pair) > 1 for pair in joined)
     with tempfile.TemporaryDirectory() as folder:
