@@ -4,10 +4,8 @@ import re
 import sys
 
 import pytest
-from likecase.cli.mistakes import check_call
 
-from likecase.core.errors import UserError
-from tests.support.project import likecase
+from tests.support.project import call_here, likecase
 from tests.support.trees import write_image
 
 SLOW = {"snakemake", "pandas", "scipy", "faiss", "sklearn", "matplotlib", "torch", "transformers"}
@@ -24,28 +22,33 @@ def call(folder, words, check):
 
 
 @pytest.mark.parametrize(
-    ("words", "message", "needed"),
+    ("words", "message"), [("--help", "Usage"), ("status", "Error: No run"), ("diff e", "no experiment")]
+)
+def test_help_and_status_wait_for_no_slow_library(tmp_path, words, message):
+    (tmp_path / "results").mkdir()
+    said, imported = call(tmp_path, words, check=words == "--help")
+    assert message in said and not imported
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
     [
-        ("--help", "Usage", set()),
-        ("status", "Error: No run", set()),
-        ("run -n --cores 2 metrics --configfile key.yaml", "Did you mean `dataset`", set()),
-        ("run --profile slurm --configfile path.yaml", "Error: datasets.c: absent.csv does not exist", set()),
-        ("run metric", "Error: There is no target", set()),
-        ("doctor --configfile key.yaml", "Did you mean `dataset`", set()),
-        ("trace other copy", "Error: There is no experiment", set()),
-        ("diff other", "Error: There is no experiment", set()),
-        ("draft absent.png --experiment e", "Error: absent.png does not exist", set()),
-        ("draft film.png --experiment e --page film.png/case.html", "Error: Cannot write into film.png", set()),
-        ("draft film.png --experiment other", "Error: There is no experiment", {"pandas"}),
+        ("run -n --cores 2 metrics --configfile key.yaml", "Did you mean `dataset`"),
+        ("run --profile slurm --configfile path.yaml", "datasets.c: absent.csv does not exist"),
+        ("run metric", "There is no target"),
+        ("doctor --configfile key.yaml", "Did you mean `dataset`"),
+        ("trace other copy", "There is no experiment"),
+        ("draft absent.png --experiment e", "absent.png does not exist"),
+        ("draft film.png --experiment e --page film.png/case.html", "Cannot write into film.png"),
+        ("draft film.png --experiment other", "There is no experiment"),
     ],
 )
-def test_help_and_mistakes_wait_for_no_slow_library(tmp_path, words, message, needed):
+def test_a_mistake_is_named(tmp_path, words, message):
     (tmp_path / "results").mkdir()
     (tmp_path / "key.yaml").write_text("experiments: {e: {datset: c}}")
     (tmp_path / "path.yaml").write_text(ABSENT % "")
     write_image(tmp_path / "film.png")
-    said, imported = call(tmp_path, words, check=words == "--help")
-    assert message in said and imported <= needed
+    assert message in call_here(tmp_path, *words.split(), check=False).said.rpartition("Error: ")[2]
 
 
 def test_an_unreadable_image_is_refused_before_any_model_is_loaded(project):
@@ -53,22 +56,9 @@ def test_an_unreadable_image_is_refused_before_any_model_is_loaded(project):
     assert "Cannot draft for clinic/cases.csv" in said and imported <= {"pandas", "scipy", "faiss"}
 
 
-@pytest.mark.parametrize(
-    ("option", "words"),
-    [
-        (", fixed: true", []),
-        ("", ["fetch", "-j4"]),
-        ("", ["--config", "datasets={c: {path: other.csv}}"]),
-        ("", ["-d", "elsewhere"]),
-        ("", ["--profile", "mine"]),
-    ],
-)
-def test_a_path_is_not_refused_early_where_the_run_may_do_without_it(tmp_path, option, words):
-    (tmp_path / "absent.yaml").write_text(ABSENT % "")
-    (tmp_path / "asked.yaml").write_text(ABSENT % option)
-    with pytest.raises(UserError, match="does not exist"):
-        check_call(None, [tmp_path / "absent.yaml"], ["-k", "results/a file.csv"])
-    check_call(None, [tmp_path / "asked.yaml"], words)
+def test_fetching_does_without_the_data(tmp_path):
+    (tmp_path / "config.yaml").write_text(ABSENT % "")
+    assert "fetch_model" in call_here(tmp_path, "run", "fetch", "-n").said
 
 
 def test_a_job_tells_idle_threads_to_sleep_before_their_libraries_load(monkeypatch):

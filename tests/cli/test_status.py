@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from rich.console import Console
 from typer.testing import CliRunner
 
-from likecase.cli.main import app
+from likecase.cli.main import build_app
 from likecase.core import progress
 from likecase.core.files import read_json, write_json
 from likecase.engine.progress import monitor as monitoring
@@ -21,6 +21,7 @@ from likecase.engine.progress.cost import Estimator
 from likecase.engine.progress.display import Display
 from likecase.engine.progress.job_log import JobLog
 from likecase.engine.progress.status import STATUS, read_status
+from likecase.engine.snakemake.log import LogHandler
 from tests.support.project import dry, write_light_project
 from tests.support.slurm import wait_for
 
@@ -41,9 +42,11 @@ def followed(folder, terminal=False):
     with (
         dry(folder, config) as run,
         mock.patch.object(monitoring, "POLL_SECONDS", 0.01),
-        contextlib.ExitStack() as stack,
+        monitoring.Monitor() as monitor,
     ):
-        monitor = monitoring.Monitor(Display(console, stack), on_cluster=True)
+        monitor.display = monitor.enter_context(Display(console).shown(live=True))
+        monitor.start(on_cluster=True)
+        (handler := LogHandler(None, None)).monitor = monitor
         monitor.expect(Estimator(run), run.planner.jobs_of(["metrics"]))
 
         def tell(event, rule):
@@ -53,19 +56,20 @@ def followed(folder, terminal=False):
                 "log": [f"{rule}.log"],
                 "rule_name": rule,
             }
-            monitor.filter(logging.makeLogRecord({"event": event, "jobid": rule, **details}))
+            handler.emit(
+                logging.makeLogRecord({"event": event, "jobid": rule, "job_id": rule, "levelno": 20, **details})
+            )
 
         yield shown, tell
 
 
 def status_says(text):
-    wait_for(lambda: text in CliRunner().invoke(app, ["status"]).stdout, 30, text)
-    return CliRunner().invoke(app, ["status"]).stdout
+    wait_for(lambda: text in CliRunner().invoke(build_app("status"), ["status"]).stdout, 30, text)
+    return CliRunner().invoke(build_app("status"), ["status"]).stdout
 
 
 def test_a_job_is_queued_then_running_then_failed_and_then_tried_again(tmp_path):
     with followed(tmp_path) as (shown, tell):
-        Path("build_cohort.log").write_text("an earlier attempt\n")
         tell("job_info", "build_cohort")
         assert "0 of 7 jobs done, 1 queued, 6 waiting" in status_says("queued  build_cohort clinic")
         Path("build_cohort.log").write_text(LOG)
@@ -114,7 +118,7 @@ def test_a_killed_driver_does_not_run_for_ever_and_status_writes_nothing(tmp_pat
         tmp_path / "results" / STATUS, last_word | {"updated": (datetime.now(UTC) - timedelta(minutes=5)).isoformat()}
     )
     before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
-    said = CliRunner().invoke(app, ["status", "--results", str(tmp_path / "results")]).stdout
+    said = CliRunner().invoke(build_app("status"), ["status", "--results", str(tmp_path / "results")]).stdout
     assert "silent for 5 min" in said and "was queued  build_cohort" in said and "left" not in said
     assert before == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
 

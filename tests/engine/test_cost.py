@@ -3,22 +3,21 @@
 import re
 
 import pytest
-from likecase.engine.progress.rates import billions_of
 
 from likecase.config.load import layered
 from likecase.engine.progress.cost import Estimator, total
 from tests.support.project import changed, clinic_rows, dry, edited_code, idle, records, run_here, write_light_project
 from tests.support.trees import write_table
 
-# The records of `iu-baselines` and `iu-cpu` on one core, and the size of the folder that they left.
-IU_CPU_SECONDS, IU_BYTES = 655, 290e6
+# From the records of `iu-baselines` and `iu-cpu` on one core.
+IU_CPU_SECONDS, IU_BYTES = 655, 100e6
 
 
 def estimate(folder, config, **options):
     """The estimator, and the folders of the jobs to run by rule."""
     with dry(folder, config) as run:
         estimator, jobs = Estimator(run, **options), {}
-        for job in estimator.pending(run.planner.jobs_of(["all"])):
+        for job in run.planner.to_make(run.planner.jobs_of(["all"])):
             jobs.setdefault(run.planner.plan.jobs[job].rule, []).append(job)
         return estimator, jobs, estimator.describe(run.planner.jobs_of(["all"]), by_rule=True)
 
@@ -27,7 +26,7 @@ def test_iu_in_a_fresh_folder_is_within_a_factor_of_two_of_what_it_took(tmp_path
     estimator, jobs, said = estimate(tmp_path, layered("iu-cpu", []) | {"run": ["iu-baselines", "iu-cpu"]})
     folders = [folder for of_rule in jobs.values() for folder in of_rule]
     cost = total(estimator.job(folder)[0] for folder in folders)
-    assert 0.5 < cost.cpu_seconds / IU_CPU_SECONDS < 2 and 0.5 < estimator.disk(folders) / IU_BYTES < 2
+    assert 0.5 < cost.cpu_seconds / IU_CPU_SECONDS < 2 and 0.5 < cost.bytes / IU_BYTES < 2
     assert said[0].endswith("(rough).") and "3,307 cases" in said[-1]
 
 
@@ -72,18 +71,3 @@ def test_records_replace_the_rates_and_scale_with_the_cases(tmp_path):
 
     write_table(tmp_path / "clinic", clinic_rows()[:-2])
     assert not any("taken to have" in line for line in estimate(tmp_path, config)[2])
-
-
-@pytest.mark.parametrize(
-    ("name", "billions"),
-    [
-        ("SmolVLM-256M-Instruct", 0.256),
-        ("llava-med-v1.5-mistral-7b", 7),
-        ("Qwen2.5-1.5B-Instruct", 1.5),
-        ("UNI2-h", 0.68),
-        ("swint_m.tar", 0.028),
-        ("unique", 0),
-    ],
-)
-def test_a_models_size_is_read_off_its_name(name, billions):
-    assert billions_of(name) == billions

@@ -5,7 +5,7 @@ import pytest
 
 from likecase.engine.artefacts.record import RECORD, File, read_record
 from likecase.provenance.audit import audit
-from tests.support.project import likecase, records
+from tests.support.project import call_here, records
 
 
 @pytest.fixture
@@ -25,9 +25,9 @@ def swap(path):
 
 
 def test_the_command_passes_a_moved_folder_and_names_a_flipped_byte(results):
-    assert "match their records" in likecase(results.parent, "audit").stdout
+    assert "match their records" in call_here(results.parent, "audit").stdout
     flip(results / "metrics/mine.csv")
-    assert "results/metrics/mine.csv" in likecase(results.parent, "audit", check=False).stdout
+    assert "results/metrics/mine.csv" in call_here(results.parent, "audit", check=False).stdout
 
 
 @pytest.mark.parametrize("damage", [flip, lambda path: path.unlink(), lambda path: path.write_text("another file")])

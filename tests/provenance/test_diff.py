@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from likecase.cli.main import app
+from likecase.cli.main import build_app
 from likecase.core.errors import UserError
 from likecase.engine.artefacts.history import HISTORY
 from likecase.engine.artefacts.reasons import changed_settings
@@ -26,7 +26,7 @@ DRAFTS = "results/generations/mine/exclude-patient/random.jsonl"
 
 def says(folder, *words):
     with contextlib.chdir(folder):
-        return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False).stdout
+        return CliRunner().invoke(build_app("diff"), list(map(str, words)), catch_exceptions=False).stdout
 
 
 def found(folder, *words):

@@ -13,10 +13,10 @@ from likecase.engine.artefacts.publish import withdraw
 from likecase.provenance.audit import audit
 from likecase.provenance.prune import plan_pruning
 from tests.support.project import (
+    call_here,
     changed,
     clinic_rows,
     dry,
-    likecase,
     records,
     run_here,
     write_light_project,
@@ -68,7 +68,7 @@ def test_a_checkpoint_goes_only_when_it_is_named_and_nothing_asks_for_it(tmp_pat
     assert first not in plan_pruning(tmp_path / "results", "mine").folders
     save(tmp_path, config)
     assert [record.folder for record in prune(tmp_path).costly] == [first]
-    assert first in likecase(tmp_path, "prune", f"results/{first}", "--delete").stdout
+    assert first in call_here(tmp_path, "prune", f"results/{first}", "--delete").stdout
     assert not (tmp_path / "results" / first).exists()
     assert run_here(tmp_path, config, METRICS) == []
 
@@ -78,7 +78,7 @@ def test_another_config_with_the_same_experiment_name_keeps_its_table(tmp_path):
     write_table(tmp_path / "other", clinic_rows()[:48])
     two = changed(one | {"datasets": {"other": {"format": "table", "path": "other/cases.csv"}}}, dataset="other")
     (tmp_path / "config.yaml").rename(tmp_path / "one.yaml")
-    likecase(tmp_path, "run", "metrics", "--configfile", "one.yaml")
+    call_here(tmp_path, "run", "metrics", "--configfile", "one.yaml")
     run_here(tmp_path, two, METRICS)
     assert prune(tmp_path).folders == []
     (tmp_path / "one.yaml").rename(tmp_path / "renamed.yaml")
@@ -114,9 +114,9 @@ def test_an_experiment_goes_with_all_that_only_it_uses(tmp_path):
         tmp_path, config | {"experiments": {"mine": mine, "gone": mine | {"baselines": ["constant", "random"]}}}
     )
     run_here(tmp_path, config)
-    likecase(tmp_path, "prune", "--experiment", "gone")
+    call_here(tmp_path, "prune", "--experiment", "gone")
     assert (tmp_path / "results/metrics/gone.csv").exists()
-    likecase(tmp_path, "prune", "--experiment", "gone", "--delete")
+    call_here(tmp_path, "prune", "--experiment", "gone", "--delete")
     assert [path for path in tmp_path.glob("results/**/*gone*") if not {"logs", ".locks"} & set(path.parts)] == []
     assert [record.settings["baseline"] for record in records(tmp_path, "draft_baseline")] == ["constant"]
     assert set(run_here(tmp_path, config | {"run": ["mine"]})) == {"render_index", "publish_results"}
@@ -132,7 +132,7 @@ def test_an_old_ablation_and_old_pages_do_not_stand_beside_new_scores(tmp_path):
     others = ["metrics/mine/ablation/tiny/ablation.csv", "pages/mine/index.html", "pages/index.html"]
     assert all((tmp_path / "results" / name).exists() for name in others)
     write_table(tmp_path / "clinic", clinic_rows()[:48])
-    likecase(tmp_path, "run", "metrics")
+    call_here(tmp_path, "run", "metrics")
     assert not any((tmp_path / "results" / name).exists() for name in others)
     assert set(pd.read_csv(tmp_path / "results/metrics/mine.csv")["n"]) == {12}
     assert audit(tmp_path / "results").faults == []
@@ -144,7 +144,7 @@ def test_a_run_that_stops_early_withdraws_too_and_another_configs_front_page_sta
     run_here(tmp_path, config | {"experiments": {"other": config["experiments"]["mine"]}}, METRICS)
     assert (tmp_path / "results/pages/index.html").exists()
     write_table(tmp_path / "clinic", clinic_rows()[:48])
-    likecase(tmp_path, "run", "--until", "build_cohort")
+    call_here(tmp_path, "run", "--until", "build_cohort")
     assert [*tmp_path.glob("results/metrics/mine*"), *tmp_path.glob("results/generations/mine")] == []
 
 

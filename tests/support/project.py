@@ -8,15 +8,18 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import Future
+from io import StringIO
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import yaml
 from snakemake.exceptions import WorkflowError
 from snakemake.executors.local import Executor
 
+from likecase.cli.main import main
 from likecase.config.load import merge, resolve
-from likecase.core.errors import UserError
+from likecase.core.errors import ERROR_PREFIX, UserError
 from likecase.core.files import write_text
 from likecase.engine.artefacts.code import Code
 from likecase.engine.artefacts.record import all_records
@@ -24,6 +27,7 @@ from likecase.engine.jobs.launch import launch
 from likecase.engine.planning.frozen import frozen_plan
 from likecase.engine.planning.run import Run
 from likecase.engine.planning.sources import Sources
+from likecase.engine.progress.monitor import Monitor
 from likecase.engine.snakemake.command import run_workflow
 from likecase.engine.snakemake.rules import load_stages
 from tests.support.trees import table_rows, write_table
@@ -78,10 +82,11 @@ def changed(config, **experiment):
 stages = load_stages
 
 
-def run_here(folder, config, targets=("all",), forced=(), flags=(), before_job=lambda job: None):
-    """Runs `likecase run`'s own code, with Snakemake and the driver, and returns the rules that ran.
+@contextlib.contextmanager
+def jobs_in_this_process(before_job=lambda job: None):
+    """Has Snakemake call the launcher here and not through a shell, so that torch is imported once.
 
-    Only the start of a job differs: the launcher is called in this process, so that torch is imported once.
+    It yields the rules that have run, and the jobs' exceptions. All else is the real Snakemake and the real driver.
     """
     ran, errors, through_the_shell = [], [], Executor.run_single_job
 
@@ -98,11 +103,38 @@ def run_here(folder, config, targets=("all",), forced=(), flags=(), before_job=l
             ended.set_result(None)
         except Exception as error:
             errors.append(error)
+            Path(job.log[0]).write_text(f"\n{ERROR_PREFIX}{error}\n")
             ended.set_exception(WorkflowError("The job failed."))
         return ended
 
+    with mock.patch.dict(os.environ), mock.patch.object(Executor, "run_single_job", run_job):
+        yield ran, errors
+
+
+def call_here(folder, *words, check=True):
+    """Calls the command line in this process. It returns what `likecase` below does."""
+    out, err, code = StringIO(), StringIO(), 0
+    with (
+        contextlib.chdir(folder),
+        jobs_in_this_process(),
+        mock.patch("sys.argv", ["likecase", *map(str, words)]),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+    ):
+        try:
+            main()
+        except SystemExit as ending:
+            code = ending.code
+    stderr = err.getvalue() + (f"{code}\n" if isinstance(code, str) else "")
+    done = SimpleNamespace(stdout=out.getvalue(), stderr=stderr, said=out.getvalue() + stderr)
+    assert (not code) == check, done.said
+    return done
+
+
+def run_here(folder, config, targets=("all",), forced=(), flags=(), before_job=lambda job: None):
+    """Runs the workflow in this process, and returns the rules that ran. It raises the first job's exception."""
     words = [*targets, "--cores", "1", *flags, *(["--forcerun", *forced] if forced else [])]
-    with contextlib.chdir(folder), mock.patch.dict(os.environ), mock.patch.object(Executor, "run_single_job", run_job):
+    with contextlib.chdir(folder), jobs_in_this_process(before_job) as (ran, errors):
         # A run does not remember a config in this folder, so `prune` knows only those that a test writes.
         write_text(file := Path(".snakemake/given.yaml"), yaml.safe_dump(json.loads(json.dumps(config, default=str))))
         try:
@@ -112,6 +144,15 @@ def run_here(folder, config, targets=("all",), forced=(), flags=(), before_job=l
         except SystemExit as ending:
             raise UserError(ending.code) from None
     return ran
+
+
+def would_run(folder, config, targets=("all",)):
+    """The rules of the jobs that Snakemake lists in a dry run."""
+    with mock.patch.object(Monitor, "submitted") as submitted:
+        run_here(folder, config, targets, flags=["--dry-run"])
+    with dry(folder, config) as run:
+        listed = (run.planner.job_of.get(output) for _, output, _ in (call.args for call in submitted.call_args_list))
+        return {run.planner.plan.jobs[job].rule for job in listed if job}
 
 
 @contextlib.contextmanager

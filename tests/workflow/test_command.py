@@ -11,7 +11,7 @@ import yaml
 
 from likecase.core.home import HOME
 from likecase.engine.artefacts.locks import take_results
-from tests.support.project import changed, likecase, records, write_light_project, write_project
+from tests.support.project import call_here, changed, likecase, records, write_light_project, write_project
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,7 @@ def test_a_log_has_the_plan_and_one_line_for_each_job_and_snakemakes_own_is_in_a
     assert re.search("fit_grounding .*: Warning: With 40 cases in the archive", done.stderr)
     assert "jobid" not in done.said
     assert any("rule score_systems" in path.read_text() for path in folder.glob(".snakemake/log/*"))
-    assert f"{jobs} of {jobs} jobs done" in likecase(folder, "status").stdout
+    assert f"{jobs} of {jobs} jobs done" in call_here(folder, "status").stdout
 
 
 def test_no_log_holds_report_text(finished):
@@ -58,26 +58,26 @@ def test_a_second_run_does_nothing_even_if_snakemake_lost_its_notes_and_files_we
         os.utime(folder / "results" / record.folder / "cases.parquet")
     # Older versions of filelock touch the file that they lock.
     before = {path: time for path, time in times(folder).items() if not {"hashes", ".locks"} & set(path.parts)}
-    assert "Nothing to be done" in likecase(folder, "run").said
+    assert "Nothing to be done" in call_here(folder, "run").said
     assert [path for path, _ in before.items() - times(folder).items()] == []
 
 
 def test_a_dry_run_says_why_and_agrees_with_snakemake(finished):
     folder, config, _ = finished
     (folder / "k.yaml").write_text(yaml.safe_dump(changed(config, retrieval={"k": 5})))
-    said = likecase(folder, "run", "-n", "--configfile", "k.yaml").said
+    said = call_here(folder, "run", "-n", "--configfile", "k.yaml").said
     assert "retrieval.k: 3 -> 5" in said
     assert re.search(r"\nExpect \d+ jobs, .* \(from earlier records\)", said)
     assert "jobid" not in said and "Job stats" not in said
-    said = likecase(folder, "run", "-n", "--verbose", "--configfile", "k.yaml").said
+    said = call_here(folder, "run", "-n", "--verbose", "--configfile", "k.yaml").said
     assert "rule find_neighbours" in said and "rule extract_features" not in said
 
 
 def test_a_forced_rule_is_made_again_and_its_children_stay_if_it_comes_out_the_same(finished):
     before = {record.folder: record.started for record in records(finished[0])}
-    likecase(finished[0], "run", "metrics", "--forcerun", "score_systems")
+    call_here(finished[0], "run", "metrics", "--forcerun", "score_systems")
     assert [r.rule for r in records(finished[0]) if r.started != before[r.folder]] == ["score_systems"]
-    likecase(finished[0], "run")
+    call_here(finished[0], "run")
 
 
 def test_plain_snakemake_takes_the_same_config_and_writes_its_report(finished):
@@ -102,7 +102,7 @@ def test_plain_snakemake_takes_the_same_config_and_writes_its_report(finished):
 def test_a_mistake_ends_in_one_short_message(finished, words, experiment, message):
     folder, config, _ = finished
     (folder / "wrong.yaml").write_text(yaml.safe_dump(changed(config, **experiment)))
-    done = likecase(folder, "run", *words, "--configfile", "wrong.yaml", check=False)
+    done = call_here(folder, "run", *words, "--configfile", "wrong.yaml", check=False)
     assert message in done.stderr.rpartition("Error: ")[2]
     assert "Traceback" not in done.said
 
@@ -110,7 +110,7 @@ def test_a_mistake_ends_in_one_short_message(finished, words, experiment, messag
 def test_a_second_driver_is_refused(tmp_path):
     write_light_project(tmp_path)
     lock = take_results(tmp_path / "results")
-    assert "Another run is working" in likecase(tmp_path, "run", check=False).stderr
+    assert "Another run is working" in call_here(tmp_path, "run", check=False).stderr
     lock.release()
 
 

@@ -1,17 +1,16 @@
 """A failed run ends with its own cause."""
 
-import logging
 import os
 import signal
 import subprocess
 from types import SimpleNamespace
 
 import pytest
-from likecase.cli.failures import Failures, watch_failures
 
 from likecase.cli import main
+from likecase.engine.progress.monitor import Monitor
 from likecase.engine.progress.status import read_status
-from tests.support.project import LIKECASE, clinic_rows, likecase, write_light_project
+from tests.support.project import LIKECASE, call_here, clinic_rows, likecase, write_light_project
 from tests.support.slurm import wait_for
 from tests.support.trees import write_table
 
@@ -24,7 +23,7 @@ def test_a_table_without_test_rows_names_the_empty_split(tmp_path):
     write_light_project(tmp_path)
     write_table(tmp_path / "clinic", [row for row in clinic_rows() if row["split"] != "test"])
     assert "split `test`" in ending(likecase(tmp_path, "run", "--cores", "1", check=False).stderr)
-    status = likecase(tmp_path, "status").stdout
+    status = call_here(tmp_path, "status").stdout
     assert "failed at" in status and "split `test`" in status
 
 
@@ -36,16 +35,17 @@ def test_a_signal_is_named(tmp_path, sent, cause):
     as_in_a_terminal = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
     with said.open("w") as log:
         run = subprocess.Popen([*LIKECASE, "run", "--cores", "1"], cwd=tmp_path, stderr=log, **as_in_a_terminal)
-    wait_for(lambda: any(tmp_path.glob("results/logs/build_cohort/*.log")), 120, "the first job")
+    wait_for(lambda: any(tmp_path.glob("results/logs/build_cohort/*.log")), 120, "the first job", pause=0.02)
     os.killpg(run.pid, sent)
     assert run.wait(120) != 0
     assert cause in said.read_text().splitlines()[-1]
-    assert read_status(tmp_path / "results").state in ("stopped", "failed")
+    assert read_status(tmp_path / "results").state == "stopped"
+    assert "killed for its memory" not in call_here(tmp_path, "status").stdout
 
 
 def test_snakemakes_own_error_is_repeated(tmp_path):
     write_light_project(tmp_path)
-    said = likecase(tmp_path, "run", "results/absent.txt", "--cores", "1", check=False).stderr
+    said = call_here(tmp_path, "run", "results/absent.txt", "--cores", "1", check=False).stderr
     assert "results/absent.txt" in ending(said)
 
 
@@ -59,19 +59,17 @@ def test_snakemakes_own_error_is_repeated(tmp_path):
 )
 def test_a_jobs_cause_comes_from_its_log(tmp_path, logged, cause):
     (tmp_path / "job.log").write_text(logged)
-    with watch_failures() as failures:
-        details = {"event": "job_error", "jobid": 1, "rule_name": "embed", "log": [tmp_path / "job.log"]}
-        failures.filter(logging.makeLogRecord(details))
-    assert cause in failures.cause()
-    failures.filter(logging.makeLogRecord({"event": "job_finished", "job_id": 1}))  # a retry has succeeded
-    assert cause not in failures.cause()
+    (monitor := Monitor()).ended(1, ("embed", [tmp_path / "job.log"]))
+    assert cause in monitor.why_it_failed()
+    monitor.ended(1)  # a retry has succeeded
+    assert cause not in monitor.why_it_failed()
 
 
 def test_a_full_disk_is_named_although_no_log_could_say_so(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "results").mkdir()
     monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=4096))
-    assert "No space left" in Failures().cause().splitlines()[-1]
+    assert "No space left" in Monitor().why_it_failed().splitlines()[-1]
 
 
 def test_ctrl_c_in_any_command_is_named(monkeypatch, capsys):

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from likecase.core.home import HOME, PACKAGE
-from tests.support.project import changed, clinic_rows, likecase, records, run_here, write_light_project
+from tests.support.project import call_here, changed, clinic_rows, likecase, records, run_here, write_light_project
 from tests.support.trees import write_table
 
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "--cores", "1"]
@@ -76,7 +76,7 @@ def test_a_file_as_a_target_until_and_config(tmp_path):
     write_light_project(tmp_path)
     likecase(tmp_path, "--until", "draft_baseline", command=OURS)
     assert {record.rule for record in records(tmp_path)} == {"build_cohort", "draft_baseline"}
-    likecase(tmp_path, "run", "results/metrics/mine.csv")
+    call_here(tmp_path, "run", "results/metrics/mine.csv")
     assert not (tmp_path / "results/pages").exists()
     words = ["results/metrics/mine.csv", "--config", "experiments={mine: {baselines: [random]}}"]
     likecase(tmp_path, *words, command=OURS)
@@ -90,30 +90,30 @@ def test_a_job_that_is_made_again_in_place_does_not_end_the_run(tmp_path, cause)
     if cause == "damage":
         next(tmp_path.glob("results/cases/*/flow.csv")).write_text("")
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(changed(config, tokenisation="words")))
-    likecase(tmp_path, "run", "metrics", *([] if cause == "damage" else [cause]))
+    call_here(tmp_path, "run", "metrics", *([] if cause == "damage" else [cause]))
     assert set(pd.read_csv(tmp_path / "results/metrics/mine.csv")["tokenisation"]) == {"words"}
-    likecase(tmp_path, "audit")
+    call_here(tmp_path, "audit")
 
 
 def test_describing_a_run_changes_nothing_on_disk(tmp_path):
     config = write_light_project(tmp_path)
     before = on_disk(tmp_path)
-    assert "score_systems" in likecase(tmp_path, "run", "-n").said
-    assert "metrics.csv" in likecase(tmp_path, "run", "--filegraph").stdout
+    assert "score_systems" in call_here(tmp_path, "run", "-n").said
+    assert "metrics.csv" in call_here(tmp_path, "run", "--filegraph").stdout
     assert on_disk(tmp_path) == before
 
     run_here(tmp_path, config)
     write_table(tmp_path / "clinic", clinic_rows()[1:])
     before = on_disk(tmp_path)
-    assert "the raw files changed" in likecase(tmp_path, "run", "-n", "--forcerun", "draft_baseline").said
-    summary = likecase(tmp_path, "run", "--summary").stdout.splitlines()
+    assert "the raw files changed" in call_here(tmp_path, "run", "-n", "--forcerun", "draft_baseline").said
+    summary = call_here(tmp_path, "run", "--summary").stdout.splitlines()
     assert next(line for line in summary if line.startswith("results/metrics/mine.csv")).endswith("update pending")
     assert on_disk(tmp_path) == before
 
 
 def test_the_report_holds_the_tables_and_plots(project, tmp_path):
     run_here(*project)
-    likecase(project[0], "run", "--report", tmp_path / "report.zip")
+    call_here(project[0], "run", "--report", tmp_path / "report.zip")
     shutil.unpack_archive(tmp_path / "report.zip", tmp_path)
     assert {"mine.csv", "contrasts.csv", "risk_coverage.png", "loss.png"} <= {path.name for path in tmp_path.rglob("*")}
 
@@ -126,7 +126,7 @@ def test_a_failed_rerun_leaves_the_old_result(tmp_path):
     broken = ["env", f"PYTHONPATH={tmp_path / 'broken'}", *OURS]
     likecase(tmp_path, "metrics", "--forcerun", "score_systems", command=broken, check=False)
     assert records(tmp_path) == before
-    likecase(tmp_path, "audit")
+    call_here(tmp_path, "audit")
 
 
 NEW_RULE = """

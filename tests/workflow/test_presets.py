@@ -9,7 +9,7 @@ import yaml
 from likecase.cohort.phantoms.slides import draw_slides
 from likecase.config.load import layered, merge, preset_names
 from tests.support import tiny_encoders, tiny_generators
-from tests.support.project import QUICK_TRAINING, dry, likecase, records, run_here, stages
+from tests.support.project import QUICK_TRAINING, call_here, dry, records, run_here, stages
 from tests.support.trees import iu_tree, mimic_tree
 
 SMALL = QUICK_TRAINING | {"concepts": {"vocabulary_size": 6}, "metrics": ["bleu", "rouge"], "heatmaps": {"cases": 1}}
@@ -44,7 +44,7 @@ def test_a_preset_is_planned_with_no_network(trees, preset, tmp_path, monkeypatc
 @pytest.mark.parametrize(("preset", "counts"), [("paper-iu", (16, 8)), ("paper-arch", (4 * 25, 0))])
 def test_a_dry_run_builds_the_whole_graph(trees, preset, counts, tmp_path):
     (tmp_path / "paths.yaml").write_text(yaml.safe_dump({"datasets": on(trees, preset)["datasets"]}))
-    said = likecase(tmp_path, "run", "-n", "--verbose", "--preset", preset, "--configfile", "paths.yaml").said
+    said = call_here(tmp_path, "run", "-n", "--verbose", "--preset", preset, "--configfile", "paths.yaml").said
     assert (said.count("rule generate_drafts:"), said.count("rule finetune_generator:")) == counts
 
 

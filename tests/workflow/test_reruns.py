@@ -20,6 +20,7 @@ from tests.support.project import (
     restored,
     run_here,
     swap,
+    would_run,
 )
 from tests.support.trees import write_image, write_table
 
@@ -40,9 +41,7 @@ TARGETS = ("generations", "metrics")
 
 
 def rules_after(folder, config):
-    """The rules that a real run starts. The results are then put back, so that no row reuses another's."""
-    with restored(folder / "results"):
-        return set(run_here(folder, config, ("fetch", *TARGETS)))
+    return would_run(folder, config, ("fetch", *TARGETS))
 
 
 SETTINGS = {
@@ -85,6 +84,11 @@ def test_a_setting_elsewhere(project, change, rules):
     assert rules_after(project[0], merge(project[1], change)) == rules
 
 
+def test_a_real_run_starts_the_jobs_that_a_dry_one_lists(project):
+    with restored(project[0] / "results"):
+        assert set(run_here(project[0], changed(project[1], retrieval={"k": 5}), TARGETS)) == SEARCH
+
+
 def move_records(files):
     files["core/shapes.py"] = files.pop("records/__init__.py")
     files.update(
@@ -93,7 +97,7 @@ def move_records(files):
 
 
 def behind_relative_import(files):
-    files["scoring/extra.py"] = b"def same(function):\n    return function\n"
+    files["scoring/tables/extra.py"] = b"def same(function):\n    return function\n"
     swap("scoring/tables/files.py", "\ndef write_tables(", "\nfrom .extra import same\n@same\ndef write_tables(")(files)
 
 

@@ -19,7 +19,16 @@ from likecase.embeddings.store import read_embeddings
 from likecase.provenance.audit import audit
 from likecase.records import read_drafts
 from tests.support.dicoms import write_dicom
-from tests.support.project import changed, clinic_rows, likecase, records, run_here, write_light_project, write_project
+from tests.support.project import (
+    call_here,
+    changed,
+    clinic_rows,
+    likecase,
+    records,
+    run_here,
+    write_light_project,
+    write_project,
+)
 from tests.support.tiny_encoders import picture, tiny_dinov2, tiny_timm
 from tests.support.trees import write_table
 
@@ -64,7 +73,7 @@ def test_draft_keeps_out_the_patient_of_an_export_and_a_named_one(project, tmp_p
     picture(64, 64).save(tmp_path / "new.png")
     nearest = Path(drafter(tmp_path / "new.png")[0].neighbours[0].case_id).name[:3]
     words = ["--experiment", "mine", "--system", "copy", "--json", "--patient", int(nearest)]
-    (draft,) = json.loads(likecase(project[0], "draft", tmp_path / "new.png", *words).stdout)
+    (draft,) = json.loads(call_here(project[0], "draft", tmp_path / "new.png", *words).stdout)
     assert f"{nearest}-" not in draft["neighbours"][0]["case_id"]
     write_dicom(tmp_path / "new.dcm", np.asarray(picture(64, 64).convert("L")), bits=8, PatientID="stranger")
     nearest = Path(drafter(tmp_path / "new.dcm")[0].neighbours[0].case_id).name[:3]

@@ -16,6 +16,7 @@ from likecase.provenance.audit import audit
 from tests.support import slurm
 from tests.support.project import (
     LIKECASE,
+    call_here,
     likecase,
     outcome,
     records,
@@ -45,7 +46,7 @@ if "likecase.engine.jobs.ranks" in sys.orig_argv and "finetuned" in str(sys.orig
 
 
 def write_profile(folder, site):
-    likecase(folder, "profile")
+    call_here(folder, "profile")
     text = (folder / "slurm/config.yaml").read_text()
     for key, value in site.items():
         text, found = re.subn(rf"(?m)^  {key}: .*", f"  {key}: {value}", text)

@@ -39,6 +39,11 @@ def took(folder, rule, hours):
         record.model_copy(update={"seconds": hours * 3600}).write(folder / "results" / record.folder)
 
 
+def remade(folder, config):
+    """The rules that ran, less the copying back of what was withdrawn while it was in doubt."""
+    return [rule for rule in run_here(folder, config, METRICS) if rule != "publish_results"]
+
+
 @pytest.fixture
 def config(tmp_path):
     config = write_light_project(tmp_path)
@@ -84,7 +89,7 @@ def test_what_is_kept_is_neither_expected_nor_blamed_while_it_waits_for_a_parent
     def planned(stale):
         with dry(tmp_path, config | {"stale": stale}) as run:
             estimator, asked = Estimator(run), run.planner.jobs_of(METRICS)
-            likely = {run.planner.plan.jobs[job].rule for job in estimator.likely(estimator.pending(asked))}
+            likely = {run.planner.plan.jobs[job].rule for job in estimator.likely(asked)}
             return likely, next(line for line in run.reasons(asked) if line.startswith("draft_baseline"))
 
     with edited_code(edit):
@@ -92,13 +97,13 @@ def test_what_is_kept_is_neither_expected_nor_blamed_while_it_waits_for_a_parent
         assert "draft_baseline" in likely and "baselines/constant.py" in reason
         likely, reason = planned("keep")
         assert likely == {"build_cohort"} and reason.endswith("only if an input comes out different")
-        assert run_here(tmp_path, config | {"stale": "keep"}, METRICS) == ["build_cohort"]
+        assert remade(tmp_path, config | {"stale": "keep"}) == ["build_cohort"]
 
 
 def test_redo_leaves_the_old_artefact_and_the_children_of_an_equal_one(tmp_path, config):
     (old,) = records(tmp_path, "draft_baseline")
     with edited_code(BASELINE):
-        assert run_here(tmp_path, config | {"stale": "redo"}, METRICS) == ["draft_baseline"]
+        assert remade(tmp_path, config | {"stale": "redo"}) == ["draft_baseline"]
         assert run_here(tmp_path, config, METRICS) == []
     assert read_record(tmp_path / "results" / old.folder) == old
     assert audit(tmp_path / "results").faults == []
@@ -107,7 +112,7 @@ def test_redo_leaves_the_old_artefact_and_the_children_of_an_equal_one(tmp_path,
 def test_redo_takes_a_keep_back(tmp_path, config):
     with edited_code(BASELINE):
         run_here(tmp_path, config | {"stale": "keep"}, METRICS)
-        assert run_here(tmp_path, config | {"stale": "redo"}, METRICS) == ["draft_baseline"]
+        assert remade(tmp_path, config | {"stale": "redo"}) == ["draft_baseline"]
         assert run_here(tmp_path, config | {"stale": "redo"}, METRICS) == []
 
 
@@ -119,7 +124,7 @@ def test_a_cheap_parent_that_comes_out_different_stops_a_costly_child(tmp_path, 
     with edited_code(BASELINE), mock.patch("likecase.baselines.archive.Archive.source", return_value=other):
         with pytest.raises(UserError, match="its systems input came out different"):
             run_here(tmp_path, config, METRICS)
-        assert (tmp_path / "results/metrics/mine.csv").read_text() == table
+        assert not (tmp_path / "results/metrics/mine.csv").exists()
         assert run_here(tmp_path, config | {"stale": "redo"}, METRICS).count("score_systems") == 1
     assert audit(tmp_path / "results").faults == []
     assert set(run_here(tmp_path, config, METRICS)) == {"publish_results"}

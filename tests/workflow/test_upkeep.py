@@ -11,7 +11,15 @@ from likecase.config.load import merge
 from likecase.core.errors import UserError
 from likecase.provenance.audit import audit
 from likecase.provenance.prune import plan_pruning
-from tests.support.project import changed, clinic_rows, likecase, records, run_here, write_light_project, write_project
+from tests.support.project import (
+    call_here,
+    changed,
+    clinic_rows,
+    records,
+    run_here,
+    write_light_project,
+    write_project,
+)
 from tests.support.trees import write_image, write_table
 
 TARGETS = ("generations", "metrics")
@@ -40,9 +48,9 @@ def test_going_back_recomputes_nothing_costly_and_prune_removes_what_was_replace
     assert {r.rule for r in records(tmp_path) if r.folder in detour} == {
         *("find_neighbours", "rank_neighbours", "draft_baseline", "collect_systems", "score_systems")
     }
-    likecase(tmp_path, "prune")
+    call_here(tmp_path, "prune")
     assert all((tmp_path / "results" / name).exists() for name in detour)
-    likecase(tmp_path, "prune", "--delete")
+    call_here(tmp_path, "prune", "--delete")
     assert not any((tmp_path / "results" / name).exists() for name in detour)
     assert audit(tmp_path / "results").faults == []
     assert run_here(tmp_path, config, TARGETS) == []
@@ -77,10 +85,9 @@ def test_a_pinned_checkpoint_survives_changes_but_not_a_split_that_leaks(tmp_pat
 
     swapped = {"train": "test", "test": "train", "val": "val"}
     write_table(tmp_path / "clinic", [row | {"split": swapped[row["split"]]} for row in clinic_rows()])
-    table = (tmp_path / "results/metrics/mine.csv").read_text()
     with pytest.raises(UserError, match="was trained on the patients"):
         run_here(tmp_path, config, TARGETS)
-    assert (tmp_path / "results/metrics/mine.csv").read_text() == table
+    assert not (tmp_path / "results/metrics/mine.csv").exists()
 
 
 def test_prune_keeps_later_work_that_is_not_published_yet(tmp_path):
