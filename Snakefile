@@ -31,7 +31,7 @@ include: "rules/targets.smk"
 rule all:
     default_target: True
     input:
-        cohorts=made_by("publish_cohort", "cases", of="datasets"),
+        **cases_used(),
         generations=made_by("publish_generations", "order", of="experiments"),
         metrics=made_by("publish_metrics", "table", of="experiments"),
         pages=made_by("publish_page", "page", of="experiments"),

@@ -36,3 +36,37 @@ rule build_cohort:
         ),
     shell:
         launch("workflow/scripts/build_cohort.py")
+
+
+rule withhold_scored:
+    """Takes the scored people out of an archive that is another data set, so that nothing is fitted on them."""
+    input:
+        archive=whole_cohort(part="all"),
+        scored=whole_cohort(of="own", part="no-text"),
+    output:
+        cases="results/archives/{name}-{fingerprint}/cases.parquet",
+    log:
+        "results/logs/withhold_scored/{name}-{fingerprint}.log",
+    conda:
+        "../envs/main.yaml"
+    params:
+        artefact("{dataset}.without-{own.dataset}", settings=["queries"], only_if="withholds_scored"),
+    shell:
+        launch("workflow/scripts/withhold_scored.py")
+
+
+rule list_splits:
+    """Lists each case's split as an experiment uses it, for each seed of a sweep."""
+    input:
+        cohort=whole_cohort(of="variants", part="no-text"),
+    output:
+        table="results/splits-used/{name}-{fingerprint}/splits.csv",
+    log:
+        "results/logs/list_splits/{name}-{fingerprint}.log",
+    localrule: True
+    conda:
+        "../envs/main.yaml"
+    params:
+        artefact("{experiment}", settings=["points=split_points"]),
+    shell:
+        launch("workflow/scripts/list_splits.py")

@@ -13,7 +13,9 @@ from likecase.engine.snakemake.rules import Launch
 launch = partial(Launch.of, workflow)
 
 # The inputs that many rules have. Each takes `of`, `when` and `part` as `made_by` does.
-cohort = partial(made_by, "build_cohort", "cases")
+# `cohort` has lost the scored people where it is another data set's archive. `whole_cohort` never has.
+cohort = partial(made_by, "withhold_scored or build_cohort", "cases")
+whole_cohort = partial(made_by, "build_cohort", "cases")
 models = partial(made_by, "fetch_model", "model", of=EACH_MODEL)
 trained_encoder = partial(made_by, "pair_encoder or adapt_encoder", "weights")
 embeddings = partial(made_by, "project_embeddings or gather_embeddings", "embeddings")
@@ -32,6 +34,14 @@ def evidence():
         "neighbours": neighbours(when="strategy.uses_neighbours"),
         "findings": made_by("predict_findings", "findings", when="strategy.uses_findings"),
         "field": cohort(of="prompt_fields", part="all {field}"),
+    }
+
+
+def cases_used():
+    """The inputs of a target that publish each data set's cohort and each experiment's split."""
+    return {
+        "cohorts": made_by("publish_cohort", "cases", of="datasets"),
+        "splits": made_by("publish_split", "table", of="experiments"),
     }
 
 

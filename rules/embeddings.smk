@@ -1,7 +1,7 @@
 rule extract_features:
     """Runs an encoder on one shard of a cohort's images."""
     input:
-        cohort=cohort(part="images"),
+        cohort=whole_cohort(part="images"),
         trained=trained_encoder(of="own"),
         models=models(),
     output:
@@ -45,7 +45,7 @@ rule gather_embeddings:
 rule project_embeddings:
     """Applies a paired encoder's head to its vision tower's embeddings."""
     input:
-        cohort=cohort(part="images"),
+        cohort=whole_cohort(part="images"),
         embeddings=embeddings(of="tower"),
         trained=trained_encoder(of="own"),
     output:

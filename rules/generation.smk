@@ -117,7 +117,13 @@ rule import_drafts:
     params:
         artefact(
             "{dataset}.{system.name}",
-            settings=["cases", "file=system.imported.path", "layout=system.imported.layout", "content=imported_hash"],
+            settings=[
+                "cases",
+                "file=imported_file",
+                "layout=system.imported.layout",
+                "content=imported_hash",
+                "**unpublished_split",
+            ],
             only_if="system.imported",
         ),
     shell:
@@ -125,10 +131,10 @@ rule import_drafts:
 
 
 rule collect_systems:
-    """Names an experiment's drafts, adds their references, and checks each against the evidence."""
+    """Names an experiment's drafts, adds their references, and checks each for leaks and against the evidence."""
     input:
         cohort=cohort(),
-        archive=cohort(of="archive"),
+        archive=whole_cohort(of="archive"),
         checked=made_by("check_probes", "record", of="systems", when="needs_probes"),
         system=drafts(of="systems"),
         pin=made_by("pinned", of="pinned_systems"),
@@ -137,6 +143,7 @@ rule collect_systems:
         neighbours=neighbours(of="searches", when="grounding"),
     output:
         order="results/systems/{name}-{fingerprint}/systems.json",
+        leaks="results/systems/{name}-{fingerprint}/leaks.json",
     log:
         "results/logs/collect_systems/{name}-{fingerprint}.log",
     conda:

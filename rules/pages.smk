@@ -3,7 +3,7 @@ rule render_page:
     input:
         systems=made_by("collect_systems", "order"),
         scores=made_by("score_systems", "table"),
-        cohort=cohort(of="cohorts"),
+        cohort=whole_cohort(of="cohorts"),
         neighbours=neighbours(of="searches", when="grounding"),
         plots=made_by("ablate_concepts", "table", of="named_encoders.with_text", when="ablation"),
         heatmaps=made_by("explain_concepts", "maps", of="named_encoders", when="shows_heatmaps"),

@@ -23,6 +23,23 @@ rule publish_cohort:
         launch("workflow/scripts/publish_results.py")
 
 
+rule publish_split:
+    """Copies an experiment's split to its fixed path."""
+    input:
+        source=made_by("list_splits", "table"),
+    output:
+        table="results/splits/{experiment}.csv",
+    log:
+        "results/logs/publish_split/{experiment}.log",
+    localrule: True
+    conda:
+        "../envs/main.yaml"
+    params:
+        artefact("splits/{experiment}"),
+    shell:
+        launch("workflow/scripts/publish_results.py")
+
+
 rule publish_generations:
     """Copies an experiment's drafts to their fixed paths."""
     input:

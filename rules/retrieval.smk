@@ -89,6 +89,7 @@ rule rerank_neighbours:
         field=cohort(of="fields", part="{fields_part} {field}"),
         embeddings=embeddings(of="searcher"),
         archive=embeddings(of="archive.searcher"),
+        images=whole_cohort(of="archive", part="images"),
         index=made_by("build_index", "faiss", of="archive", when="by_image"),
         probes=made_by("fit_probes", "faiss", of="archive.tower", when="by_findings"),
     output:

@@ -68,6 +68,6 @@ rule score_systems:
     conda:
         "../envs/main.yaml"
     params:
-        artefact("{experiment}", settings=["scoring=for_tables", "synthetic", "**declared", "**table_metrics"]),
+        artefact("{experiment}", settings=["scoring=for_tables", "synthetic", "about", "**declared", "**table_metrics"]),
     shell:
         launch("workflow/scripts/score_systems.py")

@@ -8,7 +8,7 @@ rule fetch:
 
 rule cohorts:
     input:
-        cohorts=made_by("publish_cohort", "cases", of="datasets"),
+        **cases_used(),
 
 
 rule embeddings:
@@ -35,26 +35,26 @@ rule checkpoints:
 
 rule generations:
     input:
-        cohorts=made_by("publish_cohort", "cases", of="datasets"),
+        **cases_used(),
         generations=made_by("publish_generations", "order", of="experiments"),
 
 
 rule metrics:
     input:
-        cohorts=made_by("publish_cohort", "cases", of="datasets"),
+        **cases_used(),
         generations=made_by("publish_generations", "order", of="experiments"),
         metrics=made_by("publish_metrics", "table", of="experiments"),
 
 
 rule ablation:
     input:
-        cohorts=made_by("publish_cohort", "cases", of="datasets"),
+        **cases_used(),
         ablations=made_by("publish_ablation", "table", of="experiments.encoders", when="can_ablate"),
 
 
 rule pages:
     input:
-        cohorts=made_by("publish_cohort", "cases", of="datasets"),
+        **cases_used(),
         generations=made_by("publish_generations", "order", of="experiments"),
         metrics=made_by("publish_metrics", "table", of="experiments"),
         pages=made_by("publish_page", "page", of="experiments"),

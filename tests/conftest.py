@@ -4,8 +4,17 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from likecase.engine.artefacts.code import Code
+from tests.support.project import planning_with, run_here, write_project
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def code_is_hashed_once():
+    with planning_with(Code()):
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -19,8 +28,6 @@ def real_data():
 @pytest.fixture(scope="session")
 def project(tmp_path_factory):
     """The folder and config of a finished run. Tests may add to its results, but change only a copy of them."""
-    from tests.support.project import run_here, write_project
-
     folder = tmp_path_factory.mktemp("project")
     config = write_project(folder)
     run_here(folder, config)

@@ -10,7 +10,7 @@ from likecase.drafting.images import find_images
 from likecase.readers.images.load import FORMATS
 from likecase.records import read_drafts
 from tests.support.dicoms import write_dicom
-from tests.support.project import call_here, run_here, write_project
+from tests.support.project import likecase, run_here, write_project
 from tests.support.trees import write_image
 
 SYSTEMS = ["constant", "random", "copy", "consensus", "small/zero-shot/image-only", "small/sft/cemrag"]
@@ -46,7 +46,7 @@ def test_a_folder_gives_its_images_of_every_format_that_is_read(tmp_path):
 def test_the_command_prints_json_with_the_notice_and_writes_a_page(project, tmp_path):
     write_image(tmp_path / "new.png")
     words = ["--experiment", "mine", "--system", "small/sft/cemrag", "--json", "--page", tmp_path / "case.html"]
-    done = call_here(project[0], "draft", tmp_path / "new.png", *words)
+    done = likecase(project[0], "draft", tmp_path / "new.png", *words)
     (draft,) = json.loads(done.stdout)
     assert not done.stderr
     assert len(draft["neighbours"]) == 3

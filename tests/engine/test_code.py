@@ -16,6 +16,7 @@ from likecase.engine.artefacts.code import CPU_KERNELS, SCRIPTS, Code, starts_of
 from likecase.engine.artefacts.machine import shaping_libraries
 from likecase.engine.artefacts.reasons import code_changes
 from likecase.engine.planning.run import Run
+from likecase.engine.planning.sources import Sources
 from tests.support.project import dry, edited_code, idle, stages
 
 SOURCE = """
@@ -156,7 +157,7 @@ def test_the_cpus_kernels_are_in_no_gpu_jobs_fingerprint_or_cache(preset, tmp_pa
     def jobs(has_gpu):
         monkeypatch.setattr("likecase.engine.planning.run.has_gpu", lambda: has_gpu)
         with contextlib.chdir(tmp_path):
-            return Run(stages(), resolve(layered(preset, [])), real=False, walk=False).planner.plan.jobs
+            return Run(stages(), resolve(layered(preset, [])), Sources(walk=False)).planner.plan.jobs
 
     on_cpu, on_gpu = jobs(False), jobs(True)
     with edited_code(idle(CPU_KERNELS, "use_onednn")):

@@ -10,7 +10,7 @@ from tests.support.project import changed, clinic_rows, dry, edited_code, idle, 
 from tests.support.trees import write_table
 
 # From the records of `iu-baselines` and `iu-cpu` on one core.
-IU_CPU_SECONDS, IU_BYTES = 655, 100e6
+IU_CPU_SECONDS, IU_BYTES = 655, 109e6
 
 
 def estimate(folder, config, **options):

@@ -26,7 +26,7 @@ DRAFTS = "results/generations/mine/exclude-patient/random.jsonl"
 
 def says(folder, *words):
     with contextlib.chdir(folder):
-        return CliRunner().invoke(build_app("diff"), list(map(str, words)), catch_exceptions=False).stdout
+        return CliRunner().invoke(build_app(words[0]), list(map(str, words)), catch_exceptions=False).stdout
 
 
 def found(folder, *words):

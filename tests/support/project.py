@@ -23,7 +23,7 @@ from likecase.core.errors import ERROR_PREFIX, UserError
 from likecase.core.files import write_text
 from likecase.engine.artefacts.code import Code
 from likecase.engine.artefacts.record import all_records
-from likecase.engine.jobs.launch import launch
+from likecase.engine.jobs.launch import for_the_log, launch
 from likecase.engine.planning.frozen import frozen_plan
 from likecase.engine.planning.run import Run
 from likecase.engine.planning.sources import Sources
@@ -33,6 +33,7 @@ from likecase.engine.snakemake.rules import load_stages
 from tests.support.trees import table_rows, write_table
 
 LIKECASE = [sys.executable, "-m", "likecase"]
+HASHED = {}
 QUICK_TRAINING = {
     "alignment": {"batch_size": 4},
     "finetuning": {"epochs": 1, "batch_size": 4, "lora_rank": 2},
@@ -103,7 +104,9 @@ def jobs_in_this_process(before_job=lambda job: None):
             ended.set_result(None)
         except Exception as error:
             errors.append(error)
-            Path(job.log[0]).write_text(f"\n{ERROR_PREFIX}{error}\n")
+            Path(job.log[0]).write_text(
+                f"\n{ERROR_PREFIX}{for_the_log(error) if isinstance(error, UserError) else error}\n"
+            )
             ended.set_exception(WorkflowError("The job failed."))
         return ended
 
@@ -186,13 +189,25 @@ def restored(folder):
             backup.rename(folder)
 
 
+@contextlib.contextmanager
+def planning_with(code):
+    """Hashing the code takes seconds in each new results folder, so the tests share what has been hashed."""
+    with (
+        mock.patch("likecase.engine.planning.run.Code", lambda: code),
+        mock.patch("likecase.drafting.currency.Code", lambda: code),
+    ):
+        yield
+
+
+@contextlib.contextmanager
 def edited_code(edit):
     """Plans as if `edit` had changed the source files. Jobs still run the code as it is."""
     code = Code()
     before = dict(code.files)
     edit(code.files)
     assert code.files != before
-    return mock.patch("likecase.engine.planning.run.Code", lambda: code)
+    with planning_with(HASHED.setdefault(code.identity, code)):
+        yield
 
 
 def swap(file, old, new):

@@ -76,8 +76,10 @@ def test_a_dry_run_says_why_and_agrees_with_snakemake(finished):
 def test_a_forced_rule_is_made_again_and_its_children_stay_if_it_comes_out_the_same(finished):
     before = {record.folder: record.started for record in records(finished[0])}
     call_here(finished[0], "run", "metrics", "--forcerun", "score_systems")
-    assert [r.rule for r in records(finished[0]) if r.started != before[r.folder]] == ["score_systems"]
+    again = [r.rule for r in records(finished[0]) if r.started != before[r.folder]]
+    assert again == ["publish_results", "score_systems"]
     call_here(finished[0], "run")
+    assert [r.rule for r in records(finished[0], "render_page") if r.started != before[r.folder]] == []
 
 
 def test_plain_snakemake_takes_the_same_config_and_writes_its_report(finished):

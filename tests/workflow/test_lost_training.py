@@ -20,7 +20,6 @@ POINTS = [
     "likecase.training.losses.draw_losses",
     "likecase.generation.checkpoint.save_file",
     "peft.PeftModel.save_pretrained",
-    "likecase.cohort.trained_on.atomic_write",
     "likecase.engine.jobs.launch.sync",
     "likecase.engine.jobs.launch.describe_machine",
     "likecase.engine.artefacts.record.Record.write",

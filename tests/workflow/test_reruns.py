@@ -171,7 +171,7 @@ def test_a_strategy_counts_for_the_systems_that_use_it(project, strategy, rules,
 
 @pytest.mark.parametrize(
     ("library", "rules"),
-    [("pycocoevalcap", {"score_systems"}), ("typer", set()), ("peft", {"finetune_generator", "generate_drafts"})],
+    [("pycocoevalcap", {"score_systems"}), ("typer", set()), ("peft", {*TRAININGS, "generate_drafts"})],
 )
 def test_another_version_of_a_library(project, tmp_path, monkeypatch, library, rules):
     install_version(tmp_path, library, "99")

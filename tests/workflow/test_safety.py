@@ -62,7 +62,8 @@ def test_a_copy_in_the_archive_under_other_tags_is_not_retrieved(tmp_path):
     assert not any(draft.text == draft.reference for draft in safe)
     assert all(draft.text == draft.reference and draft.neighbours[0].leaked for draft in papers)
     found = audit(tmp_path / "results")
-    assert found.faults == [] and ["10 cases retrieved" in remark for remark in found.remarks] == [True]
+    assert found.faults == []
+    assert ["exclude-image/copy: 10 cases retrieved" in remark for remark in found.remarks] == [True]
 
 
 def test_draft_keeps_out_the_patient_of_an_export_and_a_named_one(project, tmp_path):
@@ -79,6 +80,14 @@ def test_draft_keeps_out_the_patient_of_an_export_and_a_named_one(project, tmp_p
     nearest = Path(drafter(tmp_path / "new.dcm")[0].neighbours[0].case_id).name[:3]
     write_dicom(tmp_path / "new.dcm", np.asarray(picture(64, 64).convert("L")), bits=8, PatientID=nearest)
     assert f"{nearest}-" not in drafter(tmp_path / "new.dcm", patient="another")[0].neighbours[0].case_id
+
+
+def test_a_named_patient_is_kept_out_under_the_papers_protocol_too(tmp_path):
+    run_here(tmp_path, changed(copying(tmp_path), retrieval={"exclude": "image"}), METRICS)
+    picture(64, 64).save(new := tmp_path / "new.png")
+    drafter = package.Drafter("mine", "copy", tmp_path / "results")
+    nearest = Path(drafter(new)[0].neighbours[0].case_id).name[:3]
+    assert f"{nearest}-" not in drafter(new, patient=nearest)[0].neighbours[0].case_id
 
 
 def test_a_pin_is_refused_for_its_own_films_under_new_ids_and_bytes(tmp_path):

@@ -1,5 +1,4 @@
 from likecase.cohort.store import blank_evidence, select_cases
-from likecase.cohort.trained_on import write_trained_on
 from likecase.config.training import Alignment
 from likecase.engine.jobs.job import Job
 from likecase.engine.jobs.ranks import on_ranks
@@ -12,4 +11,3 @@ def main(job: Job) -> None:
     cases = job.cases()
     train, val = (select_cases(cases, **job.settings["cases"][split]) for split in ("train", "val"))
     train_generator(training_run(job), blank_evidence(train), blank_evidence(val), job.setting("alignment", Alignment))
-    write_trained_on(job.out, train)

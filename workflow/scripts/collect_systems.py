@@ -1,10 +1,12 @@
 import pandas as pd
 
+from likecase.core.files import write_json
 from likecase.embeddings.store import read_embeddings
+from likecase.engine.artefacts.leaks import check_systems
 from likecase.engine.jobs.job import Job
 from likecase.grounding.grounder import Grounder
 from likecase.records import Draft, read_drafts
-from likecase.records.store import DRAFTS, drafts_of, write_systems
+from likecase.records.store import DRAFTS, LEAKS, drafts_of, write_systems
 from likecase.retrieval.store import neighbours_of
 
 
@@ -13,7 +15,9 @@ def main(job: Job) -> None:
     for key in job.settings["systems"]:
         drafts = read_drafts(job.parent(f"system:{key}") / DRAFTS)
         systems.append(_finished(job, key, drafts, cases.loc[[d.case_id for d in drafts]].reset_index(drop=True)))
+    leaks = check_systems(job.results, job.record, systems)
     write_systems(job.out, systems)
+    write_json(job.out / LEAKS, {key: found._asdict() for key, found in leaks.items()})
 
 
 def apply(job: Job, queries: pd.DataFrame, key: str) -> list[Draft]:

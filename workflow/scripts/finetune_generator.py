@@ -1,7 +1,6 @@
 import pandas as pd
 
 from likecase.cohort.store import select_cases
-from likecase.cohort.trained_on import write_trained_on
 from likecase.config.strategies import Strategy
 from likecase.config.training import FineTuning
 from likecase.engine.jobs.job import Job
@@ -19,7 +18,6 @@ def main(job: Job) -> None:
     train, val = (select_cases(cases, **job.settings["cases"][split]) for split in ("train", "val"))
     evidence = _evidence(job, train, "train"), _evidence(job, val, "val")
     finetune(training_run(job), *evidence, job.setting("finetuning", FineTuning), job.parent_if_any("aligned"))
-    write_trained_on(job.out, train)
 
 
 def _evidence(job: Job, cases: pd.DataFrame, split: str) -> list[Evidence]:

@@ -3,9 +3,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from likecase.cohort.store import select_cases
-from likecase.cohort.trained_on import refuse_trained_on
 from likecase.config.generators import Decoding, GeneratorSpec
 from likecase.config.strategies import Strategy
+from likecase.engine.artefacts.leaks import check_checkpoint
 from likecase.engine.jobs.job import Job
 from likecase.engine.jobs.prompt_inputs import read_evidence
 from likecase.generation.drafts import draft_resumably
@@ -19,8 +19,7 @@ from likecase.records.store import DRAFTS
 
 def main(job: Job) -> None:
     queries = select_cases(job.cases(), **job.settings["cases"]).iloc[job.shard]
-    if checkpoint := job.parent_if_any("checkpoint"):
-        refuse_trained_on(checkpoint, queries)
+    check_checkpoint(job.results, job.record, queries["case_id"].tolist())
     drafts = draft_resumably(queries, lambda left: _batches(job, left, FeatureCache(job.cache)), job.scratch)
     write_drafts(job.out / DRAFTS, drafts)
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from likecase.baselines.imported import import_drafts
+from likecase.baselines.imported import import_drafts, refuse_other_splits
 from likecase.cohort.store import select_cases
 from likecase.core.errors import UserError
 from likecase.core.hashing import hash_file
@@ -18,6 +18,8 @@ def main(job: Job) -> None:
     if hash_file(path) != job.settings["content"]:
         raise UserError(f"{file} has changed since the run looked at it. Run the same command again.")
     queries = select_cases(cases, **job.settings["cases"])
+    if job.settings.get("only_scored"):
+        refuse_other_splits(texts, cases, job.settings["cases"]["split"], file)
     write_drafts(job.out / DRAFTS, import_drafts(queries, texts, cases["case_id"], file))
 
 

@@ -26,5 +26,8 @@ def apply(job: Job, queries: pd.DataFrame) -> list[list[Neighbour]]:
 
 def _reranker(job: Job) -> Reranker:
     index = open_index(job.parent_if_any("probes") or job.parent("index"))
+    if job.parent_if_any("images"):
+        # An index outlives a move of the data, and so do the paths in it.
+        index.archive["image"] = index.archive["case_id"].map(job.cases("images").set_index("case_id")["image"])
     embeddings = read_embeddings(job.parent("archive"), index.archive["case_id"])
     return Reranker(index, embeddings, job.setting("retriever", Plugin), job.settings["pool"])

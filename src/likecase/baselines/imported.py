@@ -41,3 +41,14 @@ def import_drafts(queries: pd.DataFrame, texts: Mapping[str, str], known: pd.Ser
     if missing:
         log.warning("%s lacks %d of the %d cases, which are scored as wrong.", file, missing, len(drafts))
     return drafts
+
+
+def refuse_other_splits(texts: Mapping[str, str], cases: pd.DataFrame, split: str, file: str) -> None:
+    """Where a data set is split in several ways, only a file's ids can tell which split its tool was trained under."""
+    given = cases["case_id"].map(id_key).isin(set(map(id_key, texts)))
+    if split != "all" and (others := (given & (cases["split"] != split)).sum()):
+        raise UserError(
+            f"{file} has drafts for {others:,} cases that are not in the split `{split}` under this `split_seed`, "
+            "so its tool may have been trained on those that are. results/splits/ lists each experiment's split. "
+            "Give each seed a file of its scored cases alone, as in `theirs-{split_seed}.csv`."
+        )

@@ -3,7 +3,7 @@
 import json
 import textwrap
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -36,6 +36,9 @@ def draft(
     page: Annotated[
         Path | None, typer.Option(help="Also write the drafts and their evidence as one HTML file.", dir_okay=False)
     ] = None,
+    stale: Annotated[
+        Literal["ask", "keep"], typer.Option(help="`keep` accepts artefacts that were made with other code.")
+    ] = "ask",
     results: Results = Path("results"),
 ) -> None:
     set_environment(HF_HUB_DISABLE_PROGRESS_BARS="1")
@@ -44,7 +47,7 @@ def draft(
     found = find_images(images)
     if page:
         check_writable(page.parent)
-    drafter = Drafter(experiment, system, results)
+    drafter = Drafter(experiment, system, results, stale)
     drafts = drafter(found, patient, dict(given.split("=", 1) for given in field or []))
     if page:
         drafter.write_page(page, drafts)

@@ -50,7 +50,8 @@ class LeakRule:
 
     def excludes(self, queries: pd.DataFrame, rows: np.ndarray, exclude: Exclude) -> np.ndarray:
         """Whether the protocol `exclude` keeps each of `rows` from its query."""
-        if exclude == "patient":
+        # Whoever names a patient to `draft` means to keep that patient out, whatever the protocol.
+        if exclude == "patient" or "patient_named" in queries:
             return self.leaks(queries, rows)
         # Another data set may use the same case id, and an image from outside any cohort has only its hash.
         unknown = ((queries["patient_id"] == "") & (queries["group_id"] == "")).to_numpy()[:, None]

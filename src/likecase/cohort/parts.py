@@ -16,6 +16,8 @@ PARTS: dict[str, Callable[["pd.DataFrame"], "pd.DataFrame"]] = {
     "train+val": lambda cases: cases[cases["split"].isin(["train", "val"])],
     "all": lambda cases: cases,
 }
+SPLITS_READ = {"train": ["train"], "train+val": ["train", "val"], "all": ["train", "val", "test"]}
+"""For each part that holds reports, whose they are."""
 TRAINING_PARTS = ("train", "train+val")
 
 

@@ -29,6 +29,12 @@ def optional(default: Any = None, **limits: Any) -> Any:
     return Field(default, exclude_if=lambda value: value == default, **limits)
 
 
+def nested(key: str, value: Any) -> Raw:
+    """The mapping that gives a dotted key this value."""
+    first, _, rest = key.partition(".")
+    return {first: nested(rest, value) if rest else value}
+
+
 def merge(under: Raw, over: Raw) -> Raw:
     """Mappings merge key by key. Anything else is replaced, as is a model entry that names another `kind`."""
     if over.get("kind", under.get("kind")) != under.get("kind"):

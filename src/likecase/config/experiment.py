@@ -67,7 +67,7 @@ class Imported(Settings):
     """A file of another tool's drafts. A bare string stands for `path`."""
 
     path: str
-    """A file with `case_id` and `text`. A bare string stands for it."""
+    """A file with `case_id` and `text`, in whose name `{split_seed}` is filled in. A bare string stands for it."""
     columns: dict[Literal["case_id", "text"], str] = {}
     """Maps our column names to the file's."""
     encoding: str | None = None

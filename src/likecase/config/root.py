@@ -72,6 +72,21 @@ class Config(Settings):
     def chosen(self) -> dict[str, Experiment]:
         return {name: self.experiments[name] for name in self.run or self.experiments}
 
+    def with_experiment(self, name: str, experiment: Experiment) -> Self:
+        return self.model_copy(update={"experiments": self.experiments | {name: experiment}})
+
+    def split_seed_of(self, dataset: str, experiment: Experiment | None) -> int:
+        """The seed of a data set's split in an experiment.
+
+        With none, it is that of the published cohort: the one that all experiments use, or else the data set's own.
+        """
+        own = self.datasets[dataset].seed
+        if experiment:
+            return own if experiment.split_seed is None else experiment.split_seed
+        users = (one for entry in self.chosen.values() for one in entry.variants if dataset in one.dataset_names)
+        seeds = {self.split_seed_of(dataset, one) for one in users}
+        return seeds.pop() if len(seeds) == 1 else own
+
     def strategies_of(self, experiment: Experiment) -> dict[str, Strategy]:
         """The catalogue, in the experiment's own wording."""
         reworded = experiment.decoding.wording.items()

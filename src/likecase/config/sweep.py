@@ -8,7 +8,7 @@ from functools import reduce
 from itertools import product
 from typing import Any, NamedTuple
 
-from likecase.config.base import Raw, merge
+from likecase.config.base import Raw, merge, nested
 
 MOST_POINTS = 500
 Cell = str | int | float
@@ -20,6 +20,11 @@ class Point(NamedTuple):
     cells: dict[str, Cell]
     """Each key's value as tables show it."""
     changes: Raw
+
+    @property
+    def split_cells(self) -> dict[str, Cell]:
+        """Those of the seeds, and of the keys that decide which cases are scored."""
+        return {key: cell for key, cell in self.cells.items() if key.endswith("seed") or key in ("dataset", "queries")}
 
 
 def list_points(sweep: dict[str, list[Any]]) -> Iterator[Point]:
@@ -35,13 +40,8 @@ def list_points(sweep: dict[str, list[Any]]) -> Iterator[Point]:
         yield Point(
             ",".join(f"{key}={_word(value, place)}" for key, value, place in chosen),
             {key: _cell(value) for key, value, _ in chosen},
-            reduce(merge, (_nested(key, value) for key, value, _ in chosen)),
+            reduce(merge, (nested(key, value) for key, value, _ in chosen)),
         )
-
-
-def _nested(key: str, value: Any) -> Raw:
-    first, _, rest = key.partition(".")
-    return {first: _nested(rest, value) if rest else value}
 
 
 def _cell(value: Any) -> Cell:

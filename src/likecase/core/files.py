@@ -15,11 +15,16 @@ FORMAT_VERSION = 1
 
 
 @contextmanager
-def atomic_write(path: Path) -> Iterator[Path]:
-    """Yields a temporary path beside `path`, and renames it into place if the block succeeds."""
+def atomic_write(path: Path, *, private: bool = False) -> Iterator[Path]:
+    """Yields a temporary path beside `path`, and renames it into place if the block succeeds.
+
+    Whatever holds patient data outside the results folder is `private`: only its owner can read it, from the start.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
     try:
+        if private:
+            temporary.touch(mode=0o600)
         yield temporary
         sync(temporary)
         temporary.replace(path)

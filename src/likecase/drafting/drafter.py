@@ -3,13 +3,18 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
 from likecase.core.errors import UserError
+from likecase.drafting.currency import Currency
 from likecase.drafting.images import find_images
 from likecase.drafting.queries import read_queries, recognise
 from likecase.drafting.replay import Replay
+from likecase.engine.artefacts.locks import take_results
+from likecase.engine.artefacts.record import RECORD_FORMAT
+from likecase.engine.artefacts.upgrade import read_records
 from likecase.provenance.trace import Table
 from likecase.records import Draft
 
@@ -17,12 +22,27 @@ from likecase.records import Draft
 class Drafter:
     """Drafts for new images, for research only. `system` is a table's row: by default `consensus`, or else the last.
 
-    Cases, models and their libraries are loaded on first use, so that a mistake is refused without waiting for them.
+    Cases and models are loaded on first use.
     """
 
-    def __init__(self, experiment: str, system: str | None = None, results: str | Path = "results") -> None:
-        table = Table(Path(results), experiment)
-        self._collected = Replay.at(Path(results), table.systems.folder, {})
+    def __init__(
+        self,
+        experiment: str,
+        system: str | None = None,
+        results: str | Path = "results",
+        stale: Literal["ask", "keep"] = "ask",
+    ) -> None:
+        """`stale="keep"` accepts artefacts that were made with other code, which are otherwise refused."""
+        table = Table(results := Path(results), experiment)
+        if stale == "keep" and any(record.format_version < RECORD_FORMAT for record in table.lineage()):
+            lock = take_results(results)
+            try:
+                read_records(results, write=True)
+            finally:
+                lock.release()
+        self._collected = Replay.at(
+            results, table.systems.folder, Currency(results, experiment, keeps_stale=stale == "keep")
+        )
         self.synthetic: bool = table.scores.settings["synthetic"]
         keys: list[str] = table.systems.settings["systems"]
         names = [key.partition("/")[2] for key in keys]
@@ -45,6 +65,8 @@ class Drafter:
         images = find_images([paths] if isinstance(paths, str | Path) else paths)
         queries = read_queries(images, patient)
         recognise(queries, self._known)
+        if patient:
+            queries["patient_named"] = True
         queries["fields"] = [fields] * len(queries)
         # Two copies of a known image share its case id, which the stages take to be unique.
         distinct = queries.drop_duplicates("image_hash", ignore_index=True)

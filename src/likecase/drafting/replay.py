@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from likecase.engine.artefacts.record import ancestry, require_record
+from likecase.engine.artefacts.record import Record, ancestry, require_record
 from likecase.engine.artefacts.upgrade import upgrade
 from likecase.engine.jobs.job import Job, script
 
@@ -18,25 +18,36 @@ class Replay(Job):
 
     opened: dict[str, "Replay"] = field(default_factory=dict)
     """The jobs that one drafter has opened, by folder. They all share this dict."""
+    check: Callable[[Record], None] = lambda record: None
+    """Called with a job's record before today's script is applied to its artefact."""
 
     @classmethod
-    def at(cls, results: Path, folder: str, opened: dict[str, "Replay"]) -> "Replay":
-        if folder not in opened:
-            require_record(results, folder)
-            # The scripts read settings as the rules word them now, also where the folder has not been upgraded.
-            behind = upgrade(results, {record.folder: record for record in ancestry(results, folder)}, write=False)
-            for name, record in behind.items():
-                opened.setdefault(name, cls(record, results / name, results=results, opened=opened))
+    def at(cls, results: Path, folder: str, check: Callable[[Record], None]) -> "Replay":
+        """Opens a job and all that it was made from."""
+        opened: dict[str, Replay] = {}
+        # The scripts read settings as the rules word them now, also where the folder has not been upgraded.
+        behind = upgrade(results, {record.folder: record for record in ancestry(results, folder)}, write=False)
+        for name, record in behind.items():
+            opened[name] = cls(record, results / name, results=results, opened=opened, check=check)
         return opened[folder]
 
     def open(self, folder: str) -> "Replay":
-        return self.at(self.results, folder, self.opened)
+        if folder not in self.opened:
+            require_record(self.results, folder)
+        return self.opened[folder]
 
     def made_by(self, role: str) -> "Replay":
         """The job behind one of this job's inputs."""
         return self.open(self.record.parents[role].folder)
 
+    def parent(self, role: str) -> Path:
+        """Of the cohorts that hold the same part, it gives the newest, since the images may have moved."""
+        link = self.record.parents[role]
+        same = (job.record for job in self.opened.values() if link.part and job.record.parts.get(link.part) == link.key)
+        return self.results / max(same, key=lambda record: record.started, default=link).folder
+
     def apply(self, queries: pd.DataFrame, *arguments: Any) -> Any:
+        self.check(self.record)
         return script(self.record.rule)["apply"](self, queries, *arguments)
 
     def values(self, role: str, read: Callable[..., Any], queries: pd.DataFrame, *arguments: Any) -> Any:

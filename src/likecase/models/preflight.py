@@ -1,5 +1,6 @@
 """What can be known to be wrong with a model without loading it, for `doctor` and `fetch`. It imports no torch."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatch
 from functools import reduce
@@ -54,7 +55,7 @@ def check_libraries(weights: Weights, uses: Sequence[Use]) -> None:
         if use.kind == "timm" and not timm_has(name := use.entry["architecture"]):
             raise _unusable(weights, f"timm has no architecture {name}. `timm.list_models()` gives the names.")
         if use.kind == "conch" and not find_spec("conch"):
-            install = "uv pip install git+https://github.com/mahmoodlab/CONCH"
+            install = f"uv pip install --python {sys.executable} git+https://github.com/mahmoodlab/CONCH"
             raise _unusable(weights, f"CONCH needs its makers' package. Install it into this environment: {install}")
 
 

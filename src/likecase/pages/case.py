@@ -37,7 +37,7 @@ def write_case_page(
         for case_id, together in by_case(drafts).items()
     ]
     data = {"cases": cases, "parts": dict(thumbnails.packs()), "imagesPerPart": PER_PACK}
-    write_page(path, "case.html", ("case.js",), title=title, synthetic=synthetic, data=data)
+    write_page(path, "case.html", ("case.js",), private=True, title=title, synthetic=synthetic, data=data)
 
 
 def by_case(drafts: Iterable[Draft]) -> dict[str, list[Draft]]:

@@ -25,7 +25,9 @@ ASSETS = (
 )
 
 
-def write_page(path: Path, template: str, scripts: tuple[str, ...] = (), **values: Any) -> None:
+def write_page(
+    path: Path, template: str, scripts: tuple[str, ...] = (), *, private: bool = False, **values: Any
+) -> None:
     assets = _assets()
     script = "\n".join(assets[name] for name in scripts)
     # The page's policy lets no other inline script run, whatever a report holds.
@@ -35,7 +37,7 @@ def write_page(path: Path, template: str, scripts: tuple[str, ...] = (), **value
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = environment.get_template(template).render(notice=NOTICE, script=script, script_hash=allowed, **values)
-    with atomic_write(path) as temporary:
+    with atomic_write(path, private=private) as temporary:
         temporary.write_text(page, encoding="utf-8", newline="\n")
 
 

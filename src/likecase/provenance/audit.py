@@ -1,19 +1,26 @@
 """Checking a results folder against its own records. It needs no config, raw data or model, so it works anywhere."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 
-import pandas as pd
-
-from likecase.cohort.leaks import find_leaks
-from likecase.cohort.store import read_cases, with_signatures
+from likecase.core.errors import UserError
 from likecase.core.hashing import hash_file
-from likecase.engine.artefacts.record import FIXED, RECORD, Parent, Record, artefact_folders, files_in, read_record
-from likecase.retrieval.index import ARCHIVE
-from likecase.retrieval.store import FILE as NEIGHBOURS
-from likecase.retrieval.store import read_neighbours
+from likecase.engine.artefacts.leaks import check_systems
+from likecase.engine.artefacts.publish import experiment_of, from_replaced_cases
+from likecase.engine.artefacts.record import (
+    FIXED,
+    RECORD,
+    Parent,
+    Record,
+    artefact_folders,
+    files_in,
+    lineage,
+    read_record,
+)
+from likecase.engine.artefacts.upgrade import upgrade
+from likecase.records.store import read_systems
 
 
 @dataclass
@@ -34,7 +41,7 @@ def audit(results: Path) -> Audit:
             damaged.add(folder)
             found.faults += faults
     sound = {folder: record for folder, record in records.items() if record and record.folder == folder}
-    blank_evidence = lru_cache(1)(lambda cohort: with_signatures(read_cases(results / cohort), results / cohort))
+    sound = upgrade(results, sound, write=False)
     for record in sound.values():
         found.files += len(record.all_files)
         found.faults += _parent_faults(record, sound)
@@ -43,9 +50,9 @@ def audit(results: Path) -> Audit:
         found.remarks += [
             f"{record.folder}: kept on {k.when[:10]} despite this: {'; '.join(k.changes)}" for k in record.kept
         ]
-        reads = {record.folder, *(parent.folder for parent in record.parents.values())}
-        if NEIGHBOURS in record.files and reads <= sound.keys() - damaged:
-            _recheck_leaks(results, record, blank_evidence(record.parents["cohort"].folder), found)
+        if record.rule == "collect_systems" and lineage(sound, [record.folder]).isdisjoint(damaged):
+            _recheck_leaks(results, record, found)
+    found.faults += _mixed_states(sound)
     vouched = {name for record in sound.values() for name in record.published}
     published = (f"{top}/{name}" for top in FIXED for name in files_in(results / top))
     found.faults += [f"{name}: no record accounts for this file" for name in published if name not in vouched]
@@ -81,13 +88,28 @@ def _part_is_unchanged(link: Parent, parent: Record) -> bool:
     return bool(link.part) and parent.parts.get(link.part, link.key) == link.key
 
 
-def _recheck_leaks(results: Path, record: Record, cases: pd.DataFrame, found: Audit) -> None:
-    index = record.parents.get("probes") or record.parents["index"]
-    archive = pd.read_parquet(results / index.folder / ARCHIVE)
-    leaks = find_leaks(cases, archive, read_neighbours(results / record.folder))
-    if leaks:
-        where, queries = f"{record.folder}/{NEIGHBOURS}", len({query for query, _ in leaks})
-        if record.settings["retrieval"]["exclude"] == "patient":
-            found.faults.append(f"{where}: {queries} cases break the leak rule")
-        else:
-            found.remarks.append(f"{where}: {queries} cases retrieved their own group, as `exclude: image` allows")
+def _recheck_leaks(results: Path, record: Record, found: Audit) -> None:
+    try:
+        checked = check_systems(results, record, read_systems(results / record.folder))
+    except UserError as error:
+        found.faults.append(f"{record.folder}: {error}")
+        return
+    for key, leaks in checked.items():
+        ways = {"retrieved their own group": leaks.retrieved, "were trained or tuned on": leaks.fitted_on}
+        found.remarks += [f"{record.folder}/{key}: {n} cases {how}, as the config asks" for how, n in ways.items() if n]
+
+
+def _mixed_states(sound: dict[str, Record]) -> Iterator[str]:
+    """Names each experiment whose fixed paths do not all show the same cases and drafts."""
+    publications = [record for record in sound.values() if record.published]
+    current = [sound[p.folder] for r in publications for p in r.parents.values() if p.folder in sound]
+    outdated = from_replaced_cases(sound, current)
+    states: dict[str, set[frozenset[str]]] = defaultdict(set)
+    for record in filter(experiment_of, publications):
+        behind = [sound[folder] for folder in lineage(sound, [record.folder]) if folder in sound]
+        collected = [one for one in behind if one.rule == "collect_systems"]
+        states[experiment_of(record)] |= {frozenset(one.content for one in collected)} - {frozenset()}
+        if any(one.parents["cohort"].folder in outdated for one in collected):
+            yield f"{record.settings['to']}: out of date, since cohorts/ now shows other cases of its data set"
+    for name in (name for name, shown in states.items() if len(shown) > 1):
+        yield f"{name}: partly out of date, since its drafts, table and page come from different runs"

@@ -1,18 +1,33 @@
-"""A table's provenance in a form that is safe to publish."""
+"""A table's provenance in a form that is safe to publish. It lists what may leave, so a new setting stays behind."""
 
-from pathlib import Path
+from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
 
+from likecase.config.base import Weights
+from likecase.config.scoring import public_name
 from likecase.core.files import FORMAT_VERSION
-from likecase.engine.artefacts.reasons import is_plugin, without_sources
+from likecase.engine.artefacts.reasons import without_sources
 from likecase.provenance.trace import Table, as_cells
 
-CODE = ("code", "libraries", "precision_used", "kept")
-PUBLIC_MACHINE = ("python", "packages", "platform", "cpu", "threads", "memory_gb", "gpus", "slurm_job_id")
-# Places on the user's machine or network.
-PRIVATE_SETTINGS = ("path", "results_folder", "reports", "download_from", "image_root", "file", "url", "points")
+FIELDS = {
+    *("rule", "folder", "fingerprint", "parents", "started", "seconds", "peak_memory_mb"),
+    *("code", "libraries", "precision_used"),
+}
+MACHINE = ("python", "packages", "platform", "cpu", "threads", "memory_gb", "gpus", "slurm_job_id")
+# Numbers and flags always leave. Text leaves only under these keys: choices, the config's own names, and hashes.
+TEXTS = {
+    *("kind", "precision", "architecture", "tower", "pooling", "text_pooling", "fit", "interpolation", "crop_offset"),
+    *("format", "section", "views", "sets", "domain", "language", "split", "archive_split", "queries", "mentions"),
+    *("exclude", "rank", "search", "prompt", "listing", "baseline", "tokenisation", "model_type", "repo_type"),
+    *("name", "entry", "dataset", "archive", "scored", "searched", "system", "systems", "order", "metrics", "rows"),
+    *("revision", "sha256", "content", "raw_files"),
+}
+# These may be paths, so only a hub id or the last name leaves.
+MODELS = ("source", "model")
+# These map a model's or a plug-in's own files to their hashes or, if asked for, their source.
+FILES = ("hashes", "sources")
 
 
 def export_table(table: Table, *, with_sources: bool = False) -> dict[str, Any]:
@@ -22,13 +37,14 @@ def export_table(table: Table, *, with_sources: bool = False) -> dict[str, Any]:
         "experiment": table.experiment,
         "table": as_cells(_without_paths(table.rows)),
         "artefacts": [
-            record.model_dump(include={"rule", "folder", "fingerprint", "parents", "started", "seconds", *CODE})
+            record.model_dump(include=FIELDS)
             | {
                 "content": record.content,
                 "settings": _public(record.settings if with_sources else without_sources(record.settings)),
+                "opened": list(record.opened.values()),
+                "kept": [kept.model_dump(include={"when", "code_digest", "libraries"}) for kept in record.kept],
                 "model": {key: record.notes[key] for key in ("revision", "sha256") if record.notes.get(key)},
-                "peak_memory_mb": record.peak_memory_mb,
-                "machine": {key: record.machine[key] for key in PUBLIC_MACHINE},
+                "machine": {key: record.machine[key] for key in MACHINE},
             }
             for record in table.lineage()
         ],
@@ -43,15 +59,17 @@ def _without_paths(rows: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
-def _public(settings: Any) -> Any:
-    if not isinstance(settings, dict):
-        return [_public(item) for item in settings] if isinstance(settings, list) else settings
-    public = {key: _public(value) for key, value in settings.items() if key not in PRIVATE_SETTINGS}
-    if "hashes" in public:
-        public["source"] = Path(str(public["source"])).name
-    if isinstance(public.get("where"), dict):
-        # The rows may be chosen by their patients.
-        public["where"] = list(public["where"])
-    if is_plugin(public):
-        public |= {"function": Path(public["function"]).name, "reads": list(public.get("reads", {}).values())}
-    return public
+def _public(value: Any, key: str = "") -> Any:
+    """A setting as it may leave, with None for each text that may not."""
+    if isinstance(value, list):
+        return [_public(item, key) for item in value]
+    if isinstance(value, dict) and key in ("reads", "where"):
+        # Files leave as their hashes, and a choice of rows as its columns, since it may be by patient number.
+        return list(value.values() if key == "reads" else value)
+    if isinstance(value, dict):
+        return value if key in FILES else {inner: _public(value[inner], inner) for inner in value}
+    if not isinstance(value, str) or key in TEXTS:
+        return value
+    if key == "function":
+        return PurePath(value).name
+    return public_name(Weights.model_construct(source=value)) if key in MODELS else None

@@ -109,7 +109,7 @@ def _caches(records: Iterable[Record]) -> set[str]:
 
 def _is_costly(record: Record, seconds: float) -> bool:
     """A trained generator counts as costly whatever its record says, which may lack its time before a resume."""
-    return record.seconds * record.shards > seconds or "trained_on.parquet" in record.files
+    return record.seconds * record.shards > seconds or "projector.safetensors" in record.files
 
 
 def _is_replaced(folder: str, made: str, current: list[Record]) -> bool:

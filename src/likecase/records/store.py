@@ -2,12 +2,25 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from likecase.core.files import read_json, write_json
 from likecase.records import Draft, read_drafts, write_drafts
 
 DRAFTS = "drafts.jsonl"
 ORDER = "systems.json"
+LEAKS = "leaks.json"
+
+
+class Leaks(NamedTuple):
+    """What the leak check found for one system, in numbers of scored cases. It refuses a leak that nobody asked for."""
+
+    fitted_on: int
+    """Those whose people's reports the system, or its confidence, was trained or tuned on."""
+    retrieved: int
+    """Those that were given a case of their own person."""
+    imported: bool
+    """Whether another tool made the drafts, so that what it learnt from is unknown."""
 
 
 def drafts_of(folder: Path, case_ids: Iterable[str]) -> list[Draft]:

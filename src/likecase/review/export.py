@@ -85,8 +85,7 @@ def _compare(ratings: pd.DataFrame, measure: str, first: str, second: str) -> di
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     try:
-        with atomic_write(path) as temporary:
-            temporary.touch(mode=0o600)
+        with atomic_write(path, private=True) as temporary:
             # Without the byte order mark, Excel garbles every accent.
             escape_formulas(table).to_csv(temporary, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_NONNUMERIC)
     except OSError as error:

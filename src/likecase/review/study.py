@@ -40,8 +40,7 @@ JOIN drafts AS b ON (b.case_id, b.system) = (ratings.case_id, b_system)"""
 def create_study(path: Path, plan: Plan, cases: Iterable[tuple[Draft, Draft, bytes]]) -> None:
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with atomic_write(path) as temporary:
-            temporary.touch(mode=0o600)
+        with atomic_write(path, private=True) as temporary:
             with closing(sqlite3.connect(temporary)) as db, db:
                 db.executescript(SCHEMA)
                 db.execute(f"INSERT INTO study VALUES (?, {NOW})", [plan.model_dump_json()])

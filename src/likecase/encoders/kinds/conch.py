@@ -1,5 +1,6 @@
 """CONCH's image tower (Lu et al., 2024), through its makers' package."""
 
+import sys
 from typing import Any
 
 from torch import Tensor
@@ -35,7 +36,7 @@ def load(spec: ConchEncoder) -> Encoder:
     except ImportError as error:
         raise UserError(
             f"CONCH needs its makers' package, which did not import ({error}). Install it into this environment: "
-            "uv pip install git+https://github.com/mahmoodlab/CONCH"
+            f"uv pip install --python {sys.executable} git+https://github.com/mahmoodlab/CONCH"
         ) from error
     path = locate_checkpoint(spec.weights)
     state = {key.removeprefix("module."): value for key, value in read_state(path).items()}

@@ -17,7 +17,6 @@ import yaml
 from likecase.core.files import read_json
 from likecase.core.hashing import digest
 from likecase.core.home import HOME, PACKAGE
-from likecase.engine.artefacts.models import values_of
 from likecase.engine.artefacts.syntax import ON_IMPORT, Module, canonical, dotted
 
 SCRIPTS = "bundled/workflow/scripts"
@@ -37,6 +36,14 @@ INPUTS = "engine/jobs/inputs.py:Inputs"
 COMPUTED_WITH = (INPUTS, "engine/jobs/prompt_inputs.py")
 CPU_KERNELS = "models/onednn.py"
 EVERYTHING = "*"
+
+
+def values_of(key: str, settings: Any) -> set[str]:
+    """The values that a key has at any depth, such as each `kind` of model in the settings."""
+    if not isinstance(settings, dict):
+        return set()
+    own = [settings[key]] if isinstance(settings.get(key), str) else []
+    return {*own, *(found for value in settings.values() for found in values_of(key, value))}
 
 
 def starts_of(script: str, settings: Any) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from likecase.core.errors import UserError
 from likecase.core.files import write_text
-from likecase.engine.artefacts.models import values_of
+from likecase.engine.artefacts.code import values_of
 from likecase.engine.artefacts.reasons import changed_settings, code_changes
 from likecase.engine.artefacts.record import Record
 
@@ -62,8 +62,8 @@ def points_of(table: Record) -> dict[str, str]:
 
 def published_experiment(publication: Record) -> str:
     """The experiment whose table this job copied to its fixed path, or "" for any other job."""
-    to = publication.settings.get("to", "")
-    return str(to).removeprefix("metrics/") if f"{to}.csv" in publication.published else ""
+    experiment = str(publication.settings.get("to", "")).removeprefix("metrics/")
+    return experiment if f"metrics/{experiment}.csv" in publication.published else ""
 
 
 def read_history(results: Path) -> dict[str, list[Entry]]:

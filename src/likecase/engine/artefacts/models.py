@@ -41,14 +41,6 @@ def split_models(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
     return nested, models
 
 
-def values_of(key: str, settings: Any) -> set[str]:
-    """The values that a key has at any depth, such as each `kind` of model in the settings."""
-    if not isinstance(settings, dict):
-        return set()
-    own = [settings[key]] if isinstance(settings.get(key), str) else []
-    return {*own, *(found for value in settings.values() for found in values_of(key, value))}
-
-
 def with_models(results: Path, planned: dict[str, Any], parents: dict[str, Parent]) -> dict[str, Any]:
     """The planned settings, with each model's place filled in."""
     settings = copy.deepcopy(planned)

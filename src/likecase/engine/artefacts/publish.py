@@ -12,9 +12,9 @@ from likecase.engine.artefacts.record import RESULTS, Record, files_in, lineage,
 
 
 def publish(source: Path, job: Record) -> list[str]:
-    """Copies an artefact into the folder `to`, and returns the paths. A metric table goes beside it, as `TO.csv`."""
-    to = job.settings["to"]
-    places = {n: f"{to}{Path(n).suffix}" if n.startswith("metrics.") else f"{to}/{n}" for n in files_in(source)}
+    """Copies an artefact into the folder `to`, and returns the paths. A table goes beside it, as `TO.csv`."""
+    to, tables = job.settings["to"], ("metrics.", "splits.")
+    places = {n: f"{to}{Path(n).suffix}" if n.startswith(tables) else f"{to}/{n}" for n in files_in(source)}
     # Earlier records go first, so that a kill never leaves one vouching for files that were since replaced.
     for earlier in records_in((RESULTS / job.folder).parent):
         if earlier.settings["to"] == to:
@@ -50,16 +50,17 @@ def raw_source(entry: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def from_replaced_cases(records: Mapping[str, Record], current: Collection[Record]) -> set[str]:
-    """The artefacts made from a data set whose raw files have since given other cases, as `current` cohorts show."""
-    cohorts = [record for record in current if record.parts]
-    replaced = {
-        old.folder
-        for old in records.values()
-        for new in cohorts
-        if old.parts
-        and raw_source(old.settings["dataset"]) == raw_source(new.settings["dataset"])
-        and old.settings["raw_files"] != new.settings["raw_files"]
-        and old.parts["all"] != new.parts["all"]
-    }
+    """The artefacts made from a data set that has since given other cases, as the `current` cohorts show."""
+    olds, news = ([r for r in some if r.parts and "raw_files" in r.settings] for some in (records.values(), current))
+    replaced = {old.folder for old in olds for new in news if _replaces(new, old)}
     others = records.keys() - {record.folder for record in current}
     return {folder for folder in others if replaced and not replaced.isdisjoint(lineage(records, [folder]))}
+
+
+def _replaces(new: Record, old: Record) -> bool:
+    """Whether two cohorts hold other cases of one data set, which is known by its name or by its files."""
+    entries = old.settings["dataset"], new.settings["dataset"]
+    other_files = old.settings["raw_files"] != new.settings["raw_files"]
+    by_name = old.name == new.name and (other_files or entries[0] != entries[1])
+    by_files = raw_source(entries[0]) == raw_source(entries[1]) and other_files
+    return (by_name or by_files) and old.parts["all"] != new.parts["all"]

@@ -17,19 +17,14 @@ NEW = ["not made yet"]
 
 def is_up_to_date(old: Record, job: Record) -> bool:
     """Whether the artefact was made, or kept, with the job's code and inputs. An unmade parent counts as unchanged."""
-    return any(not any(changes(state, job)) for state in _states(old))
+    return any(not any(changes(state, job)) for state in old.states)
 
 
 def has_same_inputs(old: Record, job: Record) -> bool:
     """Whether no parent is known to have come out different. A parent without files can only be told by its recipe."""
     if any(job.parents[role].key != old.parents[role].key for role, c in old.contents.items() if c == digest({})):
         return False
-    return any(not any(_input_changes(state, job)) for state in _states(old))
-
-
-def _states(old: Record) -> list[Record | Kept]:
-    """The artefact as it was made, and as it was accepted by each `--stale keep`."""
-    return [old, *old.kept]
+    return any(not any(_input_changes(state, job)) for state in old.states)
 
 
 def changes(old: Record | Kept, job: Record) -> Iterator[str]:

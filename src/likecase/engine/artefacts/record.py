@@ -20,7 +20,7 @@ NOT_CONTENT = (RECORD, "done")
 """Format 1 put an empty file `done` beside each record."""
 FINGERPRINT = r"[0-9a-f]{12}(?:\.\d+of\d+)?"
 """How an artefact's folder name ends. A shard's adds its number."""
-FIXED = ("cohorts", "generations", "metrics", "pages")
+FIXED = ("cohorts", "splits", "generations", "metrics", "pages")
 NOT_ARTEFACTS = (*FIXED, "cache", "logs", "runs", "scratch")
 
 
@@ -108,8 +108,13 @@ class Record(BaseModel):
         return recipe_of(self.rule, self.settings, by_role)
 
     @property
+    def states(self) -> "list[Record | Kept]":
+        """The artefact as it was made, and as it was accepted by each `--stale keep`."""
+        return [self, *self.kept]
+
+    @property
     def is_cohort(self) -> bool:
-        return self.rule == "build_cohort"
+        return self.rule in ("build_cohort", "withhold_scored")
 
     @property
     def parts(self) -> dict[str, str]:

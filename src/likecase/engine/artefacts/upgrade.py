@@ -12,6 +12,7 @@ from pathlib import Path
 
 from likecase.cohort.parts import PARTS, part_digests
 from likecase.config.load import built_in_strategy
+from likecase.core.files import atomic_write
 from likecase.core.hashing import digest
 from likecase.engine.artefacts.history import (
     HISTORY,
@@ -21,7 +22,8 @@ from likecase.engine.artefacts.history import (
     read_history,
     write_entry,
 )
-from likecase.engine.artefacts.record import RECORD_FORMAT, Parent, Record, all_records, recipe_of
+from likecase.engine.artefacts.record import RECORD_FORMAT, File, Parent, Record, all_records, recipe_of
+from likecase.engine.artefacts.upgrade_files import converted_files
 
 # For each part of a cohort, the rules of format 1 that read it.
 READ_BY = {
@@ -85,10 +87,25 @@ def upgrade(results: Path, records: dict[str, Record], *, write: bool) -> dict[s
                 _rekey(record, role, parent)
             _restate(record, known, results)
         if write:
+            for name, content in converted_files(record.rule, results / folder).items():
+                with atomic_write(results / folder / name) as temporary:
+                    temporary.write_bytes(content)
+                record.files[name] = File.at(results / folder / name)
+            for role, parent in known.items():
+                _follow_conversion(record, role, records[parent.folder], parent)
             record.write(results / folder)
         return record
 
     return {folder: upgraded(folder) for folder in records}
+
+
+def _follow_conversion(record: Record, role: str, before: Record, after: Record) -> None:
+    """A parent whose files were converted is still the one that this artefact was made from, or kept with."""
+    if record.parents[role].content == before.content:
+        record.parents[role].content = after.content
+    for kept in record.kept:
+        if kept.contents.get(role) == before.content:
+            kept.contents[role] = after.content
 
 
 def _rekey(record: Record, role: str, parent: Record) -> None:

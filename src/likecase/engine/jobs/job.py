@@ -9,7 +9,8 @@ from typing import Any
 
 from likecase.core.hashing import digest
 from likecase.core.home import HOME
-from likecase.engine.artefacts.models import fetched_models, values_of
+from likecase.engine.artefacts.code import values_of
+from likecase.engine.artefacts.models import fetched_models
 from likecase.engine.artefacts.record import RESULTS, Record, require_record
 from likecase.engine.jobs.inputs import Inputs
 

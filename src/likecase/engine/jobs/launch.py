@@ -12,7 +12,7 @@ from pathlib import Path
 from likecase.core.environment import set_environment
 from likecase.core.errors import ERROR_PREFIX, UserError
 from likecase.core.files import let_group_read, read_json, sync, write_json, write_text
-from likecase.core.hashing import digest
+from likecase.core.hashing import digest, hash_file
 from likecase.engine.artefacts.history import add_entry, published_experiment
 from likecase.engine.artefacts.locks import holding
 from likecase.engine.artefacts.machine import describe_machine, installed, peak_memory_mb
@@ -22,6 +22,7 @@ from likecase.engine.artefacts.record import RECORD, RESULTS, File, Record, all_
 from likecase.engine.jobs.gpus import own_gpu
 from likecase.engine.jobs.job import Job, script
 from likecase.engine.planning.frozen import RUN_VARIABLE, Plan, frozen_plan
+from likecase.plugins.tracking import opened_files
 
 log = logging.getLogger("likecase")
 # Off a terminal, the hub counts a download's bytes only for this position.
@@ -64,7 +65,8 @@ def _make(record: Record, threads: int, outputs: Iterable[str]) -> None:
     job.out.mkdir(parents=True)
     started, clock = now(), time.monotonic() - _seconds_spent(job.scratch)
     try:
-        script(record.rule)["main"](job)
+        with opened_files() as opened:
+            script(record.rule)["main"](job)
         for path in map(Path, outputs):
             if path.is_relative_to(final) and path.name != RECORD and not (job.out / path.relative_to(final)).exists():
                 raise UserError(f"The script of {record.rule} did not write its output {path.name} into `job.out`.")
@@ -74,6 +76,7 @@ def _make(record: Record, threads: int, outputs: Iterable[str]) -> None:
             "files": {name: File.at(job.out / name) for name in files_in(job.out)},
             "published": {name: File.at(RESULTS / name) for name in job.published},
             "libraries": installed(record.libraries),
+            "opened": {file: hash_file(Path(file)) for file in sorted(opened)},
             "precision_used": job.precision,
             "notes": job.notes,
             "machine": describe_machine(threads),
@@ -110,7 +113,7 @@ def _content_of(folder: str) -> str:
     return record.content
 
 
-def _for_the_log(error: UserError) -> str:
+def for_the_log(error: UserError) -> str:
     """Keeps patients' data out of the message, which also reaches other logs, and says where the whole of it is."""
     message, whole = str(error), RESULTS / "scratch/refusals" / f"{digest(str(error))[:12]}.txt"
     if not error.private:
@@ -149,7 +152,7 @@ def main() -> None:
         elif not Path(sys.argv[3]).exists():
             raise UserError(f"This config does not ask for {sys.argv[3]}.")
     except UserError as error:
-        sys.exit(f"\n{ERROR_PREFIX}{_for_the_log(error)}")
+        sys.exit(f"\n{ERROR_PREFIX}{for_the_log(error)}")
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise

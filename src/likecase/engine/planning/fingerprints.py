@@ -1,15 +1,16 @@
 """The part of a job's fingerprint that is not its recipe: its code, its libraries' versions and its precision."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from likecase.core.hashing import digest
-from likecase.engine.artefacts.code import Code, starts_of
+from likecase.engine.artefacts.code import Code, starts_of, values_of
 from likecase.engine.artefacts.machine import shaping_libraries
-from likecase.engine.artefacts.models import values_of
+from likecase.engine.artefacts.reasons import is_plugin
 from likecase.engine.artefacts.record import Parent
 from likecase.engine.planning.stages import Stage
+from likecase.plugins.imports import imported_libraries
 
 
 @dataclass
@@ -41,8 +42,17 @@ class Toolchain:
 
     def _reached(self, stage: Stage, starts: tuple[str, ...], settings: Any) -> dict[str, Any]:
         hashed = self.code.hashed(starts, frozenset(values_of("kind", settings)), self._on_gpu(stage))
-        libraries = self.versions(tuple(shaping_libraries(hashed.imported)))
+        libraries = self.versions((*shaping_libraries(hashed.imported), *_libraries_of_plugins(settings)))
         return {"code": hashed.files, "code_digest": hashed.digest if starts else "", "libraries": libraries}
+
+
+def _libraries_of_plugins(settings: Any) -> Iterator[str]:
+    """What users' functions import from our environment. One with `requirements` has those in its recipe instead."""
+    if is_plugin(settings):
+        yield from imported_libraries(settings["sources"])
+    elif isinstance(settings, dict) and not settings.get("requirements"):
+        for value in settings.values():
+            yield from _libraries_of_plugins(value)
 
 
 def without_file_names(described: dict[str, Any]) -> dict[str, Any]:

@@ -47,7 +47,7 @@ class Existing:
         candidates = self._usable(self.by_recipe[job.recipe], stage, job, outputs)
         if not (candidates or stage.publishes):
             # A new recipe upstream, such as a comment in a plug-in, often leaves a parent's files as they were.
-            alike = [old for old in self.by_task[job.task] if self._is_costly(old) and has_same_inputs(old, job)]
+            alike = [old for old in self.by_task[job.task] if self.is_costly(old) and has_same_inputs(old, job)]
             if alike and not all(job.contents.values()):
                 return Decision(undecided=True)
             candidates = self._usable(alike, stage, job, outputs)
@@ -57,7 +57,7 @@ class Existing:
         if current:
             stale = self._cohort_in_use(current, candidates, job)
         else:
-            stale = Stale(candidates[0], job, self._seconds(candidates[0])) if self._is_costly(candidates[0]) else None
+            stale = Stale(candidates[0], job, self._seconds(candidates[0])) if self.is_costly(candidates[0]) else None
         if not stale:
             return Decision(current)
         if is_up_to_date(stale.old, job):
@@ -101,7 +101,7 @@ class Existing:
         seconds = sum(record.seconds for record in costly if old.folder in lineage(self.records, [record.folder]))
         return Stale(old, job, seconds, other_cases=True) if seconds else None
 
-    def _is_costly(self, old: Record) -> bool:
+    def is_costly(self, old: Record) -> bool:
         return self._seconds(old) * old.shards > self._costly_seconds
 
     def _seconds(self, old: Record) -> float:

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
@@ -15,8 +17,9 @@ from likecase.engine.artefacts.code import Code
 from likecase.engine.artefacts.machine import has_gpu, installed, pinned
 from likecase.engine.artefacts.publish import experiment_of, from_replaced_cases, withdraw
 from likecase.engine.artefacts.reasons import changes, explain
-from likecase.engine.artefacts.record import RESULTS, Kept, all_records, now
+from likecase.engine.artefacts.record import RESULTS, Kept, Record, all_records, now
 from likecase.engine.artefacts.upgrade import read_records
+from likecase.engine.planning.defaults import moved_for, with_values
 from likecase.engine.planning.fingerprints import Toolchain
 from likecase.engine.planning.frozen import CODE_VARIABLE, RUN_VARIABLE
 from likecase.engine.planning.plan import Planner
@@ -24,6 +27,16 @@ from likecase.engine.planning.reuse import Existing
 from likecase.engine.planning.scope import Scope
 from likecase.engine.planning.sources import Sources
 from likecase.engine.planning.stages import Stage
+
+FRONT_PAGE = "pages"
+
+
+class Question(NamedTuple):
+    """A costly artefact that the user has to keep or to have made again."""
+
+    folder: str
+    seconds: float
+    why: str
 
 
 class Run:
@@ -50,6 +63,9 @@ class Run:
         self.toolchain = Toolchain(code, cache(pinned if in_conda else installed), has_gpu() and not on_cluster)
         known = code.recall(RESULTS)
         self._plan()
+        self._moved: list[Question] = []
+        for name in config.chosen:
+            self._weigh_moved_defaults(name)
         if self.real and len(code.definitions) > known:
             write_json(code.memo(RESULTS), code.definitions)
 
@@ -59,11 +75,41 @@ class Run:
         self._plan()
 
     def _plan(self) -> None:
-        existing = Existing(self.records, self.config, self._forced, self.started)
+        self._existing = existing = Existing(self.records, self.config, self._forced, self.started)
         self.root, self._is_frozen = Scope(self.config, self.sources), False
         self.planner = Planner(self.stages, self.root, existing, self.toolchain)
         plan = self.planner.plan
         plan.started, plan.forced, plan.shared = self.started, existing.forced_jobs, self.config.share_with == "group"
+
+    def _weigh_moved_defaults(self, name: str) -> None:
+        """Finds the costly artefacts that an experiment would make anew only because we have moved a default.
+
+        `--stale keep` plans it with the old defaults, as do later runs until `--stale redo`.
+        """
+        existing, experiment = self._existing, self.config.experiments[name]
+        old = [r for r in self.records.values() if moved_for(name, experiment, r.release) and existing.is_costly(r)]
+        if not old or self.config.stale == "redo":
+            return
+        values = moved_for(name, experiment, min(record.release for record in old))
+        then = self.config.with_experiment(name, with_values(experiment, values))
+        jobs_then, jobs_now = (self._jobs_of(name, config) for config in (then, self.config))
+        recipes = {job.recipe for job in jobs_then} - {job.recipe for job in jobs_now}
+        anew = {job.rule for job in jobs_now if not existing.by_recipe[job.recipe]}
+        lost = [record for record in old if record.recipe in recipes and record.rule in anew]
+        if lost and (self.config.stale == "keep" or all(record.kept for record in lost)):
+            self.config = then
+            self._plan()
+        else:
+            why = "; ".join(f"its `{key}` is {value}, which is no longer the default" for key, value in values.items())
+            self._moved += [Question(record.folder, record.seconds, why) for record in lost]
+
+    def _jobs_of(self, experiment: str, config: Config) -> list[Record]:
+        """One experiment's jobs, or none if this config cannot be planned."""
+        with suppress(UserError):
+            scope = Scope(config.model_copy(update={"run": [experiment]}), self.sources)
+            existing = Existing(self.records, config, (), self.started)
+            return list(Planner(self.stages, scope, existing, self.toolchain).plan.jobs.values())
+        return []
 
     def reasons(self, folders: Iterable[str]) -> list[str]:
         """Says why each pending job among these and their ancestors has to run."""
@@ -73,15 +119,18 @@ class Run:
 
     def refusal(self, folders: Iterable[str]) -> str:
         """What to tell the user if these jobs would make costly artefacts again unasked, and otherwise nothing."""
-        stale = [self.planner.stale[f] for f in self.planner.ancestry(folders) if f in self.planner.stale]
-        if not stale or self.config.stale != "ask":
+        needed = self.planner.ancestry(folders)
+        rules = {self.planner.plan.jobs[folder].rule for folder in self.planner.to_make(needed)}
+        asked = [question for question in self._moved if self.records[question.folder].rule in rules]
+        for old, job, seconds, other_cases in (self.planner.stale[f] for f in needed if f in self.planner.stale):
+            why = [*changes(old, job), *["its cases come out different, and costly work rests on them"] * other_cases]
+            asked.append(Question(old.folder, seconds, "; ".join(why)))
+        if not asked or self.config.stale != "ask":
             return ""
         lines = ["These costly artefacts have the settings and data that are asked for, but were made with other code:"]
-        for old, job, seconds, other_cases in stale:
-            why = [*changes(old, job), *["its cases come out different, and costly work rests on them"] * other_cases]
-            lines.append(f"  {RESULTS / old.folder} ({seconds / 3600:.2f} h): {'; '.join(why)}")
+        lines += [f"  {RESULTS / folder} ({seconds / 3600:.2f} h): {why}" for folder, seconds, why in asked]
         remedy = "Add `--stale redo` to do so, or `--stale keep` to accept them as they are."
-        hours = sum(one.seconds for one in stale) / 3600
+        hours = sum(question.seconds for question in asked) / 3600
         return "\n".join([*lines, f"Making them again would take about {hours:.2f} hours. {remedy}"])
 
     def schedule(self, folders: list[str]) -> None:
@@ -105,17 +154,16 @@ class Run:
         made = [job for job in planner.plan.jobs.values() if job.folder not in planner.pending]
         old_cases = from_replaced_cases(self.records, made)
         published = {record.settings["to"]: record for record in self.records.values() if record.published}
-        outdated = {to for to in published if planned.get(to) in planner.pending}
+        outdated = {to for to in published if planned.get(to) in planner.pending} - {FRONT_PAGE}
         for to in published.keys() - planned.keys():
             if published[to].folder in old_cases or experiment_of(published[to]) in self.config.chosen:
                 outdated.add(to)
-        # The front page lists the pages of experiments that this run does not plan, so its own plan changes too.
-        other_pages = {to for to in outdated - planned.keys() if to.startswith("pages/")}
-        for to in outdated:
+        pages = {to for to in outdated if to.startswith(f"{FRONT_PAGE}/")}
+        for to in outdated | ({FRONT_PAGE} & published.keys() if pages else set()):
             withdraw(RESULTS, self.records.pop(published[to].folder))
-        if other_pages:
+        # The front page also lists the pages of experiments that this run does not plan, so its own plan changes.
+        if pages:
             self.replan()
-            self.withdraw_outdated()
 
     def _freeze(self) -> None:
         plan, config = self.planner.plan.model_dump_json(), self.config.model_dump(mode="json")

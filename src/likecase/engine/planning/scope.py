@@ -122,20 +122,30 @@ class Scope(Choices):
     points: dict[str, "Scope"] = once(
         lambda s: {point.name: s.with_entry(s.experiment, entry).but(point=point) for point, entry in s.sweeping.points}
     )
+    variants: dict[str, "Scope"] = once(lambda s: s.points or {"only": s})
+    split_points: Values = once(
+        lambda s: {
+            name: {"queries": one.queries, "swept": one.point.split_cells if one.point else {}}
+            for name, one in s.variants.items()
+        }
+    )
 
-    # The scope's data set: its entry, its raw files, what it states of its texts, and any other seed for its split.
+    # The scope's data set: its entry, its raw files, what it states of its texts, and the seed of its split.
     data: Dataset = once(lambda s: s.config.datasets[s.dataset])
     raw: RawData = once(lambda s: s.sources.raw(s.dataset, s.data))
     declared: Values = once(lambda s: _if_any("declared", s.data.model_dump(include=set(Declared.model_fields))))
-    other_split: Values = once(
-        lambda s: {"split_seed": s.split_seed} if s.entry and s.split_seed not in (None, s.data.seed) else {}
-    )
+    other_split: Values = once(lambda s: {"split_seed": s.seed_used} if s.seed_used != s.data.seed else {})
+    seed_used: int = once(lambda s: s.config.split_seed_of(s.dataset, s.entry))
     fields: dict[str, "Scope"] = once(lambda s: {name: s.but(field=name) for name in s.data.field_names})
 
     # The data set that is scored, the one that is searched, and both by name. They are often the same.
     own: "Scope" = once(lambda s: s.but(dataset=s.entry.dataset, split="queries"))
     archive: "Scope" = once(lambda s: s.but(dataset=s.archive_name, split="train" if s.holds_out else "all"))
     cohorts: dict[str, "Scope"] = once(lambda s: {s.dataset: s, s.archive_name: s.archive} | {s.dataset: s})
+    about: Values = once(lambda s: {"split": s.queries, "scored": s.dataset, "searched": s.archive_name})
+    withholds_scored: bool = once(
+        lambda s: s.entry and s.dataset != s.entry.dataset and ["image"] not in ([s.exclude], s.retrieval.exclude)
+    )
     synthetic: bool = once(lambda s: any(cohort.data.phantoms for cohort in s.cohorts.values()))
 
     # Which cases a job takes, as the arguments of `select_cases`, and the part of the cohort that has their fields.
@@ -193,7 +203,11 @@ class Scope(Choices):
     system_encoders: list[int] = once(lambda s: [s.entry.encoder.index(one.encoder_name) for one in s.systems.values()])
     pinned_systems: dict[str, "Scope"] = once(lambda s: {one.system.name: one for one in s.systems.values() if one.pin})
     pin: str = once(lambda s: s.pinned.get(s.system.name, ""))
-    imported_hash: str = once(lambda s: s.sources.content(s.get("system.imported.path")))
+    imported_file: str = once(lambda s: s.get("system.imported.path").replace("{split_seed}", str(s.seed_used)))
+    imported_hash: str = once(lambda s: s.sources.content(s.imported_file))
+    unpublished_split: Values = once(
+        lambda s: _if_any("only_scored", s.seed_used != s.config.split_seed_of(s.dataset, None))
+    )
     generator: GeneratorEntry | None = once(lambda s: s.config.generators.get(s.system.generator))
     is_served: bool = once(lambda s: s.get("generator.kind") == "server")
     strategy: Strategy | None = once(lambda s: s.config.strategies_of(s.entry).get(s.system.strategy))

@@ -20,7 +20,7 @@ RATES = {
     "score_metric": (0.01, 0.02, 3),
     "render_page": (0.002, 0, 13),
 }
-OTHER_RULE, OTHER_RULE_WITH_A_MODEL = (0.001, 0, 3), (0.005, 0.01, 1)
+OTHER_RULE, OTHER_RULE_WITH_A_MODEL = (0.001, 0, 1), (0.005, 0.01, 1)
 START_SECONDS, MODEL_START_SECONDS = 1, 5
 FURTHEST_SCALING = 30
 """A record tells nothing of a job with more than this many times its cases."""

@@ -47,6 +47,8 @@ class Workload:
         """The sizes of the last cohort that was built from the same files, or else a guess."""
         if (cohort := self.records.get(folder)) is None:
             return {"all": 0}
+        if "archive" in cohort.parents:
+            return self._splits(cohort.parents["archive"].folder)
         entry, built = cohort.settings["dataset"], (r for r in self.records.values() if r.rule == "build_cohort")
         alike = (record for record in built if raw_source(record.settings["dataset"]) == raw_source(entry))
         for record in (cohort, *sorted(alike, key=lambda record: record.started, reverse=True)):

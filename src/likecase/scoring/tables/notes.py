@@ -14,6 +14,7 @@ from likecase.scoring.statistics.thresholds import (
     FEWEST_POSITIVE,
 )
 from likecase.scoring.tables.columns import PUBLISHED, users_metrics
+from likecase.scoring.tables.lineage import on_lineage
 from likecase.scoring.tables.ranking import NOT_SIGNIFICANT, SIGNIFICANT, UNTESTED, marks, row_numbers, tested_pairs
 from likecase.text.language import ENGLISH, NAMES
 
@@ -54,12 +55,7 @@ def _on_data(ours: pd.DataFrame) -> Iterator[str]:
     yield f"Cases: {cases:,}. Independent groups (patients or figures): {groups:,}."
     if cases == groups > 1:
         yield "No patient id joins two cases, so the cases were taken as independent."
-    for protocol, rows in ours.groupby("protocol", sort=False):
-        leaked = (rows.loc[rows["metric"] == "leaked-share", "value"] * cases).round()
-        if leaked.any():
-            yield f"Protocol: {protocol}; up to {leaked.max():,.0f} of {cases:,} cases leaked (retrieved a sibling)."
-        else:
-            yield f"Protocol: {protocol}{'; no case leaked' if len(leaked) else ''}."
+    yield from on_lineage(ours)
     if language := first.get("language"):
         how = first.get("language_from", "detected")
         rules = "" if language == ENGLISH else " Findings, support and confidence are read from English only."

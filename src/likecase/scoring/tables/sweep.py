@@ -12,10 +12,10 @@ from likecase.core.files import FORMAT_VERSION
 from likecase.scoring.tables.columns import PUBLISHED, headline, title
 from likecase.scoring.tables.files import read_contrasts, read_metrics, write_files
 from likecase.scoring.tables.layout import Cell, Grid
+from likecase.scoring.tables.lineage import on_lineage
 from likecase.scoring.tables.notes import DRAFT_COUNTS, SYNTHETIC
 
 ROW = ["system", "protocol", "metric"]
-COUNTS = DRAFT_COUNTS | {"leaked-share": "Cases that leaked (retrieved a sibling)"}
 # The folder of each point's tables, and its value of each key.
 Points = Sequence[tuple[Path, Mapping[str, Value]]]
 
@@ -79,7 +79,7 @@ class Sweep:
             yield SYNTHETIC
         fewest, most = (f"{count:,.0f}" for count in self.ours["n"].agg(["min", "max"]))
         yield f"Cases at each point: {fewest if fewest == most else f'{fewest} to {most}'}."
-        yield f"Protocol: {', '.join(self.ours['protocol'].unique())}."
+        yield from on_lineage(self.ours)
         if (repeats := self.summary["seeds"].max()) > 1 and self.seeds:
             yield (
                 f"Mean ± standard deviation over {repeats} values of {' and '.join(self.seeds)}. "
@@ -90,7 +90,7 @@ class Sweep:
             yield f"`{key}` changes nothing: every score is the same for all its values.{why}"
         if lower := [m for m in self.ours.loc[self.ours["lower_is_better"], "metric"].unique() if m in self.shown]:
             yield f"Lower is better for {', '.join(lower)}."
-        for metric, what in COUNTS.items():
+        for metric, what in DRAFT_COUNTS.items():
             rows = self.ours[(self.ours["metric"] == metric) & (self.ours["value"] > 0)]
             worst = rows.loc[rows.groupby("system", sort=False)["value"].idxmax()].to_dict("records")
             if counts := [f"{row['value'] * row['n']:,.0f} of {row['n']:,.0f} in {row['system']}" for row in worst]:

@@ -1,0 +1,68 @@
+"""Holds `draft` to the workflow's rule: a draft comes from one state of the code and the config, or is refused."""
+
+from contextlib import chdir
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from likecase.config.servers import ServerGenerator
+from likecase.core.errors import UserError
+from likecase.core.hashing import hash_file
+from likecase.engine.artefacts.code import Code, starts_of, values_of
+from likecase.engine.artefacts.record import Record, records_in
+from likecase.engine.planning.configs import known_configs
+
+REMEDY = "Run the workflow again, or add `--stale keep` to draft with it as it is."
+
+
+class Currency:
+    def __init__(self, results: Path, experiment: str, *, keeps_stale: bool) -> None:
+        self._results, self._experiment, self._keeps_stale = results, experiment.partition("/")[0], keeps_stale
+        self._checked: set[str] = set()
+
+    def __call__(self, record: Record) -> None:
+        """Readies a job to be applied to new images, or refuses it."""
+        if record.folder in self._checked:
+            return
+        if "connection" in record.context:
+            record.context["connection"] = self._connection(record)
+        if not self._keeps_stale:
+            self._refuse_if_stale(record)
+        self._checked.add(record.folder)
+
+    def _refuse_if_stale(self, record: Record) -> None:
+        folder, current = self._results / record.folder, [record]
+        if not self._has_todays_code(record):
+            # A job that was made again and came out the same leaves its children linked to the earlier folder.
+            twins = (r for r in records_in(folder.parent) if (r.task, r.content) == (record.task, record.content))
+            current = list(filter(self._has_todays_code, twins))
+        if not current:
+            raise UserError(f"{folder} was made with other code than would now run. {REMEDY}")
+        for file in filter(Path.exists, map(Path, record.opened)):
+            if hash_file(file) not in (state.opened.get(str(file)) for one in current for state in one.states):
+                raise UserError(f"{file} has changed since {folder} was made. {REMEDY}")
+
+    def _has_todays_code(self, record: Record) -> bool:
+        starts, kinds = starts_of(record.rule, record.settings), frozenset(values_of("kind", record.settings))
+        today = {self._code.hashed(starts, kinds, on_gpu).digest for on_gpu in (False, True)}
+        return any(state.code_digest in today for state in record.states)
+
+    @cached_property
+    def _code(self) -> Code:
+        (code := Code()).recall(self._results)
+        return code
+
+    def _connection(self, record: Record) -> dict[str, Any]:
+        """The server as the config names it today. A new address reruns nothing, so the record may hold an old one."""
+        name = record.settings["entry"]
+        with chdir(self._results.absolute().parent):
+            configs = [config for config in known_configs(all_of_them=False) if self._experiment in config.experiments]
+        entries = [config.generators.get(name) for config in configs]
+        named = [entry.connection if isinstance(entry, ServerGenerator) else None for entry in entries]
+        connection = next(iter(named), record.context["connection"])
+        if connection is None or any(other != connection for other in named):
+            raise UserError(
+                f"The configs that have run here no longer name one server as `{name}`, so no image was sent. "
+                "Make them agree, and run the workflow again."
+            )
+        return dict(connection)

@@ -1,0 +1,129 @@
+"""The one leak check: holds all that a system was made from against the people whom it is scored on.
+
+A job is handed only the part of a cohort that its rule names, and its record links to that part. The links therefore
+say whose reports each artefact learnt from, and a new stage is covered without doing anything.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from likecase.cohort.leaks import LeakRule
+from likecase.cohort.parts import SPLITS_READ
+from likecase.cohort.store import read_cases, with_signatures
+from likecase.core.errors import UserError
+from likecase.engine.artefacts.record import RESULTS, Parent, Record, ancestry, read_record, require_record
+from likecase.records import Draft
+from likecase.records.store import Leaks
+
+# These hold reports but fit nothing. They apply the leak rule to each case, and the cases that they gave are checked.
+SEARCHED_BY_CASE = ("build_index", "draft_baseline")
+FEWEST_RECITED = 3
+
+
+class LeakCheck:
+    """The scored cases of one cohort."""
+
+    def __init__(self, results: Path, cohort: str, case_ids: Collection[str]) -> None:
+        self._results, self._cohort = results, require_record(results, cohort)
+        self._cases, self._relatives = cache(self._read_cases), cache(self._find_relatives)
+        cases = self._cases(cohort)
+        self._scored = cases[cases["case_id"].isin(case_ids)]
+        splits_share = (cases.groupby("group_id")["split"].nunique() > 1).any()
+        self._known_to_leak = list(self._cohort.parts.values()) if splits_share else []
+
+    def learnt_by(self, record: Record, allowed: Collection[str] = ()) -> set[str]:
+        """The scored cases whose people's reports this artefact read. It refuses any that the config did not ask for.
+
+        The config asks for them with `queries: val`, with `queries: all`, and with given splits that share a group, as
+        `keep_copies` allows. `allowed` holds the digests of more parts that may hold scored people.
+        """
+        tuned_on = ["val"] if set(self._scored["split"]) == {"val"} else []
+        learnt: set[str] = set()
+        for link in self._reports_read_by(record):
+            relatives = self._relatives(link.folder)
+            read = relatives[relatives["split"].isin(SPLITS_READ[link.part or "all"])]
+            unasked = read.loc[~read["split"].isin(tuned_on), "scored"].nunique()
+            if unasked and not (record.settings.get("whole") or link.key in (*self._known_to_leak, *allowed)):
+                raise UserError(
+                    f"{RESULTS / record.folder} was trained on the patients or images of {unasked:,} of the "
+                    f"{len(self._scored):,} cases to score. If it is pinned, restore the split that it was trained "
+                    "under, or remove it from `pinned`. If it was kept, add `--stale redo`."
+                )
+            learnt.update(read["scored"])
+        return learnt
+
+    def retrieved_by(self, drafts: Sequence[Draft], archive: str) -> int:
+        """How many of these drafts cite a case of their own person. The neighbours' own marks are not trusted."""
+        relatives = self._relatives(archive)
+        pairs = set(zip(relatives["scored"], relatives["case_id"], strict=True))
+        return sum(any((draft.case_id, one.case_id) in pairs for one in draft.neighbours) for draft in drafts)
+
+    def are_recited(self, drafts: Sequence[Draft]) -> bool:
+        """Whether the drafts are their own references: all of them, or most of those that no one else's report is."""
+        cases = self._cases(self._cohort.folder)
+        people = Counter(_words(text) for text, _ in set(zip(cases["text"], cases["group_id"], strict=True)))
+        pairs = [(_words(draft.text), _words(draft.reference)) for draft in drafts if not draft.missing]
+        unique = [text == reference for text, reference in pairs if people[reference] == 1]
+        is_whole_copy = all(text == reference for text, reference in pairs) and len(set(pairs)) >= FEWEST_RECITED
+        return is_whole_copy or sum(unique) >= max(FEWEST_RECITED, len(unique) / 2)
+
+    def _reports_read_by(self, record: Record) -> Iterator[Parent]:
+        for link in () if record.is_cohort or record.rule in SEARCHED_BY_CASE else record.parents.values():
+            if (link.part or "all") in SPLITS_READ:
+                parent = read_record(self._results / link.folder)
+                if link.part and not parent:
+                    raise UserError(f"Cannot tell whom {RESULTS / record.folder} learnt from: {link.folder} is gone.")
+                yield from [link] if parent and parent.is_cohort else []
+
+    def _read_cases(self, cohort: str) -> pd.DataFrame:
+        return with_signatures(read_cases(self._results / cohort), self._results / cohort)
+
+    def _find_relatives(self, cohort: str) -> pd.DataFrame:
+        """A row for each pair of a `scored` case and a case of this cohort that the leak rule joins to it."""
+        cases = self._cases(cohort)
+        linked = LeakRule(cases).linked(self._scored)
+        relatives = cases[["case_id", "split"]].iloc[[row for rows in linked for row in rows]]
+        return relatives.assign(scored=self._scored["case_id"].repeat(list(map(len, linked))).to_numpy())
+
+
+def check_systems(results: Path, collected: Record, systems: Sequence[list[Draft]]) -> dict[str, Leaks]:
+    """Checks an experiment's systems, by `PROTOCOL/SYSTEM`. It returns the leaks that were asked for, or refuses."""
+    parents, found = collected.parents, {}
+    check = LeakCheck(results, parents["cohort"].folder, [draft.case_id for draft in systems[0]])
+    archive = require_record(results, parents["archive"].folder)
+    others = archive.parts.values() if archive.folder != parents["cohort"].folder else ()
+    for key, encoder, drafts in zip(
+        collected.settings["systems"], collected.settings["encoders"], systems, strict=True
+    ):
+        keeps_siblings = key.startswith("exclude-image/")
+        roles = (role for role in (f"system:{key}", f"grounding:{encoder}") if role in parents)
+        behind = ancestry(results, *(parents[role].folder for role in roles))
+        learnt = {case for record in behind for case in check.learnt_by(record, others if keeps_siblings else ())}
+        retrieved = check.retrieved_by(drafts, archive.folder)
+        if retrieved and not keeps_siblings:
+            raise UserError(
+                f"{key}: {retrieved:,} cases break the leak rule, by a neighbour of their own patient or image. "
+                "If its drafts were kept, add `--stale redo`."
+            )
+        file = next((record.settings["file"] for record in behind if record.rule == "import_drafts"), None)
+        if file and check.are_recited(drafts):
+            raise UserError(
+                f"The drafts in {file} are their own references. Either its `text` column holds the reports, and "
+                "`columns: {text: NAME}` names the right one, or the tool was trained on the cases that are scored."
+            )
+        found[key] = Leaks(fitted_on=len(learnt), retrieved=retrieved, imported=bool(file))
+    return found
+
+
+def check_checkpoint(results: Path, job: Record, case_ids: Collection[str]) -> None:
+    """Refuses a job's checkpoint before hours of drafting, where `check_systems` would refuse it after them."""
+    if checkpoint := job.parents.get("checkpoint"):
+        LeakCheck(results, job.parents["cohort"].folder, case_ids).learnt_by(require_record(results, checkpoint.folder))
+
+
+def _words(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))

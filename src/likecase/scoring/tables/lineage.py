@@ -1,0 +1,55 @@
+"""What a table of the workflow says of itself: which cases, which archive, and what the leak check found."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from likecase.records import Draft
+from likecase.records.store import Leaks
+
+if TYPE_CHECKING:
+    from likecase.scoring.tables.files import Scores
+
+SPLITS = {"test": "the test split", "val": "the validation split (not a test result)", "all": "all cases"}
+WAYS_TO_LEAK = {"cases_retrieved": "retrieved a sibling", "cases_fitted_on": "were trained or tuned on"}
+
+
+def with_lineage(
+    scores: "Scores", about: Mapping[str, str], leaks: Mapping[str, Leaks], systems: Sequence[list[Draft]]
+) -> "Scores":
+    """Adds columns to the metrics. `about` names the split and both data sets, and `leaks` goes with `systems`."""
+    rows = [
+        {"system": drafts[0].system, "protocol": drafts[0].protocol, **about, "imported": found.imported}
+        | {"cases_fitted_on": found.fitted_on, "cases_retrieved": found.retrieved}
+        | {"cases_unlike_archive": sum(bool(draft.unlike_archive) for draft in drafts)}
+        for found, drafts in zip(leaks.values(), systems, strict=True)
+    ]
+    return replace(scores, metrics=scores.metrics.merge(pd.DataFrame(rows).convert_dtypes(), how="left"))
+
+
+def on_lineage(ours: pd.DataFrame) -> Iterator[str]:
+    """Yields the notes on those columns, for one table or for a sweep's. Without them no leak is ruled out."""
+    if "cases_fitted_on" not in ours:
+        marked = ours.assign(cases=ours["value"] * ours["n"] * (ours["metric"] == "leaked-share"))
+        for protocol, rows in marked.groupby("protocol", sort=False):
+            most = _most(rows, "cases")
+            yield f"Protocol: {protocol}{most and f'; {most} leaked (retrieved a sibling)'}."
+        return
+    for dataset, split, archive in dict.fromkeys(zip(ours["scored"], ours["split"], ours["searched"], strict=True)):
+        searched = "its other cases" if (split, archive) == ("all", dataset) else f"the training split of {archive}"
+        yield f"Scored: {SPLITS[split]} of {dataset}. Archive: {searched}."
+    if unlike := _most(ours, "cases_unlike_archive"):
+        yield f"In {unlike}, the image is unlike anything in the archive."
+    for protocol, rows in ours.groupby("protocol", sort=False):
+        leaked = [f"{most} leaked ({how})" for column, how in WAYS_TO_LEAK.items() if (most := _most(rows, column))]
+        yield f"Protocol: {protocol}; {', and '.join(leaked) or 'no case leaked'}."
+    if imported := ", ".join(ours.loc[ours["imported"].astype(str) == "True", "system"].unique()):
+        yield f"What imported systems were trained on is not known, so it was not checked: {imported}."
+
+
+def _most(rows: pd.DataFrame, column: str) -> str:
+    """The largest count of any system, such as "up to 3 of 40 cases", or nothing where all are zero."""
+    counts = pd.to_numeric(rows[column])
+    return f"up to {counts.max():,.0f} of {rows['n'].iloc[counts.argmax()]:,.0f} cases" if counts.any() else ""
