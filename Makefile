@@ -20,8 +20,9 @@ $(INSTALLED): pyproject.toml envs/main.txt envs/dev.txt
 demo: $(INSTALLED)
 	$(BIN)/likecase run --preset demo
 
+# One worker for each core, each with one thread. A file's tests stay together, since they share their set-up.
 test: $(INSTALLED)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -m slow
