@@ -14,7 +14,7 @@ experiments:
     baselines: [copy]
     generators: [smollm2]
     strategies: [rag, informed]
-    imported: {theirs: theirs.csv}
+    imported: {theirs: "theirs-{split_seed}.csv"}
     metrics: [rouge, findings, sides]
     decoding: {max_new_tokens: 48}
     limit: {test: 14}

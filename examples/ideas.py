@@ -26,6 +26,7 @@ def same_sides(texts: list[str], references: list[str]) -> list[float]:
 
 if __name__ == "__main__":
     # This tool calls every film normal, and gives up on one in ten.
-    cases = pd.read_parquet("results/cohorts/chest-phantoms/cases.parquet", columns=["case_id"])
-    drafts = cases[cases.index % 10 > 0].assign(text="Heart size is normal. No pleural effusion. No pneumothorax.")
-    drafts.to_csv("theirs.csv", index=False)
+    splits = pd.read_csv("results/splits/ideas.csv")
+    for seed, cases in splits[splits["split"] == "test"].groupby("split_seed"):
+        drafts = cases[["case_id"]].assign(text="Heart size is normal. No pleural effusion. No pneumothorax.")
+        drafts[np.arange(len(drafts)) % 10 > 0].to_csv(f"theirs-{seed}.csv", index=False)

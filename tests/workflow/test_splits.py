@@ -44,13 +44,14 @@ def test_with_another_seed_the_published_cohort_and_split_are_those_that_are_sco
 
 
 def test_a_sweep_lists_each_seeds_split_and_imports_a_file_for_each(tmp_path, config):
+    config = changed(config, imported={"theirs": "theirs-{split_seed}.csv"})
     run_here(tmp_path, changed(config, sweep=SEEDS | {"tokenisation": ["words", "whitespace"]}), ["cohorts"])
     cases, splits = published(tmp_path)
     assert list(splits) == ["case_id", "split", "split_seed"] and len(splits) == 2 * 60
     config = changed(config, sweep=SEEDS)
     for seed, rows in splits.groupby("split_seed"):
         pd.DataFrame({"case_id": in_test(rows), "text": "Clear."}).to_csv(tmp_path / f"theirs-{seed}.csv", index=False)
-    run_here(tmp_path, changed(config, imported={"theirs": "theirs-{split_seed}.csv"}), ["metrics"])
+    run_here(tmp_path, config, ["metrics"])
     for seed, rows in splits.groupby("split_seed"):
         assert scored(tmp_path, f"split_seed={seed}") == in_test(rows)
 

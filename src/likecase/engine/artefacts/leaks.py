@@ -38,8 +38,8 @@ class LeakCheck:
     def learnt_by(self, record: Record, allowed: Collection[str] = ()) -> set[str]:
         """The scored cases whose people's reports this artefact read. It refuses any that the config did not ask for.
 
-        The config asks for them with `queries: val`, with `queries: all`, and with given splits that share a group, as
-        `keep_copies` allows. `allowed` holds the digests of more parts that may hold scored people.
+        The config asks for them with `queries: val`, and with given splits that share a group, as `keep_copies` allows.
+        `allowed` holds the digests of more parts that may hold scored people.
         """
         tuned_on = ["val"] if set(self._scored["split"]) == {"val"} else []
         learnt: set[str] = set()
@@ -47,7 +47,7 @@ class LeakCheck:
             relatives = self._relatives(link.folder)
             read = relatives[relatives["split"].isin(SPLITS_READ[link.part or "all"])]
             unasked = read.loc[~read["split"].isin(tuned_on), "scored"].nunique()
-            if unasked and not (record.settings.get("whole") or link.key in (*self._known_to_leak, *allowed)):
+            if unasked and link.key not in (*self._known_to_leak, *allowed):
                 raise UserError(
                     f"{RESULTS / record.folder} was trained on the patients or images of {unasked:,} of the "
                     f"{len(self._scored):,} cases to score. If it is pinned, restore the split that it was trained "
@@ -72,7 +72,10 @@ class LeakCheck:
         return is_whole_copy or sum(unique) >= max(FEWEST_RECITED, len(unique) / 2)
 
     def _reports_read_by(self, record: Record) -> Iterator[Parent]:
-        for link in () if record.is_cohort or record.rule in SEARCHED_BY_CASE else record.parents.values():
+        # A calibration on the `whole` archive is cross-fitted: each fold of people gets one from the other folds.
+        if record.is_cohort or record.rule in SEARCHED_BY_CASE or record.settings.get("whole"):
+            return
+        for link in record.parents.values():
             if (link.part or "all") in SPLITS_READ:
                 parent = read_record(self._results / link.folder)
                 if link.part and not parent:

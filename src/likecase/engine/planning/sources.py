@@ -46,6 +46,8 @@ class Sources:
     """Whether to look at raw data. Without that, they are taken to be as the last run saw them."""
     write: bool = False
     """Whether it may leave notes and caches in the results folder."""
+    needs_imports: bool = True
+    """Whether imported drafts must exist. They need not for a run that only lists the cases to give their tool."""
 
     def __post_init__(self) -> None:
         self._read: dict[str, Any] = {}
@@ -72,8 +74,8 @@ class Sources:
         return {file: self._hash(file) for file in files}
 
     def content(self, file: str) -> str:
-        """The hash of a file that the config names."""
-        if not self._hash(file):
+        """The hash of a file of imported drafts."""
+        if self.needs_imports and not self._hash(file):
             raise UserError(f"there is no file {file}. A relative path starts where likecase runs.")
         return self._hash(file)
 

@@ -99,8 +99,9 @@ class Driver:
             if real:
                 self.monitor.callback(take_results(RESULTS).release)
                 self.monitor.start(on_cluster=self._on_cluster)
-            sources, where = Sources(self._targets != ["fetch"], real), {"in_conda": uses_conda(workflow)}
-            run = Run(self.stages, config, sources, forced=map(str, forced), on_cluster=self._on_cluster, **where)
+            sources = Sources(self._targets != ["fetch"], real, not {"fetch", "cohorts"}.issuperset(self._targets))
+            where = {"on_cluster": self._on_cluster, "in_conda": uses_conda(workflow)}
+            run = Run(self.stages, config, sources, forced=map(str, forced), **where)
         self._estimator = Estimator(run, self._prepare_executor(run))
         # The plan alone says which of our jobs run. Snakemake's own triggers would start finished ones.
         workflow.dag.forcerules -= {rule for rule in workflow.dag.forcerules if rule.name in names}
