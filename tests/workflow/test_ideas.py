@@ -35,7 +35,7 @@ def project(tmp_path_factory):
         regimes=["zero-shot"],
         strategies=["rag", "mine"],
         baselines=["copy"],
-        imported={"theirs": "theirs.csv"},
+        imported={"theirs": "theirs-{split_seed}.csv"},
         retrieval={"rank": "furthest"},
         grounding=None,
         sweep=SWEEP,
@@ -43,12 +43,14 @@ def project(tmp_path_factory):
     rows = [row | {"History": f"cough {number}"} for number, row in enumerate(table_rows(40, each=2))]
     write_table(folder / "clinic", rows)
     (folder / "ideas.py").write_text(IDEAS)
-    theirs = pd.DataFrame(rows[::2]).rename(columns={"image": "case_id"})[["case_id", "text"]]
-    theirs.to_csv(folder / "theirs.csv", index=False)
     config["datasets"]["clinic"]["fields"] = {"indication": "history"}
     config["strategies"] = {"mine": {"prompt": "Indication: {indication}\nSimilar reports: {neighbours}"}}
     config["retrievers"] = {"furthest": {"function": "ideas.py:furthest", "pool": 500}}
-    return folder, config, run_here(folder, config), pd.DataFrame(rows).set_index("image")
+    ran = run_here(folder, config, ["cohorts"])
+    for seed, cases in pd.read_csv(folder / "results/splits/mine.csv").groupby("split_seed"):
+        theirs = cases[::2].query("split == 'test'")
+        theirs.assign(text="Of " + theirs["case_id"]).to_csv(folder / f"theirs-{seed}.csv", index=False)
+    return folder, config, ran + run_here(folder, config), pd.DataFrame(rows).set_index("image")
 
 
 def drafts(project, system, point="retrieval.k=2,split_seed=1"):
@@ -141,7 +143,7 @@ def test_a_new_image_is_drafted_with_the_fields_that_it_is_given(project, monkey
 def test_an_imported_system_has_every_case_and_the_missing_ones_are_marked(project):
     found = drafts(project, "theirs")
     assert [draft.missing for draft in found] == [draft.case_id not in project[3].index[::2] for draft in found]
-    assert all(draft.text == ("" if draft.missing else draft.reference) for draft in found)
+    assert all(draft.text == ("" if draft.missing else f"Of {draft.case_id}") for draft in found)
 
 
 def test_editing_the_retriever_reruns_its_search_and_what_reads_it(project):

@@ -1,4 +1,4 @@
-"""A results folder and a review study, written by the code of the release that stored format 1."""
+"""A results folder and a review study, written by the code of each earlier release."""
 
 import json
 import shutil
@@ -13,6 +13,7 @@ import likecase as package
 from likecase.core.hashing import digest
 from likecase.core.home import HOME
 from likecase.engine.artefacts.record import RECORD
+from likecase.engine.artefacts.upgrade import read_records
 from likecase.provenance.audit import audit
 from likecase.records import read_drafts
 from likecase.records.store import read_systems
@@ -21,7 +22,7 @@ from likecase.review.study import Study
 from tests.support.project import changed, likecase, records, run_here, write_project
 
 pytestmark = pytest.mark.slow
-RELEASE = "414dac1"
+RELEASES = {1: "414dac1", 2: "e792ade"}
 WRITE = """
 import yaml
 from pathlib import Path
@@ -32,7 +33,7 @@ from tests.support.project import changed, records, run_here
 folder = Path.cwd()
 config = yaml.safe_load(Path("config.yaml").read_text())
 run_here(folder, config)
-(tuned,) = (r for r in records(folder, "finetune_generator") if r.settings["strategy"] == "image-only")
+(tuned,) = (r for r in records(folder, "finetune_generator") if "image-only" in r.name)
 config = changed(config, pinned={"small/sft/image-only": f"results/{tuned.folder}"})
 run_here(folder, config)
 Path("config.yaml").write_text(yaml.safe_dump(config))
@@ -41,26 +42,30 @@ study.save(study.sheet("reader-1")[0]["key"], Answers(preference="a"))
 """
 
 
-@pytest.fixture(scope="module")
-def written(tmp_path_factory):
-    source, folder = tmp_path_factory.mktemp("release"), tmp_path_factory.mktemp("format-1")
-    archive = subprocess.run(["git", "-C", HOME, "archive", RELEASE], capture_output=True, check=False)
+@pytest.fixture(scope="module", params=RELEASES, ids=RELEASES.values())
+def written(request, tmp_path_factory):
+    source, folder, commit = (
+        tmp_path_factory.mktemp("release"),
+        tmp_path_factory.mktemp("stored"),
+        RELEASES[request.param],
+    )
+    archive = subprocess.run(["git", "-C", HOME, "archive", commit], capture_output=True, check=False)
     if archive.returncode:
-        pytest.skip(f"needs a git checkout that holds the commit {RELEASE}")
+        pytest.skip(f"needs a git checkout that holds the commit {commit}")
     subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
     write_project(folder, ablation={"vocabulary_sizes": [4], "lambdas": [0.1]})
     likecase(folder, "-c", WRITE, command=["env", f"PYTHONPATH={source / 'src'}:{source}", sys.executable])
     shutil.copytree(folder, source / "as-written")
-    return folder, source / "as-written"
+    return folder, source / "as-written", request.param
 
 
 @pytest.fixture
 def old(written):
     """The folder as the release left it, at the same path, since a cohort holds absolute ones."""
-    folder, copy = written
+    folder, copy, version = written
     shutil.rmtree(folder)
     shutil.copytree(copy, folder)
-    assert {record.format_version for record in records(folder)} == {1}
+    assert {record.format_version for record in records(folder)} == {version}
     return folder, yaml.safe_load((folder / "config.yaml").read_text())
 
 
@@ -70,12 +75,19 @@ def stored(folder):
     }
 
 
-def outcome(folder, but):
-    """The drafts and scores of all systems `but` those whose method is not the release's."""
+def outcome(folder):
+    """The drafts and scores of each system. Under format 1, those that rest on probes had another method."""
+    but = (
+        ("consensus", "cemrag")
+        if min(record.release for record in read_records(folder / "results").values()) == 1
+        else ()
+    )
     table = pd.read_csv(folder / "results/metrics/mine.csv").query("metric != 'unsupported-share'")
-    found = {(row.system, row.metric): row.value for row in table.itertuples()}
+    found = {(row.system, row.metric): row.value for row in table.itertuples() if "findings" not in row.metric}
     for drafts in read_systems(folder / "results/generations/mine"):
-        found[drafts[0].system, "drafts"] = [(d.case_id, d.text, d.prompt, d.concepts) for d in drafts]
+        found[drafts[0].system, "drafts"] = [
+            (d.case_id, d.text, d.prompt, d.concepts) for d in drafts if not d.unlike_archive
+        ]
     return {key: value for key, value in found.items() if not key[0].endswith(but)}
 
 
@@ -86,11 +98,9 @@ def test_it_opens_as_it_is(old, tmp_path):
     traced = json.loads(likecase(folder, "trace", "mine", "small/sft/cemrag", "bleu-4", "--json").stdout)
     assert {"finetune_generator", "build_cohort"} <= {made["rule"] for made in traced["made_from"]}
     likecase(folder, "trace", "mine", "--export", tmp_path / "lineage.json", "--graph", tmp_path / "lineage.png")
-    for system in ("consensus", "small/sft/cemrag"):
-        draft = read_drafts(folder / f"results/generations/mine/exclude-patient/{system}.jsonl")[0]
-        (new,) = package.Drafter("mine", system, folder / "results")(draft.image)
-        assert new.text == draft.text or system == "consensus"
-        assert new.support is not None and 0 <= new.confidence <= 1 and 0 < new.miss_risk < 1
+    assert (
+        "made with other code" in likecase(folder, "draft", "clinic/images", "--experiment", "mine", check=False).said
+    )
     assert [rating["preference"] for rating in Study(folder / "study.sqlite").unblind()] == ["a"]
     assert (
         len(start_study(tmp_path / "new.sqlite", Request("mine", ("copy", "random")), folder / "results").case_ids) > 3
@@ -101,9 +111,24 @@ def test_it_opens_as_it_is(old, tmp_path):
     assert stored(folder) == before
 
 
+def test_it_drafts_from_what_it_stored_if_asked_to(old):
+    folder, _ = old
+    for system in ("copy", "small/sft/cemrag", "consensus"):
+        stored = read_drafts(folder / f"results/generations/mine/exclude-patient/{system}.jsonl")
+        drafts = package.Drafter("mine", system, folder / "results", stale="keep")([draft.image for draft in stored])
+        pairs = [(new, old) for new, old in zip(drafts, stored, strict=True) if not new.unlike_archive]
+        assert len(pairs) > 10 and all(0 <= new.confidence <= 1 and 0 < new.miss_risk < 1 for new, _ in pairs)
+        if system == "consensus":
+            # Format 1 worded it otherwise. It still takes its sentences from the cases that it took them from then.
+            assert all({n.case_id for n in new.neighbours} & {n.case_id for n in old.neighbours} for new, old in pairs)
+        else:
+            assert all(new.text == old.text for new, old in pairs)
+    assert audit(folder / "results").faults == []
+
+
 def test_one_run_keeps_every_costly_artefact(old):
     folder, config = old
-    before, results, made = stored(folder), outcome(folder, "consensus"), records(folder)
+    before, results, made = stored(folder), outcome(folder), records(folder)
     costly = ("extract_features", "align_projector", "finetune_generator", "generate_drafts", "fit_grounding")
     for record in (record for record in made if record.rule in costly):
         fields = json.loads((folder / "results" / record.folder / RECORD).read_text()) | {"seconds": 3600.0}
@@ -115,7 +140,7 @@ def test_one_run_keeps_every_costly_artefact(old):
 
     likecase(folder, "run", "--stale", "keep")
     assert {r.folder for r in records(folder) if r.rule in costly} == {r.folder for r in made if r.rule in costly}
-    assert outcome(folder, "consensus").items() >= results.items()
+    assert outcome(folder).items() >= results.items()
     own = {path: content for path, content in before.items() if "checkpoints" in path.parts and path.name != RECORD}
     assert own.items() <= stored(folder).items()
     found = audit(folder / "results")
@@ -126,10 +151,10 @@ def test_one_run_keeps_every_costly_artefact(old):
 
 def test_every_recipe_is_recognised_and_redo_gives_the_same_results(old):
     folder, config = old
-    by_probes = ("consensus", "cemrag")
-    results, before = outcome(folder, by_probes), {record.folder for record in records(folder)}
+    results, before = outcome(folder), {record.folder for record in records(folder)}
     run_here(folder, config | {"stale": "redo"})
     known = {record.recipe for record in records(folder) if record.folder in before}
     reworked = {"collect_systems", "score_systems", "render_page", "render_index", "publish_results"}
+    reworked |= {"list_splits", "check_references"}
     assert {record.rule for record in records(folder) if record.recipe not in known} <= reworked
-    assert outcome(folder, by_probes).items() >= results.items()
+    assert outcome(folder).items() >= results.items()
