@@ -4,8 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from likecase.engine.artefacts.code import Code
-from tests.support.project import planning_with, run_here, write_project
+from tests.support.project import CODE, planning_with, run_here, write_project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -13,7 +12,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def code_is_hashed_once():
-    with planning_with(Code()):
+    with planning_with(CODE):
         yield
 
 

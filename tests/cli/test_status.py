@@ -71,14 +71,14 @@ def status_says(text):
 def test_a_job_is_queued_then_running_then_failed_and_then_tried_again(tmp_path):
     with followed(tmp_path) as (shown, tell):
         tell("job_info", "build_cohort")
-        assert "0 of 7 jobs done, 1 queued, 6 waiting" in status_says("queued  build_cohort clinic")
+        assert "0 of 9 jobs done, 1 queued, 8 waiting" in status_says("queued  build_cohort clinic")
         Path("build_cohort.log").write_text(LOG)
         assert "about 60 min left" in status_says("running  build_cohort clinic")
         tell("job_error", "build_cohort")
         assert "KeyError: 'age'" in status_says("failed  build_cohort clinic")
         tell("job_info", "build_cohort")
         tell("job_finished", "build_cohort")
-        status_says("1 of 7 jobs done, 6 waiting")
+        status_says("1 of 9 jobs done, 8 waiting")
     assert read_status(tmp_path / "results").state == "stopped"
     lines = shown.getvalue().splitlines()
     assert [line.partition("clinic: ")[2] for line in lines[:3]] == [
@@ -87,8 +87,8 @@ def test_a_job_is_queued_then_running_then_failed_and_then_tried_again(tmp_path)
         "from a plug-in",
     ]
     assert [line[9:] for line in lines[3:]] == [
-        "[0/7] FAILED build_cohort clinic (build_cohort.log)",
-        "[1/7] build_cohort clinic (0 s)",
+        "[0/9] FAILED build_cohort clinic (build_cohort.log)",
+        "[1/9] build_cohort clinic (0 s)",
     ]
 
 
@@ -98,8 +98,8 @@ def test_a_terminal_has_one_display_in_which_a_download_moves(tmp_path):
         Path("build_cohort.log").write_text(LOG)
         wait_for(lambda: "Downloading bytes: 1.2GB, 9MB/s" in shown.getvalue(), 30, "the download")
         tell("job_finished", "build_cohort")
-        wait_for(lambda: "1 of 7 jobs done" in shown.getvalue(), 30, "the count")
-    assert "Warning: few cases" in shown.getvalue() and "[1/7]" not in shown.getvalue()
+        wait_for(lambda: "1 of 9 jobs done" in shown.getvalue(), 30, "the count")
+    assert "Warning: few cases" in shown.getvalue() and "[1/9]" not in shown.getvalue()
 
 
 def test_a_long_job_shows_life_in_a_log(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from likecase.cohort.leaks import find_leaks
+from likecase.cohort.leaks import LeakRule
 from likecase.core.errors import UserError
 from likecase.retrieval.index import build_index
 from likecase.retrieval.search import Searcher
@@ -94,11 +94,10 @@ def test_each_link_is_excluded_or_else_marked(tmp_path, link):
     (safe,) = Searcher(tmp_path).search(cases[:1], embeddings[:1], 2, "patient")
     assert [(one.case_id, one.leaked) for one in safe] == [("c000002", False), ("c000003", False)]
     assert safe[0].score == pytest.approx(1 / np.hypot(1, 0.2))
-    assert find_leaks(cases, cases, {"c000000": safe}) == []
 
     (leaky,) = Searcher(tmp_path).search(cases[:1], embeddings[:1], 2, "image")
     assert [(one.case_id, one.leaked) for one in leaky] == [("c000001", True), ("c000002", False)]
-    assert find_leaks(cases, cases, {"c000000": leaky}) == [("c000000", "c000001")]
+    assert LeakRule(cases).linked(cases[:1])[0].tolist() == [0, 1]
 
 
 def test_another_data_set_may_reuse_a_case_id(tmp_path):

@@ -33,7 +33,7 @@ from likecase.engine.snakemake.rules import load_stages
 from tests.support.trees import table_rows, write_table
 
 LIKECASE = [sys.executable, "-m", "likecase"]
-HASHED = {}
+CODE = Code()
 QUICK_TRAINING = {
     "alignment": {"batch_size": 4},
     "finetuning": {"epochs": 1, "batch_size": 4, "lora_rank": 2},
@@ -203,10 +203,12 @@ def planning_with(code):
 def edited_code(edit):
     """Plans as if `edit` had changed the source files. Jobs still run the code as it is."""
     code = Code()
-    before = dict(code.files)
     edit(code.files)
-    assert code.files != before
-    with planning_with(HASHED.setdefault(code.identity, code)):
+    assert code.files != CODE.files
+    if code.files.keys() == CODE.files.keys():
+        same = {file for file, content in code.files.items() if content == CODE.files[file]}
+        code.definitions |= {name: known for name, known in CODE.definitions.items() if name.partition(":")[0] in same}
+    with planning_with(code):
         yield
 
 

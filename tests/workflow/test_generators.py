@@ -3,6 +3,7 @@
 import contextlib
 
 import pytest
+import yaml
 
 from likecase.cli.doctor.checks import check_config
 from likecase.config.load import merge, resolve
@@ -36,6 +37,7 @@ def test_a_server_drafts_in_a_run_and_how_it_is_reached_remakes_nothing(tmp_path
         assert "request_drafts" in run_here(tmp_path, config)
         drafts = read_drafts(tmp_path / "results/generations/mine/exclude-patient/mine/zero-shot/image-only.jsonl")
         assert [draft.text for draft in drafts] == ["The lungs are clear."] * len(server.bodies) != []
+        (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
         assert Drafter("mine", results=tmp_path / "results")(drafts[0].image)[0].text == drafts[0].text
         assert not {"torch", "openai"} & set(records(tmp_path, "request_drafts")[0].libraries)
         assert not any(KEY.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())

@@ -171,7 +171,7 @@ def test_a_strategy_counts_for_the_systems_that_use_it(project, strategy, rules,
 
 @pytest.mark.parametrize(
     ("library", "rules"),
-    [("pycocoevalcap", {"score_systems"}), ("typer", set()), ("peft", {*TRAININGS, "generate_drafts"})],
+    [("regex", {"score_systems"}), ("typer", set()), ("peft", {*TRAININGS, "generate_drafts"})],
 )
 def test_another_version_of_a_library(project, tmp_path, monkeypatch, library, rules):
     install_version(tmp_path, library, "99")
@@ -210,7 +210,10 @@ DATA = {
     "a test report": (lambda clinic: write_table(clinic, with_text(6)), COHORT | COLLECT),
     "a validation report": (lambda clinic: write_table(clinic, with_text(4)), COHORT | FIT | ALIGN),
     "a training report": (lambda c: write_table(c, with_text(0)), {"affirm_vocabulary", *COHORT, *FIT, *ALIGN}),
-    "a test image": (lambda clinic: write_image(clinic / "images/003-0.png", "other"), COHORT | EMBED),
+    "a test image": (
+        lambda clinic: write_image(clinic / "images/003-0.png", "other"),
+        {"list_splits", *COHORT, *EMBED},
+    ),
 }
 
 

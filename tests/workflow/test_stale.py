@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from importlib.metadata import version
 from unittest import mock
 
 import numpy as np
@@ -143,7 +144,7 @@ def test_code_that_reads_other_cases_from_the_same_files_asks_too(tmp_path, conf
 
 
 def test_a_library_upgrade_through_the_command(tmp_path, config):
-    install_version(tmp_path / "site", "pycocoevalcap", "1.3")
+    install_version(tmp_path / "site", "regex", "9999")
     took(tmp_path, "score_systems", 1)
     install_version(tmp_path / "more", "pandas", "99")
     took(tmp_path, "build_cohort", 1)
@@ -152,9 +153,9 @@ def test_a_library_upgrade_through_the_command(tmp_path, config):
     with mock.patch.dict(os.environ, PYTHONPATH=str(tmp_path / "site")):
         assert "A real run would stop" in likecase(tmp_path, "run", "metrics", "-n").said
         refused = likecase(tmp_path, "run", "metrics", check=False)
-        assert "pycocoevalcap: 1.2 -> 1.3" in refused.stderr and "[1/" not in refused.said
+        assert f"regex: {version('regex')} -> 9999" in refused.stderr and "[1/" not in refused.said
         likecase(tmp_path, "run", "metrics", "--stale", "redo")
-    assert sorted(record.libraries["pycocoevalcap"] for record in records(tmp_path, "score_systems")) == ["1.2", "1.3"]
+    assert {record.libraries["regex"] for record in records(tmp_path, "score_systems")} == {version("regex"), "9999"}
 
 
 def test_a_resumed_job_counts_the_time_of_its_earlier_attempts(tmp_path):

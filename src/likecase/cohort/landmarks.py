@@ -21,6 +21,8 @@ RECORD = np.dtype(
 """A place is a row and a column in 256ths of the side. Zeros stand for a landmark that the image lacks."""
 BLURS = 0.7, 1.4
 EVEN_RANGE = 16
+# A curvature below this is rounding, whose sign differs from one machine to the next.
+FLAT = 0.01
 # Labels, frames and the corners that a tilt leaves lie in this margin.
 MARGIN = 9
 SMALLEST, GROWTH, SIZES = 1.3, 2 ** (1 / 3), 6
@@ -110,7 +112,7 @@ def _codes(pixels: np.ndarray, places: np.ndarray, sizes: np.ndarray, polarities
     patches = rows @ pixels @ columns.mT * polarities[:, None, None]
     mirrored = patches[:, 3:7, 3:5].sum(axis=(1, 2)) > patches[:, 3:7, 5:7].sum(axis=(1, 2))
     patches[mirrored] = patches[mirrored, :, ::-1]
-    bits = np.stack(_curvatures(patches), axis=1).reshape(-1, CODE_BITS) > 0
+    bits = np.stack(_curvatures(patches), axis=1).reshape(-1, CODE_BITS) > FLAT
     return np.packbits(bits[:, BIT_ORDER], axis=1)
 
 

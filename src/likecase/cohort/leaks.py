@@ -1,7 +1,7 @@
 """The leak rule: which archive cases would give a query's own report away."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,6 @@ from likecase.cohort.copies import CopyFinder
 from likecase.cohort.ids import id_key
 from likecase.cohort.people import ID_COLUMNS, Person, people_of
 from likecase.config.retrieval import Exclude
-from likecase.records import Neighbour
 
 LINKS = ("patient_id", "study_id", "group_id", "image_hash")
 """The columns that the leak rule needs of every case."""
@@ -118,15 +117,3 @@ class LeakRule:
     @cached_property
     def _image_and_case_ids(self) -> dict[str, np.ndarray]:
         return {name: self.archive[name].to_numpy(object) for name in ("image_hash", "case_id")}
-
-
-def find_leaks(
-    cases: pd.DataFrame, archive: pd.DataFrame, neighbours: Mapping[str, Sequence[Neighbour]]
-) -> list[tuple[str, str]]:
-    """The (query, neighbour) ids that break the rule, judged from the cohorts and not from `Neighbour.leaked`."""
-    pairs = [(case_id, neighbour.case_id) for case_id, found in neighbours.items() for neighbour in found]
-    queries = cases.set_index("case_id").loc[[case_id for case_id, _ in pairs]]
-    row_of = {case_id: row for row, case_id in enumerate(archive["case_id"].tolist())}
-    rows = np.array([row_of[case_id] for _, case_id in pairs], dtype=np.int64)
-    leaks = LeakRule(archive).leaks(queries, rows[:, None])[:, 0]
-    return [pair for pair, leak in zip(pairs, leaks, strict=True) if leak]

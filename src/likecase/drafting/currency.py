@@ -57,10 +57,10 @@ class Currency:
         name = record.settings["entry"]
         with chdir(self._results.absolute().parent):
             configs = [config for config in known_configs(all_of_them=False) if self._experiment in config.experiments]
-        entries = [config.generators.get(name) for config in configs]
-        named = [entry.connection if isinstance(entry, ServerGenerator) else None for entry in entries]
+        entries = (config.generators.get(name) for config in configs)
+        named = [entry.connection for entry in entries if isinstance(entry, ServerGenerator)]
         connection = next(iter(named), record.context["connection"])
-        if connection is None or any(other != connection for other in named):
+        if (configs and not named) or any(other != connection for other in named):
             raise UserError(
                 f"The configs that have run here no longer name one server as `{name}`, so no image was sent. "
                 "Make them agree, and run the workflow again."

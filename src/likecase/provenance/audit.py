@@ -7,7 +7,7 @@ from pathlib import Path
 
 from likecase.core.errors import UserError
 from likecase.core.hashing import hash_file
-from likecase.engine.artefacts.leaks import check_systems
+from likecase.engine.artefacts.leaks import LeakCheck, check_systems
 from likecase.engine.artefacts.publish import experiment_of, from_replaced_cases
 from likecase.engine.artefacts.record import (
     FIXED,
@@ -21,6 +21,8 @@ from likecase.engine.artefacts.record import (
 )
 from likecase.engine.artefacts.upgrade import upgrade
 from likecase.records.store import read_systems
+from likecase.retrieval.store import FILE as NEIGHBOURS
+from likecase.retrieval.store import read_neighbours
 
 
 @dataclass
@@ -42,6 +44,7 @@ def audit(results: Path) -> Audit:
             found.faults += faults
     sound = {folder: record for folder, record in records.items() if record and record.folder == folder}
     sound = upgrade(results, sound, write=False)
+    intact = sound.keys() - damaged
     for record in sound.values():
         found.files += len(record.all_files)
         found.faults += _parent_faults(record, sound)
@@ -50,8 +53,10 @@ def audit(results: Path) -> Audit:
         found.remarks += [
             f"{record.folder}: kept on {k.when[:10]} despite this: {'; '.join(k.changes)}" for k in record.kept
         ]
-        if record.rule == "collect_systems" and lineage(sound, [record.folder]).isdisjoint(damaged):
-            _recheck_leaks(results, record, found)
+        if lineage(sound, [record.folder]) <= intact:
+            found.faults += _leaking_neighbours(results, record, sound) if NEIGHBOURS in record.files else []
+            if record.rule == "collect_systems":
+                _recheck_leaks(results, record, found)
     found.faults += _mixed_states(sound)
     vouched = {name for record in sound.values() for name in record.published}
     published = (f"{top}/{name}" for top in FIXED for name in files_in(results / top))
@@ -97,6 +102,16 @@ def _recheck_leaks(results: Path, record: Record, found: Audit) -> None:
     for key, leaks in checked.items():
         ways = {"retrieved their own group": leaks.retrieved, "were trained or tuned on": leaks.fitted_on}
         found.remarks += [f"{record.folder}/{key}: {n} cases {how}, as the config asks" for how, n in ways.items() if n]
+
+
+def _leaking_neighbours(results: Path, record: Record, sound: dict[str, Record]) -> Iterator[str]:
+    """Checks a search by itself, since those for a training's prompts are behind no scored case."""
+    if record.settings["retrieval"]["exclude"] == "patient":
+        index = sound[(record.parents.get("probes") or record.parents["index"]).folder]
+        neighbours = read_neighbours(results / record.folder)
+        check = LeakCheck(results, record.parents["cohort"].folder, list(neighbours))
+        if count := check.retrieved(neighbours, index.parents["cohort"].folder):
+            yield f"{record.folder}/{NEIGHBOURS}: {count} cases break the leak rule"
 
 
 def _mixed_states(sound: dict[str, Record]) -> Iterator[str]:

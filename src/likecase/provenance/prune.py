@@ -15,7 +15,15 @@ from likecase.engine.planning.frozen import Plan
 from likecase.provenance.asks import read_asks
 
 # The rules whose artefacts are named after their experiment.
-OF_AN_EXPERIMENT = ("collect_systems", "score_systems", "render_page", "gather_points", "gather_sweep", "render_sweep")
+OF_AN_EXPERIMENT = (
+    "list_splits",
+    "collect_systems",
+    "score_systems",
+    "render_page",
+    "gather_points",
+    "gather_sweep",
+    "render_sweep",
+)
 
 
 @dataclass

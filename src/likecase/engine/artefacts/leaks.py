@@ -5,7 +5,7 @@ say whose reports each artefact learnt from, and a new stage is covered without 
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from likecase.cohort.parts import SPLITS_READ
 from likecase.cohort.store import read_cases, with_signatures
 from likecase.core.errors import UserError
 from likecase.engine.artefacts.record import RESULTS, Parent, Record, ancestry, read_record, require_record
-from likecase.records import Draft
+from likecase.records import Draft, Neighbour
 from likecase.records.store import Leaks
 
 # These hold reports but fit nothing. They apply the leak rule to each case, and the cases that they gave are checked.
@@ -56,11 +56,11 @@ class LeakCheck:
             learnt.update(read["scored"])
         return learnt
 
-    def retrieved_by(self, drafts: Sequence[Draft], archive: str) -> int:
-        """How many of these drafts cite a case of their own person. The neighbours' own marks are not trusted."""
+    def retrieved(self, neighbours: Mapping[str, Sequence[Neighbour]], archive: str) -> int:
+        """How many of these cases were given one of their own person. The neighbours' own marks are not trusted."""
         relatives = self._relatives(archive)
         pairs = set(zip(relatives["scored"], relatives["case_id"], strict=True))
-        return sum(any((draft.case_id, one.case_id) in pairs for one in draft.neighbours) for draft in drafts)
+        return sum(any((case_id, one.case_id) in pairs for one in own) for case_id, own in neighbours.items())
 
     def are_recited(self, drafts: Sequence[Draft]) -> bool:
         """Whether the drafts are their own references: all of them, or most of those that no one else's report is."""
@@ -106,7 +106,7 @@ def check_systems(results: Path, collected: Record, systems: Sequence[list[Draft
         roles = (role for role in (f"system:{key}", f"grounding:{encoder}") if role in parents)
         behind = ancestry(results, *(parents[role].folder for role in roles))
         learnt = {case for record in behind for case in check.learnt_by(record, others if keeps_siblings else ())}
-        retrieved = check.retrieved_by(drafts, archive.folder)
+        retrieved = check.retrieved({draft.case_id: draft.neighbours for draft in drafts}, archive.folder)
         if retrieved and not keeps_siblings:
             raise UserError(
                 f"{key}: {retrieved:,} cases break the leak rule, by a neighbour of their own patient or image. "
