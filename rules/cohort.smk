@@ -67,6 +67,6 @@ rule list_splits:
     conda:
         "../envs/main.yaml"
     params:
-        artefact("{experiment}", settings=["points=split_points"]),
+        artefact("{experiment}", settings=["name=experiment", "points=split_points"]),
     shell:
         launch("workflow/scripts/list_splits.py")

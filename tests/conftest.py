@@ -10,6 +10,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Whole runs go first, so that no worker is left with a long file at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("workflow", "guarantees"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def code_is_hashed_once():
     with planning_with(CODE):

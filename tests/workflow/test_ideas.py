@@ -98,7 +98,7 @@ def test_the_front_page_shows_the_sweep_and_not_its_first_point(project):
 def test_the_summary_names_its_protocol_and_the_system_whose_drafts_are_missing(project):
     said = (project[0] / "results/metrics/mine.md").read_text()
     counts = [[draft.missing for draft in drafts(project, "theirs", f"retrieval.k=1,split_seed={n}")] for n in (0, 1)]
-    assert "Protocol: exclude-patient." in said
+    assert "Protocol: exclude-patient; no case leaked." in said
     assert any(f"scored as wrong: up to {sum(own)} of {len(own)} in theirs." in said for own in counts)
 
 

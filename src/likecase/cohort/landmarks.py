@@ -27,18 +27,19 @@ FLAT = 0.01
 MARGIN = 9
 SMALLEST, GROWTH, SIZES = 1.3, 2 ** (1 / 3), 6
 # Samples lie further apart and are more blurred far from the landmark, where a stretch moves the image most.
-_STEPS = (np.arange(10, dtype=np.float32) - 4.5) / 2
+_STEPS = (np.arange(10, dtype=float) - 4.5) / 2
 OFFSETS, WIDTHS = 1.2 * np.sinh(_STEPS), 0.24 * np.cosh(_STEPS)
 # Codes are looked up by their first bits, which must therefore come from all over the patch.
 BIT_ORDER = np.arange(CODE_BITS) * 37 % CODE_BITS
-_PIXELS = np.arange(SIDE, dtype=np.float32)
+_PIXELS = np.arange(SIDE, dtype=float)
 _SHIFTS = np.array([0, 2, 4, 6], np.uint8)
 
 
 def describe(grey: Image.Image) -> bytes:
     """A RECORD of the image's strongest landmarks, and of the detail in its middle at two bits a pixel."""
+    # In single precision, the number of threads would change a few bits.
     inner = _without_border(grey.reduce(max(1, min(grey.size) // (4 * SIDE))))
-    pixels = np.asarray(inner.convert("F").resize((SIDE, SIDE), Image.Resampling.BILINEAR))
+    pixels = np.asarray(inner.convert("F").resize((SIDE, SIDE), Image.Resampling.BILINEAR), float)
     record = np.zeros((), RECORD)
     places, sizes, polarities = _blobs(pixels)
     record["codes"][: len(places)] = _codes(pixels, places, sizes, polarities)
@@ -84,7 +85,7 @@ def _blurs(centres: np.ndarray, widths: np.ndarray) -> np.ndarray:
     return normalised
 
 
-_SCALES = (SMALLEST * GROWTH ** np.arange(SIZES, dtype=np.float32))[:, None]
+_SCALES = (SMALLEST * GROWTH ** np.arange(SIZES, dtype=float))[:, None]
 _SCALE_SPACE = _blurs(_PIXELS[MARGIN:-MARGIN], _SCALES)
 
 
@@ -102,7 +103,7 @@ def _blobs(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     # A parabola through each peak and its two neighbours places it between the samples.
     after, before = (strength[*(peaks[:, None] + step * np.eye(3, dtype=int)).T].T for step in (1, -1))
     fall = 2 * strength[*peaks.T][:, None] - after - before
-    exact = (peaks + (after - before) / np.maximum(2 * fall, 1e-9)).astype(np.float32)
+    exact = peaks + (after - before) / np.maximum(2 * fall, 1e-9)
     return exact[:, 1:] + MARGIN + 1, SMALLEST * GROWTH ** exact[:, 0], np.sign(across[*peaks.T])
 
 

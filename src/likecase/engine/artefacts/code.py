@@ -85,9 +85,10 @@ class Code:
         return results / "cache/code" / f"{self.identity}.json"
 
     def recall(self, results: Path) -> int:
-        """Takes over the definitions that an earlier run stored, and returns how many are known."""
-        self.definitions |= read_json(self.memo(results)) if self.memo(results).exists() else {}
-        return len(self.definitions)
+        """Takes over the definitions that an earlier run stored, and returns how many those are."""
+        stored = read_json(self.memo(results)) if self.memo(results).exists() else {}
+        self.definitions |= stored
+        return len(stored)
 
     @cached_property
     def identity(self) -> str:

@@ -8,6 +8,7 @@ import shutil
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,12 @@ def shaping_libraries(imported: Iterable[str]) -> list[str]:
 
 def installed(libraries: Iterable[str]) -> dict[str, str]:
     """The version of each that is installed."""
-    return {name: found.version for name in libraries for found in list(metadata.distributions(name=name))[:1]}
+    return {name: version for name in libraries if (version := _version(name, tuple(sys.path)))}
+
+
+@cache
+def _version(library: str, path: tuple[str, ...]) -> str:
+    return next((found.version for found in metadata.distributions(name=library, path=list(path))), "")
 
 
 def pinned(libraries: Iterable[str]) -> dict[str, str]:
