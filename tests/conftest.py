@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -16,8 +17,9 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def code_is_hashed_once():
-    with planning_with(CODE):
+def quick_runs():
+    """The code is hashed once for all tests, and no test outlives a power cut, so none waits for the disk."""
+    with planning_with(CODE), mock.patch("os.fsync"):
         yield
 
 

@@ -57,7 +57,7 @@ def test_a_second_run_does_nothing_even_if_snakemake_lost_its_notes_and_files_we
     for record in records(folder, "build_cohort"):
         os.utime(folder / "results" / record.folder / "cases.parquet")
     # Older versions of filelock touch the file that they lock.
-    before = {path: time for path, time in times(folder).items() if not {"hashes", ".locks"} & set(path.parts)}
+    before = {path: time for path, time in times(folder).items() if not {"cache", ".locks"} & set(path.parts)}
     assert "Nothing to be done" in call_here(folder, "run").said
     assert [path for path, _ in before.items() - times(folder).items()] == []
 
