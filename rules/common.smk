@@ -8,9 +8,9 @@ from likecase.core.errors import UserError
 from likecase.engine.artefacts.record import FINGERPRINT
 from likecase.engine.planning.stages import EACH_MODEL, Stage as artefact, all_jobs_of, made_by
 from likecase.engine.snakemake.driver import Driver
-from likecase.engine.snakemake.rules import Launch
+from likecase.engine.snakemake.rules import launcher
 
-launch = partial(Launch.of, workflow)
+launch = launcher(workflow)
 
 # The inputs that many rules have. Each takes `of`, `when` and `part` as `made_by` does.
 # `cohort` has lost the scored people where it is another data set's archive. `whole_cohort` never has.

@@ -6,6 +6,8 @@ import pytest
 
 from likecase.config.load import layered, resolve
 from likecase.core.errors import UserError
+from likecase.engine.artefacts.record import Record
+from likecase.engine.jobs.job import Job
 from likecase.engine.planning.scope import Scope
 from likecase.engine.planning.sources import Sources
 from likecase.engine.planning.spelling import check_spelling
@@ -34,6 +36,28 @@ from tests.support.project import stages
 def test_it_is_named_with_its_rule_and_the_nearest_spelling(change, wrong, right):
     with pytest.raises(UserError, match=rf"rule find_neighbours, there is no .*{wrong}\. Did you mean `{right}`"):
         check_spelling(stages() | {"find_neighbours": replace(stages()["find_neighbours"], **change)})
+
+
+@pytest.mark.parametrize(
+    ("rule", "change", "message"),
+    [
+        ("build_index", {"inputs": {"x": made_by("fit_probes", of="system")}}, "no scope `system`. .* `systems`"),
+        ("build_index", {"settings": "seed"}, "each take a list"),
+        ("build_index", {"outputs": {"faiss": "results/metrics/{name}-{fingerprint}/x"}}, "KIND is none of"),
+        ("build_index", {"outputs": {"faiss": "results/own/{dataset}-{fingerprint}/x"}}, "KIND/.name.-"),
+        ("publish_page", {"name": "metrics/{experiment}"}, "no other rule publishes to"),
+    ],
+)
+def test_a_rule_of_the_wrong_shape_is_refused(rule, change, message):
+    with pytest.raises(UserError, match=message):
+        check_spelling(stages() | {rule: replace(stages()[rule], **change)})
+
+
+def test_a_script_that_misspells_an_input_does_not_get_an_empty_one(tmp_path):
+    job = Job(Record(rule="mine", name="", settings={}, parents={}), tmp_path, input_names=["system"])
+    assert job.parents("system") == {}
+    with pytest.raises(UserError, match="no input `systems`"):
+        job.parents("systems")
 
 
 def test_lambda_is_a_key_and_lambdas_is_another():

@@ -41,7 +41,7 @@ def test_a_log_has_the_plan_and_one_line_for_each_job_and_snakemakes_own_is_in_a
     assert counts == [(number + 1, jobs) for number in range(jobs)]
     assert f"Expect {jobs} jobs" in done.stderr and len(done.stderr.splitlines()) < jobs + 20
     assert re.search("fit_grounding .*: Warning: With 40 cases in the archive", done.stderr)
-    assert "jobid" not in done.said
+    assert "jobid" not in done.said and done.said.count("With 40 cases in the archive") == 1
     assert any("rule score_systems" in path.read_text() for path in folder.glob(".snakemake/log/*"))
     assert f"{jobs} of {jobs} jobs done" in call_here(folder, "status").stdout
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from likecase.cohort.store import read_cases
 from likecase.core.errors import UserError
-from likecase.engine.artefacts.history import points_of, published_experiment
+from likecase.engine.artefacts.history import experiment_of_table, points_of
 from likecase.engine.artefacts.reasons import without_sources
 from likecase.engine.artefacts.record import Record, ancestry, records_in, require_record
 from likecase.engine.artefacts.upgrade import read_records
@@ -94,7 +94,7 @@ def as_cells(rows: pd.DataFrame) -> list[Any]:
 
 
 def _published(results: Path, experiment: str) -> str:
-    shown = ((published_experiment(record), record) for record in records_in(results / "published"))
+    shown = ((experiment_of_table(record), record) for record in records_in(results / "published"))
     tables = {name: record.parents["source"].folder for name, record in shown if name}
     return tables[choose("experiment", experiment, tables)]
 

@@ -60,7 +60,7 @@ def points_of(table: Record) -> dict[str, str]:
     return swept or {"": table.folder}
 
 
-def published_experiment(publication: Record) -> str:
+def experiment_of_table(publication: Record) -> str:
     """The experiment whose table this job copied to its fixed path, or "" for any other job."""
     experiment = str(publication.settings.get("to", "")).removeprefix("metrics/")
     return experiment if f"metrics/{experiment}.csv" in publication.published else ""
@@ -72,7 +72,7 @@ def read_history(results: Path) -> dict[str, list[Entry]]:
 
 
 def add_entry(results: Path, records: Mapping[str, Record], publication: Record) -> None:
-    folder = results / HISTORY / published_experiment(publication)
+    folder = results / HISTORY / experiment_of_table(publication)
     table, last = publication.parents["source"].folder, _entries_in(folder, only_last=True)
     if entry := next_entry(results, records, last, table, publication.started):
         write_entry(folder, entry)

@@ -46,7 +46,7 @@ def with_models(results: Path, planned: dict[str, Any], parents: dict[str, Paren
     settings = copy.deepcopy(planned)
     for role, fetched in fetched_models(results, parents).items():
         *path, last = role.split(".")
-        if "hashes" in fetched.settings:
+        if fetched.is_local_model:
             place = _unchanged_copy(results, fetched)
         else:
             place = locate_fetched(read_json(results / fetched.folder / "model.json"))

@@ -72,6 +72,7 @@ class Record(BaseModel):
     """A digest of the settings and the data that it reads, through all its parents."""
     settings: dict[str, Any]
     parents: dict[str, Parent]
+    """By role, which is the input's name, or `NAME:KEY` where an input has several parents."""
     code: dict[str, str] = {}
     """A hash of the part of each source file that the job's script reaches."""
     code_digest: str = ""
@@ -115,6 +116,10 @@ class Record(BaseModel):
     @property
     def is_cohort(self) -> bool:
         return self.rule in ("build_cohort", "withhold_scored")
+
+    @property
+    def is_local_model(self) -> bool:
+        return "hashes" in self.settings
 
     @property
     def parts(self) -> dict[str, str]:

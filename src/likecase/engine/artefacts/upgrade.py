@@ -17,8 +17,8 @@ from likecase.core.hashing import digest
 from likecase.engine.artefacts.history import (
     HISTORY,
     Entry,
+    experiment_of_table,
     next_entry,
-    published_experiment,
     read_history,
     write_entry,
 )
@@ -59,7 +59,7 @@ def histories(results: Path, records: Mapping[str, Record]) -> dict[str, list[En
     if (results / HISTORY).exists():
         return read_history(results)
     dated = [(r.started, r.name, r.folder) for r in records.values() if r.rule == "score_systems"]
-    shown = ((record, published_experiment(record)) for record in records.values())
+    shown = ((record, experiment_of_table(record)) for record in records.values())
     dated += [(record.started, name, record.parents["source"].folder) for record, name in shown if name]
     history: dict[str, list[Entry]] = defaultdict(list)
     for when, experiment, folder in sorted(dated):
@@ -112,7 +112,7 @@ def _rekey(record: Record, role: str, parent: Record) -> None:
     """Says what of a parent enters the recipe, as the planner would."""
     link, settings = record.parents[role], record.settings
     part = next((part for part, rules in READ_BY.items() if record.rule in rules), "")
-    if "hashes" in parent.settings:
+    if parent.is_local_model:
         link.key, link.part = digest(parent.settings["hashes"])[:12], "files"
     elif parent.rule == "build_cohort" and part:
         whole = settings.get("whole") or settings.get("split") == "all"

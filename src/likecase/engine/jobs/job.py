@@ -1,12 +1,13 @@
 """What a script sees of its job."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from runpy import run_path
 from typing import Any
 
+from likecase.core.errors import UserError
 from likecase.core.hashing import digest
 from likecase.core.home import HOME
 from likecase.engine.artefacts.code import values_of
@@ -31,11 +32,19 @@ class Job(Inputs):
     notes: dict[str, Any] = field(default_factory=dict)
     """What the script found out, which goes into the provenance record."""
     published: list[str] = field(default_factory=list)
+    input_names: Collection[str] = ()
+    """The inputs that its rule declares, where they are known."""
 
     def __post_init__(self) -> None:
         self.context = self.record.context
         self.once: Callable[..., Any] = cache(lambda load, *arguments: load(*arguments))
         """Calls a loader once for each set of arguments."""
+
+    def parents(self, name: str) -> dict[str, Path]:
+        """An input may have no parent, so a misspelt one would otherwise pass for an empty one."""
+        if self.input_names and name not in self.input_names:
+            raise UserError(f"The rule {self.record.rule} has no input `{name}`: {', '.join(self.input_names)}.")
+        return super().parents(name)
 
     @property
     def scratch(self) -> Path:

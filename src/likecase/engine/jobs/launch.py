@@ -6,14 +6,13 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterable
 from pathlib import Path
 
 from likecase.core.environment import set_environment
 from likecase.core.errors import ERROR_PREFIX, UserError
 from likecase.core.files import let_group_read, read_json, sync, write_json, write_text
 from likecase.core.hashing import digest, hash_file
-from likecase.engine.artefacts.history import add_entry, published_experiment
+from likecase.engine.artefacts.history import add_entry, experiment_of_table
 from likecase.engine.artefacts.locks import holding
 from likecase.engine.artefacts.machine import describe_machine, installed, peak_memory_mb
 from likecase.engine.artefacts.models import MODELS
@@ -34,7 +33,7 @@ def launch(plan: Plan, folder: str, threads: int) -> None:
     with holding(RESULTS, folder):
         if not is_made(plan, folder):
             with own_gpu(plan.jobs[folder].rule):
-                _make(_with_contents(plan.jobs[folder]), threads, plan.outputs[folder].values())
+                _make(plan, _with_contents(plan.jobs[folder]), threads)
 
 
 def is_made(plan: Plan, folder: str) -> bool:
@@ -55,10 +54,10 @@ def _with_contents(planned: Record) -> Record:
     return planned.model_copy(update={"parents": parents})
 
 
-def _make(record: Record, threads: int, outputs: Iterable[str]) -> None:
+def _make(plan: Plan, record: Record, threads: int) -> None:
     """Runs the script in a hidden folder, adds the record, and only then renames the folder into place."""
     final = RESULTS / record.folder
-    job = Job(record, final.with_name(f".{final.name}.part"), threads)
+    job = Job(record, final.with_name(f".{final.name}.part"), threads, input_names=plan.inputs[record.folder])
     old = final.with_name(f".{final.name}.old.part")
     for leftover in (job.out, old):
         shutil.rmtree(leftover, ignore_errors=True)
@@ -67,7 +66,7 @@ def _make(record: Record, threads: int, outputs: Iterable[str]) -> None:
     try:
         with opened_files() as opened:
             script(record.rule)["main"](job)
-        for path in map(Path, outputs):
+        for path in map(Path, plan.outputs[record.folder].values()):
             if path.is_relative_to(final) and path.name != RECORD and not (job.out / path.relative_to(final)).exists():
                 raise UserError(f"The script of {record.rule} did not write its output {path.name} into `job.out`.")
         for name in files_in(job.out):
@@ -86,7 +85,7 @@ def _make(record: Record, threads: int, outputs: Iterable[str]) -> None:
             "peak_memory_mb": peak_memory_mb(),
         }
         (record := record.model_copy(update=made)).write(job.out)
-        if published_experiment(record):
+        if experiment_of_table(record):
             add_entry(RESULTS, all_records(RESULTS), record)
         if final.exists():
             final.rename(old)

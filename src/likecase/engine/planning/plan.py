@@ -114,7 +114,7 @@ class Planner:
     def _link(self, job: Record, part: str, scope: Scope) -> Parent:
         """How a child refers to this job: by a local model's files, by a part of a cohort, or else by its recipe."""
         content = "" if job.folder in self.pending else job.content
-        if "hashes" in job.settings:
+        if job.is_local_model:
             return Parent(folder=job.folder, key=scope.model.key, part="files", content=content)
         if not part:
             return Parent(folder=job.folder, key=job.recipe, content=content)

@@ -44,6 +44,10 @@ class Existing:
             self.by_task[record.task].append(record)
 
     def decide(self, stage: Stage, job: Record, outputs: Collection[str]) -> Decision:
+        """Reuses an up-to-date artefact of the job's recipe, or a costly one of the same task and inputs.
+
+        A costly artefact that is outdated is reported as stale, and is reused only if the user has said `keep`.
+        """
         candidates = self._usable(self.by_recipe[job.recipe], stage, job, outputs)
         if not (candidates or stage.publishes):
             # A new recipe upstream, such as a comment in a plug-in, often leaves a parent's files as they were.

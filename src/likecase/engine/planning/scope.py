@@ -35,7 +35,7 @@ def steps_of(path: str) -> list[str]:
     return ["lambda_" if step == "lambda" else step for step in path.split(".") if step]
 
 
-def once(compute: Callable[["Scope"], Any]) -> Any:
+def lazy(compute: Callable[["Scope"], Any]) -> Any:
     """An attribute that is computed on first use, so that a scope always leads to the very same narrower scopes."""
     return cached_property(compute)
 
@@ -109,21 +109,21 @@ class Scope(Choices):
     """Each attribute is a narrower scope, several of them by name, or a value for a job's settings."""
 
     # From the whole config: the experiments that run, the data sets that they read, and other configs' pages.
-    experiments: dict[str, "Scope"] = once(
+    experiments: dict[str, "Scope"] = lazy(
         lambda s: {name: s.with_entry(name, entry.variants[0]) for name, entry in s.config.chosen.items()}
     )
-    datasets: dict[str, "Scope"] = once(
+    datasets: dict[str, "Scope"] = lazy(
         lambda s: {name: s.but(dataset=name) for entry in s.config.chosen.values() for name in entry.dataset_names}
     )
-    other_pages: Values = once(lambda s: s.sources.other_pages(s.config.chosen))
+    other_pages: Values = lazy(lambda s: s.sources.other_pages(s.config.chosen))
 
     # A sweep's points, by name. The swept experiment's own scope is that of its first point.
-    sweeping: Experiment = once(lambda s: s.config.experiments[s.experiment])
-    points: dict[str, "Scope"] = once(
+    sweeping: Experiment = lazy(lambda s: s.config.experiments[s.experiment])
+    points: dict[str, "Scope"] = lazy(
         lambda s: {point.name: s.with_entry(s.experiment, entry).but(point=point) for point, entry in s.sweeping.points}
     )
-    variants: dict[str, "Scope"] = once(lambda s: s.points or {"only": s})
-    split_points: Values = once(
+    variants: dict[str, "Scope"] = lazy(lambda s: s.points or {"only": s})
+    split_points: Values = lazy(
         lambda s: {
             name: {"queries": one.queries, "swept": one.point.split_cells if one.point else {}}
             for name, one in s.variants.items()
@@ -131,37 +131,37 @@ class Scope(Choices):
     )
 
     # The scope's data set: its entry, its raw files, what it states of its texts, and the seed of its split.
-    data: Dataset = once(lambda s: s.config.datasets[s.dataset])
-    raw: RawData = once(lambda s: s.sources.raw(s.dataset, s.data))
-    declared: Values = once(lambda s: _if_any("declared", s.data.model_dump(include=set(Declared.model_fields))))
-    other_split: Values = once(lambda s: {"split_seed": s.seed_used} if s.seed_used != s.data.seed else {})
-    seed_used: int = once(lambda s: s.config.split_seed_of(s.dataset, s.entry))
-    fields: dict[str, "Scope"] = once(lambda s: {name: s.but(field=name) for name in s.data.field_names})
+    data: Dataset = lazy(lambda s: s.config.datasets[s.dataset])
+    raw: RawData = lazy(lambda s: s.sources.raw(s.dataset, s.data))
+    declared: Values = lazy(lambda s: _if_any("declared", s.data.model_dump(include=set(Declared.model_fields))))
+    other_split: Values = lazy(lambda s: {"split_seed": s.seed_used} if s.seed_used != s.data.seed else {})
+    seed_used: int = lazy(lambda s: s.config.split_seed_of(s.dataset, s.entry))
+    fields: dict[str, "Scope"] = lazy(lambda s: {name: s.but(field=name) for name in s.data.field_names})
 
     # The data set that is scored, the one that is searched, and both by name. They are often the same.
-    own: "Scope" = once(lambda s: s.but(dataset=s.entry.dataset, split="queries"))
-    archive: "Scope" = once(lambda s: s.but(dataset=s.archive_name, split="train" if s.holds_out else "all"))
-    cohorts: dict[str, "Scope"] = once(lambda s: {s.dataset: s, s.archive_name: s.archive} | {s.dataset: s})
-    about: Values = once(lambda s: {"split": s.queries, "scored": s.dataset, "searched": s.archive_name})
-    withholds_scored: bool = once(
+    own: "Scope" = lazy(lambda s: s.but(dataset=s.entry.dataset, split="queries"))
+    archive: "Scope" = lazy(lambda s: s.but(dataset=s.archive_name, split="train" if s.holds_out else "all"))
+    cohorts: dict[str, "Scope"] = lazy(lambda s: {s.dataset: s, s.archive_name: s.archive} | {s.dataset: s})
+    about: Values = lazy(lambda s: {"split": s.queries, "scored": s.dataset, "searched": s.archive_name})
+    withholds_scored: bool = lazy(
         lambda s: s.entry and s.dataset != s.entry.dataset and ["image"] not in ([s.exclude], s.retrieval.exclude)
     )
-    synthetic: bool = once(lambda s: any(cohort.data.phantoms for cohort in s.cohorts.values()))
+    synthetic: bool = lazy(lambda s: any(cohort.data.phantoms for cohort in s.cohorts.values()))
 
     # Which cases a job takes, as the arguments of `select_cases`, and the part of the cohort that has their fields.
-    split_name: str = once(lambda s: s.queries if s.split == "queries" else s.split)
-    cases: Values = once(
+    split_name: str = lazy(lambda s: s.queries if s.split == "queries" else s.split)
+    cases: Values = lazy(
         lambda s: s.sample(s.split_name, getattr(s.limit, "test" if s.split == "queries" else s.split))
     )
-    training_splits: dict[str, "Scope"] = once(lambda s: {split: s.but(split=split) for split in ("train", "val")})
-    fields_part: str = once(lambda s: "all" if s.split == "queries" else "train+val")
+    training_splits: dict[str, "Scope"] = lazy(lambda s: {split: s.but(split=split) for split in ("train", "val")})
+    fields_part: str = lazy(lambda s: "all" if s.split == "queries" else "train+val")
 
     # The experiment's encoders by their place and by name, and each of them under each leak rule.
-    encoders: dict[str, "Scope"] = once(
+    encoders: dict[str, "Scope"] = lazy(
         lambda s: {str(place): s.with_encoder(name) for place, name in enumerate(s.entry.encoder)}
     )
-    named_encoders: dict[str, "Scope"] = once(lambda s: {one.encoder_name: one for one in s.encoders.values()})
-    searches: dict[str, "Scope"] = once(
+    named_encoders: dict[str, "Scope"] = lazy(lambda s: {one.encoder_name: one for one in s.encoders.values()})
+    searches: dict[str, "Scope"] = lazy(
         lambda s: {
             f"{place}/exclude-{rule}": one.but(exclude=rule)
             for rule in s.retrieval.exclude
@@ -170,51 +170,51 @@ class Scope(Choices):
     )
 
     # The encoders inside a trained one. Probes read the `tower`, since paired heads have seen the training reports.
-    is_paired: bool = once(lambda s: s.encoder.kind == "paired")
-    is_adapted: bool = once(lambda s: s.encoder.kind == "adapted")
-    base: "Scope" = once(lambda s: s.but(encoder=s.get("encoder.base")))
-    tower: "Scope" = once(lambda s: s.but(encoder=s.get("encoder.vision")) if s.is_paired else s)
-    model: Model = once(lambda s: s.sources.model(s.get("weights")))
+    is_paired: bool = lazy(lambda s: s.encoder.kind == "paired")
+    is_adapted: bool = lazy(lambda s: s.encoder.kind == "adapted")
+    base: "Scope" = lazy(lambda s: s.but(encoder=s.get("encoder.base")))
+    tower: "Scope" = lazy(lambda s: s.but(encoder=s.get("encoder.vision")) if s.is_paired else s)
+    model: Model = lazy(lambda s: s.sources.model(s.get("weights")))
 
     # The search for neighbours: by the probes' findings or by the image, and then perhaps a user's ranking.
-    retriever: Retriever = once(lambda s: s.config.retrievers[s.retrieval.rank])
-    ranking: Any = once(lambda s: s.sources.plugin(s.retriever))
-    by_findings: bool = once(
+    retriever: Retriever = lazy(lambda s: s.config.retrievers[s.retrieval.rank])
+    ranking: Any = lazy(lambda s: s.sources.plugin(s.retriever))
+    by_findings: bool = lazy(
         lambda s: s.retriever.search == "findings" or (s.retriever.search == "auto" and s.holds_out)
     )
-    by_image: bool = once(lambda s: not s.by_findings)
-    searcher: "Scope" = once(lambda s: s.tower if s.by_findings else s)
-    needs_probes: bool = once(lambda s: s.get("strategy.uses_findings") or s.retriever.search == "findings")
+    by_image: bool = lazy(lambda s: not s.by_findings)
+    searcher: "Scope" = lazy(lambda s: s.tower if s.by_findings else s)
+    needs_probes: bool = lazy(lambda s: s.get("strategy.uses_findings") or s.retriever.search == "findings")
 
     # Concepts: the encoder that chooses them, and their vocabulary at its own size and at the ablation's largest.
-    concept_source: "Scope" = once(lambda s: s.tower if s.concepts.is_predicted else s.with_text)
-    vocabulary: "Scope" = once(lambda s: s.but(vocabulary_size=s.concepts.vocabulary_size))
-    largest_vocabulary: "Scope" = once(lambda s: s.but(vocabulary_size=max(s.ablation_grid.vocabulary_sizes)))
+    concept_source: "Scope" = lazy(lambda s: s.tower if s.concepts.is_predicted else s.with_text)
+    vocabulary: "Scope" = lazy(lambda s: s.but(vocabulary_size=s.concepts.vocabulary_size))
+    largest_vocabulary: "Scope" = lazy(lambda s: s.but(vocabulary_size=max(s.ablation_grid.vocabulary_sizes)))
 
     # The systems by `exclude-RULE/NAME`, and what the scope's own system drafts with. A baseline has None for those.
-    systems: dict[str, "Scope"] = once(
+    systems: dict[str, "Scope"] = lazy(
         lambda s: {
             f"exclude-{rule}/{system.name}": s.with_encoder(system.encoder).but(exclude=rule, system=system)
             for rule in s.retrieval.exclude
             for system in list_systems(s.entry, s.config)
         }
     )
-    system_keys: list[str] = once(lambda s: list(s.systems))
-    system_encoders: list[int] = once(lambda s: [s.entry.encoder.index(one.encoder_name) for one in s.systems.values()])
-    pinned_systems: dict[str, "Scope"] = once(lambda s: {one.system.name: one for one in s.systems.values() if one.pin})
-    pin: str = once(lambda s: s.pinned.get(s.system.name, ""))
-    imported_file: str = once(lambda s: s.get("system.imported.path").replace("{split_seed}", str(s.seed_used)))
-    imported_hash: str = once(lambda s: s.sources.content(s.imported_file))
-    unpublished_split: Values = once(
+    system_keys: list[str] = lazy(lambda s: list(s.systems))
+    system_encoders: list[int] = lazy(lambda s: [s.entry.encoder.index(one.encoder_name) for one in s.systems.values()])
+    pinned_systems: dict[str, "Scope"] = lazy(lambda s: {one.system.name: one for one in s.systems.values() if one.pin})
+    pin: str = lazy(lambda s: s.pinned.get(s.system.name, ""))
+    imported_file: str = lazy(lambda s: s.get("system.imported.path").replace("{split_seed}", str(s.seed_used)))
+    imported_hash: str = lazy(lambda s: s.sources.content(s.imported_file))
+    unpublished_split: Values = lazy(
         lambda s: _if_any("only_scored", s.seed_used != s.config.split_seed_of(s.dataset, None))
     )
-    generator: GeneratorEntry | None = once(lambda s: s.config.generators.get(s.system.generator))
-    is_served: bool = once(lambda s: s.get("generator.kind") == "server")
-    strategy: Strategy | None = once(lambda s: s.config.strategies_of(s.entry).get(s.system.strategy))
-    prompt_fields: dict[str, "Scope"] = once(lambda s: {name: s.but(field=name) for name in s.get("strategy.fields")})
-    concepts_named: int = once(lambda s: s.concepts.top if s.get("strategy.uses_concepts") else 0)
-    image_only: "Scope" = once(lambda s: s.but(system=s.system._replace(strategy="image-only")))
-    draw: Values = once(lambda s: {"archive_split": s.archive.split, "seed": s.seed} if s.system.is_blind else {})
+    generator: GeneratorEntry | None = lazy(lambda s: s.config.generators.get(s.system.generator))
+    is_served: bool = lazy(lambda s: s.get("generator.kind") == "server")
+    strategy: Strategy | None = lazy(lambda s: s.config.strategies_of(s.entry).get(s.system.strategy))
+    prompt_fields: dict[str, "Scope"] = lazy(lambda s: {name: s.but(field=name) for name in s.get("strategy.fields")})
+    concepts_named: int = lazy(lambda s: s.concepts.top if s.get("strategy.uses_concepts") else 0)
+    image_only: "Scope" = lazy(lambda s: s.but(system=s.system._replace(strategy="image-only")))
+    draw: Values = lazy(lambda s: {"archive_split": s.archive.split, "seed": s.seed} if s.system.is_blind else {})
 
     @cached_property
     def with_text(self) -> "Scope":
@@ -256,14 +256,14 @@ class Scope(Choices):
         return f"{named} on {self.encoder_name}" if named and len(self.encoders) > 1 else named or self.encoder_name
 
     # The experiment's metrics, what they need, how each is computed, and what the tables need of them.
-    metric_entries: dict[str, Metric] = once(lambda s: find_metrics(s.metrics, s.config.metrics))
-    needs: Values = once(lambda s: needs_of(s.metric_entries))
-    scorers: dict[str, Scorer] = once(
+    metric_entries: dict[str, Metric] = lazy(lambda s: find_metrics(s.metrics, s.config.metrics))
+    needs: Values = lazy(lambda s: needs_of(s.metric_entries))
+    scorers: dict[str, Scorer] = lazy(
         lambda s: {name: scorer_of(entry, s.entry, s.sources.once) for name, entry in s.metric_entries.items()}
     )
-    scorer: Scorer = once(lambda s: s.scorers[s.metric])
-    scored_label: str = once(lambda s: s.system.name or s.experiment)
-    table_metrics: Values = once(lambda s: table_recipe(s.metric_entries, s.scorers))
+    scorer: Scorer = lazy(lambda s: s.scorers[s.metric])
+    scored_label: str = lazy(lambda s: s.system.name or s.experiment)
+    table_metrics: Values = lazy(lambda s: table_recipe(s.metric_entries, s.scorers))
 
     @cached_property
     def metric_jobs(self) -> dict[str, "Scope"]:

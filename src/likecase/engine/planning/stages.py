@@ -77,6 +77,11 @@ class Stage:
         return not any("{fingerprint}" in path for path in self.outputs.values())
 
     @property
+    def takes_all_gpus(self) -> bool:
+        """Whether it is a training that starts a rank for each GPU."""
+        return any(spelt.startswith("ranks=") for spelt in self.context)
+
+    @property
     def folder(self) -> str:
         """Where its artefacts lie under the results folder. A job that publishes leaves only its record there."""
         first = next(iter(self.outputs.values()))

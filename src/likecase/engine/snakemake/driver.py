@@ -46,7 +46,7 @@ class Driver:
         """The files that each job of the checkpoint `await_parents` waits for."""
         self._pauses = 0
         """How many of those jobs had finished when the run was last planned."""
-        self._forced: set[str] = set()
+        self._replaced_files: set[str] = set()
         self._until: set[str] = set()
         self._announced: set[str] = set()
         """The jobs that the user has been told of."""
@@ -123,7 +123,7 @@ class Driver:
             plugin.executor = Executor.of(run)
         elif plugin and not self._on_cluster:
             self._workflow.register_resource("accelerator", self.slots)
-        trainings = {s.rule: len(self.gpus) for s in loading if self.gpus and "ranks=" in " ".join(s.context)}
+        trainings = {s.rule: len(self.gpus) for s in loading if self.gpus and s.takes_all_gpus}
         one_each = {s.script: self.gpus for s in loading if len(self.gpus) > 1 and s.rule not in trainings}
         os.environ[GPUS_VARIABLE] = json.dumps(one_each)
         return trainings
@@ -230,9 +230,9 @@ class Driver:
         # Snakemake would take a file that exists for one that is up to date.
         dag, planner = self._workflow.dag, run.planner
         pending = ((planner.stage_of[job], planner.plan.outputs[job].values()) for job in planner.pending)
-        dag.forcefiles -= self._forced
-        self._forced = {p for stage, paths in pending for p in paths if stage.publishes or Path(p).exists()}
-        dag.forcefiles |= self._forced
+        dag.forcefiles -= self._replaced_files
+        self._replaced_files = {p for stage, own in pending for p in own if stage.publishes or Path(p).exists()}
+        dag.forcefiles |= self._replaced_files
         if self._estimator.planner is not planner:
             self._estimator = Estimator(run, self._estimator.gpus)
         self.monitor.expect(self._estimator, [] if dag.untilrules or self._until else planner.jobs_of(self._targets))

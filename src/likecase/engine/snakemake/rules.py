@@ -3,6 +3,7 @@
 import re
 import shlex
 import sys
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from snakemake.api import SnakemakeApi
 from snakemake.common import get_appdirs
 from snakemake.settings.types import ConfigSettings, DeploymentMethod, OutputSettings, ResourceSettings
 
+from likecase.core.errors import UserError
 from likecase.core.files import check_writable
 from likecase.core.home import HOME
 from likecase.engine.jobs.gpus import gpus_in
@@ -27,22 +29,27 @@ class Launch(str):
 
     script: str
 
-    @classmethod
-    def of(cls, workflow: Any, script: str) -> "Launch":
-        python, monitor = "python" if uses_conda(workflow) else shlex.quote(sys.executable), MONITOR.get()
-        command = cls(
+
+def launcher(workflow: Any) -> Callable[[str], Launch]:
+    """Makes the rules' `launch`. Snakemake calls that again in each job's thread, which cannot see the monitor."""
+    python, monitor = "python" if uses_conda(workflow) else shlex.quote(sys.executable), MONITOR.get()
+    # The display reads the logs themselves.
+    quietly = " > /dev/null" if monitor and monitor.display else ""
+
+    def launch(script: str) -> Launch:
+        command = Launch(
             # SLURM sends SIGTERM to every process. The shell and the log must last while a training saves.
             "trap : TERM; "
             # Huge pages save a job that loads a model over half of its page faults.
             'GLIBC_TUNABLES="${{GLIBC_TUNABLES-glibc.malloc.hugetlb=1}}" '
             'PYTHONPATH="${{LIKECASE_CODE:-results/runs}}${{PYTHONPATH:+:$PYTHONPATH}}" '
             f"{python} -P -m likecase.engine.jobs.launch {script} "
-            "{threads} {output:q} 2>&1 | (trap '' TERM; tee {log:q})"
-            # The display reads the logs themselves.
-            f"{' > /dev/null' if monitor and monitor.display else ''}"
+            "{threads} {output:q} 2>&1 | (trap '' TERM; tee {log:q})" + quietly
         )
         command.script = Path(script).stem
         return command
+
+    return launch
 
 
 def uses_conda(workflow: Any) -> bool:
@@ -61,6 +68,8 @@ def read_stages(rules: Any) -> dict[str, Stage]:
         stage.rule, stage.script = rule.name, getattr(rule.shellcmd, "script", "")
         stage.loads_model = "accelerator" in rule.resources
         stage.gpus = gpus_in({key: rule.resources[key].raw for key in ("gpu", "gres") if key in rule.resources})
+        if stage.name and (len(rule.input), len(rule.output)) != (len(stage.inputs), len(stage.outputs)):
+            raise UserError(f"In the rule {name}, name every output, and every input as `NAME=made_by(...)`.")
         if stage.name or stage.inputs:
             stages[name] = stage
     check_spelling(stages)
