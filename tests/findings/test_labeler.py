@@ -160,6 +160,8 @@ def test_no_finding_allows_a_device_but_not_a_doubt_or_a_blank():
     [
         "I cannot interpret this image.",
         "Sorry, I can't tell whether this film is normal. Please see a doctor for a diagnosis.",
+        "I cannot say whether the lungs are clear.",
+        "No findings can be reported from this image.",
         "No image was provided.",
         "This is a chest X-ray.",
         "The image is not clear.",

@@ -35,7 +35,8 @@ def case(number=0, text="A nodule lies in the right upper lobe.", image=""):
 
 def batches(server, cases, strategy="rag", decoding=None, scratch=None, **keys):
     entry, decoding = ServerGenerator(**server.entry | keys), Decoding(**decoding or {})
-    return request_drafts(entry, entry, cases, built_in_strategy(strategy), decoding, batch_size=2, scratch=scratch)
+    files = {"scratch": scratch, "first_model": scratch and scratch / "model.json"}
+    return request_drafts(entry, entry, cases, built_in_strategy(strategy), decoding, batch_size=2, **files)
 
 
 def drafts(server, cases=(), *arguments, **keys):

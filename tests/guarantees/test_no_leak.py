@@ -77,7 +77,8 @@ def test_a_table_of_the_validation_split_says_so_and_claims_no_more(mix):
 
 @WITH_ARCHIVE
 def test_an_external_test_keeps_the_archives_probes_and_names_the_archive(mix):
-    mix.change(queries="all", sweep={"retrieval.k": [1]})
+    mix.change(imported=None)
+    mix.change(imported={}, queries="all", sweep={"retrieval.k": [1]})
     mix.run()
     table = (mix.results / "metrics/mine.md").read_text()
     assert "Scored: all cases of clinic. Archive: the training split of export." in table and "no case leaked" in table

@@ -18,7 +18,10 @@ COSTLY = {"generate_drafts", "request_drafts"}
 READS = """
 import tabulate
 def length(texts, references):
-    return [float(open("weight.txt").read())] * len(texts)
+    try:
+        return [float(open("weight.txt").read())] * len(texts)
+    except FileNotFoundError:
+        return [0.5] * len(texts)
 """
 
 
@@ -55,10 +58,13 @@ def test_a_plugins_unlisted_file_and_its_library_count(mix, tmp_path, monkeypatc
         return next(line for line in lines if line.startswith("copy,exclude-patient,length,")).split(",")[3]
 
     add_to_plugin(mix, READS)
-    for weight in ("0.25", "0.75", "0.25"):
+    for weight in ("0.25", "0.75"):
         (mix.folder / "weight.txt").write_text(weight)
         mix.run()
         assert score() == weight and mix.run() == []
+    (mix.folder / "weight.txt").unlink()
+    mix.run()
+    assert score() == "0.5" and mix.run() == []
     install_version(tmp_path, "tabulate", "99")
     monkeypatch.syspath_prepend(tmp_path)
     assert "score_systems" in mix.run()

@@ -12,7 +12,7 @@ from likecase.engine.artefacts.record import all_records, lineage
 from likecase.engine.planning.run import Run
 from likecase.provenance.audit import audit
 from tests.support.mixes import MIXES, report
-from tests.support.mock_server import MockServer
+from tests.support.mock_server import MockServer, completion
 from tests.support.project import call_here, edited_code, idle, restored
 from tests.support.trees import write_image
 
@@ -126,3 +126,11 @@ def test_draft_sends_an_image_to_the_server_that_the_config_names_today(mix):
     mix.write()
     assert "no image was sent" in call_here(mix.folder, *words, check=False).stderr
     assert (len(mix.server.bodies), len(new.bodies)) == (asked, 1)
+
+
+@WITH_SERVER
+def test_a_server_that_answers_a_later_job_as_another_model_is_refused(mix, monkeypatch):
+    monkeypatch.setattr(mix.server, "answer", lambda body: (200, completion("Clear.")[1] | {"model": "another"}))
+    mix.change(sweep={"retrieval.k": [3]})
+    with pytest.raises(UserError, match="now answers as"):
+        mix.run()

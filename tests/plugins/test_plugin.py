@@ -102,7 +102,7 @@ def test_a_function_gets_copies_and_may_not_sort_them(tmp_path):
         ("def f(text):\n    try: float(text)\n    except ValueError as e: raise OSError(f'No: {e}')", "ValueError"),
         ("def f(text): return txet", "name 'txet' is not defined"),
         ("def f(): ...", "takes 0 positional arguments"),
-        ("open('weights.bin')", "No such file or directory: 'weights.bin'"),
+        ("float('noisuffe'[::-1])", "ValueError"),
     ],
 )
 def test_a_message_that_may_quote_a_report_is_private(tmp_path, source, public):

@@ -2,10 +2,11 @@
 
 import pandas as pd
 import pytest
+import yaml
 
 from likecase.core.errors import UserError
 from likecase.records import read_drafts
-from tests.support.project import changed, run_here, write_light_project
+from tests.support.project import call_here, changed, run_here, write_light_project
 from tests.support.trees import table_rows, write_table
 
 SEEDS = {"split_seed": [0, 3]}
@@ -56,9 +57,31 @@ def test_a_sweep_lists_each_seeds_split_and_imports_a_file_for_each(tmp_path, co
         assert scored(tmp_path, f"split_seed={seed}") == in_test(rows)
 
     cases.assign(text="Clear.")[["case_id", "text"]].to_csv(tmp_path / "all.csv", index=False)
+    alone = {key: value for key, value in config["experiments"]["mine"].items() if key != "sweep"}
+    alone = changed(config | {"experiments": {"mine": alone}}, imported={"theirs": "all.csv"})
+    run_here(tmp_path, alone, ["metrics"])
+    with pytest.raises(UserError, match="was first scored under another split"):
+        run_here(tmp_path, changed(alone, split_seed=3), ["metrics"])
     for file in ("theirs-0.csv", "all.csv"):
         with pytest.raises(UserError, match="cases that are not in the split `test` under this `split_seed`"):
             run_here(tmp_path, changed(config, imported={"theirs": file}), ["metrics"])
+
+
+def test_two_configs_may_give_one_name_to_different_data_and_a_name_that_is_gone_loses_its_cohort(tmp_path, config):
+    def run(file, name, dataset, **options):
+        experiments = {name: config["experiments"]["mine"] | {"dataset": dataset}}
+        own = {"datasets": {dataset: config["datasets"]["clinic"] | options}, "experiments": experiments}
+        (tmp_path / file).write_text(yaml.safe_dump(own))
+        call_here(tmp_path, "run", "metrics", "--configfile", file)
+        return [
+            sorted(path.stem for path in tmp_path.glob(f"results/{kind}")) for kind in ("metrics/*.csv", "cohorts/*")
+        ]
+
+    run("config.yaml", "a", "clinic")
+    assert run("b.yaml", "b", "clinic", seed=3) == [["a", "b"], ["clinic"]]
+    call_here(tmp_path, "audit")
+    assert run("b.yaml", "b", "renamed", seed=4) == [["a", "b"], ["clinic", "renamed"]]
+    assert run("config.yaml", "a", "renamed", seed=4) == [["a", "b"], ["renamed"]]
 
 
 @pytest.mark.parametrize(("share", "is_refused"), [(1, True), (0.7, True), (0.2, False)])

@@ -7,6 +7,7 @@ from likecase.cohort.store import select_cases
 from likecase.config.generators import Decoding
 from likecase.config.servers import Connection, ServedModel
 from likecase.config.strategies import Strategy
+from likecase.core.hashing import digest
 from likecase.engine.jobs.job import Job
 from likecase.engine.jobs.prompt_inputs import read_evidence
 from likecase.generation.drafts import draft_resumably
@@ -34,4 +35,5 @@ def _batches(job: Job, queries: pd.DataFrame, scratch: Path | None) -> Iterator[
         job.setting("decoding", Decoding),
         batch_size=job.context["batch_size"],
         scratch=scratch,
+        first_model=job.results / "runs/servers" / f"{digest([job.settings['entry'], job.settings['generator']])}.json",
     )

@@ -40,6 +40,10 @@ def require_content(path: str, sha256: str) -> None:
         )
 
 
+def hash_if_any(path: Path) -> str:
+    return hash_file(path) if path.is_file() else ""
+
+
 def hash_files(paths: Iterable[Path], memo: Path, workers: int = 4, remember: bool = True) -> dict[Path, str | None]:
     """Each file's SHA-256, or None if it cannot be read. Reads only files whose size or times differ from `memo`'s."""
     known: dict[str, list[Any]] = read_json(memo) if memo.exists() else {}

@@ -7,7 +7,7 @@ from typing import Any
 
 from likecase.config.servers import ServerGenerator
 from likecase.core.errors import UserError
-from likecase.core.hashing import hash_file
+from likecase.core.hashing import hash_if_any
 from likecase.engine.artefacts.code import Code, starts_of, values_of
 from likecase.engine.artefacts.record import Record, records_in
 from likecase.engine.planning.configs import known_configs
@@ -38,8 +38,10 @@ class Currency:
             current = list(filter(self._has_todays_code, twins))
         if not current:
             raise UserError(f"{folder} was made with other code than would now run. {REMEDY}")
-        for file in filter(Path.exists, map(Path, record.opened)):
-            if hash_file(file) not in (state.opened.get(str(file)) for one in current for state in one.states):
+        for file in record.opened:
+            if hash_if_any(self._results.absolute().parent / file) not in (
+                state.opened.get(file) for one in current for state in one.states
+            ):
                 raise UserError(f"{file} has changed since {folder} was made. {REMEDY}")
 
     def _has_todays_code(self, record: Record) -> bool:

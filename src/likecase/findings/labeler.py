@@ -22,7 +22,9 @@ _VERDICT = any_of(
         r"(?!diagnosis|prognosis)\w+(?:itis|osis)",
     ]
 )
-_DECLINES = any_of([r"can ?not", "can['\u2019]t", "unable", "not able", "whether", "sorry", "please"])
+_DECLINES = any_of([r"can ?not", "can['\u2019]t", "unable", "not able", "sorry", "please"])
+# After these, even a denial says nothing: "I cannot say whether the lungs are clear."
+_LEAVES_OPEN = any_of(["whether", "(?:say|tell|determine) if", "can be reported"])
 
 
 def label_findings(texts: Iterable[str]) -> pd.DataFrame:
@@ -57,6 +59,8 @@ def stated_in(sentences: Sequence[str]) -> frozenset[str]:
 def _reports(sentence: str) -> bool:
     """Whether the sentence says anything of what the image shows."""
     words = sentence.lower()
+    if _LEAVES_OPEN.search(words):
+        return bool(stated_in([sentence]) - {NO_FINDING})
     return bool(sentence_mentions(sentence) or (_VERDICT.search(words) and not _DECLINES.search(words)))
 
 

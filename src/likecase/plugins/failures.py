@@ -13,7 +13,7 @@ QUOTE_NO_DATA = (ImportError, ModuleNotFoundError, NameError, UnboundLocalError,
 HIDDEN_FRAMES = (str(Path(__file__).parent), str(Path(importlib.__file__).parent), "<frozen")
 
 
-def failure(function: str, error: BaseException, folders: Mapping[str, str], *, at_import: bool) -> UserError:
+def failure(function: str, error: BaseException, folders: Mapping[str, str]) -> UserError:
     """Returns the error with its frames and type, and with each message that may quote a report marked as private.
 
     `folders` gives the user's own folder for each frozen one.
@@ -26,7 +26,7 @@ def failure(function: str, error: BaseException, folders: Mapping[str, str], *, 
             shown = shown.replace(frozen, own)
         tracebacks.append(f"{shown}{type(link).__name__}{message}")
         # A TypeError that has no frame of the function's says that its parameters do not fit the call.
-        if message and not (at_import or type(link) in QUOTE_NO_DATA or (type(link) is TypeError and not frames)):
+        if message and not (type(link) in QUOTE_NO_DATA or (type(link) is TypeError and not frames)):
             private.append(message)
     whole = "\nThat led to:\n".join(tracebacks)
     # One message may hold another, and could no longer be found once that was taken out.

@@ -58,7 +58,7 @@ class _UsersFunction:
                     returned = function(*arguments, **options)
         except (Exception, SystemExit) as error:
             folders = {str(self._frozen): str(self._file.parent)}
-            raise failure(self._function, error, folders, at_import=module is None) from None
+            raise failure(self._function, error, folders) from None
         if not callable(function):
             raise UserError(f"{place} has no function `{name}`.")
         return order.restore(returned, self._function)

@@ -57,7 +57,8 @@ def note_read(paths: Iterable[str | Path]) -> None:
     """Adds files that a user's function has read, here or in a worker, unless they are no data of its own."""
     for path in map(_absolute, paths) if _blocks else ():
         if _blocks[-1].left_out.isdisjoint([path, *path.parents]) and NOT_DATA.isdisjoint(path.parts):
-            _blocks[-1].files.update([_shown(path)] if path.is_file() else [])
+            # A file that was looked for in vain counts too, since it may appear.
+            _blocks[-1].files.update([] if path.is_dir() else [_shown(path)])
 
 
 @contextmanager

@@ -36,7 +36,7 @@ def answer(request: Message) -> Message:
             results = [function(*arguments, **request["options"]) for arguments in request["calls"]]
         return {"results": json.loads(json.dumps(results, default=plain)), "files": sorted(files)}
     except Exception as error:
-        told = error if isinstance(error, UserError) else failure(request["function"], error, {}, at_import=False)
+        told = error if isinstance(error, UserError) else failure(request["function"], error, {})
         return {"error": str(told), "private": list(told.private)}
 
 

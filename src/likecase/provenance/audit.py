@@ -118,7 +118,7 @@ def _mixed_states(sound: dict[str, Record]) -> Iterator[str]:
     """Names each experiment whose fixed paths do not all show the same cases and drafts."""
     publications = [record for record in sound.values() if record.published]
     current = [sound[p.folder] for r in publications for p in r.parents.values() if p.folder in sound]
-    outdated = from_replaced_cases(sound, current)
+    outdated = from_replaced_cases(sound, current, is_defined=lambda entry: True)
     states: dict[str, set[frozenset[str]]] = defaultdict(set)
     for record in filter(experiment_of, publications):
         behind = [sound[folder] for folder in lineage(sound, [record.folder]) if folder in sound]

@@ -84,11 +84,12 @@ def size_of(folder: Path) -> int:
 
 
 def _superseded(
-    results: Path, records: dict[str, Record], wanted: Iterable[Record], asked: set[str]
+    results: Path, records: dict[str, Record], wanted: Collection[Record], asked: set[str]
 ) -> tuple[set[str], list[str]]:
     """The artefacts, and the scratch folders of killed jobs, whose place a later artefact that is asked for took."""
     current = [records[folder] for folder in asked & records.keys()]
-    replaced = from_replaced_cases(records, [job for job in wanted if job.started])
+    entries = [job.settings["dataset"] for job in wanted if "raw_files" in job.settings]
+    replaced = from_replaced_cases(records, [job for job in wanted if job.started], entries.__contains__)
     replaced |= {folder for folder, record in records.items() if _is_replaced(folder, record.started, current)}
     scratch = {folder: _touched(results / "scratch" / folder) for folder in artefact_folders(results / "scratch")}
     abandoned = (f for f, time in scratch.items() if f not in asked and _is_replaced(f, time, current))

@@ -15,7 +15,7 @@ from likecase.cohort.leaks import LeakRule
 from likecase.cohort.parts import SPLITS_READ
 from likecase.cohort.store import read_cases, with_signatures
 from likecase.core.errors import UserError
-from likecase.engine.artefacts.record import RESULTS, Parent, Record, ancestry, read_record, require_record
+from likecase.engine.artefacts.record import RESULTS, Parent, Record, ancestry, read_record, records_in, require_record
 from likecase.records import Draft, Neighbour
 from likecase.records.store import Leaks
 
@@ -62,11 +62,33 @@ class LeakCheck:
         pairs = set(zip(relatives["scored"], relatives["case_id"], strict=True))
         return sum(any((case_id, one.case_id) in pairs for one in own) for case_id, own in neighbours.items())
 
-    def are_recited(self, drafts: Sequence[Draft]) -> bool:
+    def refuse_imported(self, record: Record, drafts: Sequence[Draft]) -> None:
+        """Refuses another tool's drafts where they show that it learnt from the scored cases."""
+        file, given = record.settings["file"], [draft for draft in drafts if not draft.missing]
+        if self._are_recited(given):
+            raise UserError(
+                f"The drafts in {file} are their own references. Either its `text` column holds the reports, and "
+                "`columns: {text: NAME}` names the right one, or the tool was trained on the cases that are scored."
+            )
+        # The tool is taken to be trained under the split that its file was first scored on.
+        others = records_in((self._results / record.folder).parent)
+        alike = (other for other in others if other.settings["content"] == record.settings["content"])
+        first = min(alike, key=lambda other: other.started)
+        cohort = first.parents["cohort"].folder
+        if first.settings["cases"]["split"] != "all" and read_record(self._results / cohort):
+            relatives = self._relatives(cohort)
+            itself = relatives[(relatives["split"] == "train") & (relatives["case_id"] == relatives["scored"])]
+            if count := itself["scored"].isin([draft.case_id for draft in given]).sum():
+                raise UserError(
+                    f"{file} was first scored under another split, in which {count:,} of these cases were training "
+                    f"cases. If its tool did not learn from them, delete {RESULTS / first.folder} and run again."
+                )
+
+    def _are_recited(self, drafts: Sequence[Draft]) -> bool:
         """Whether the drafts are their own references: all of them, or most of those that no one else's report is."""
         cases = self._cases(self._cohort.folder)
         people = Counter(_words(text) for text, _ in set(zip(cases["text"], cases["group_id"], strict=True)))
-        pairs = [(_words(draft.text), _words(draft.reference)) for draft in drafts if not draft.missing]
+        pairs = [(_words(draft.text), _words(draft.reference)) for draft in drafts]
         unique = [text == reference for text, reference in pairs if people[reference] == 1]
         is_whole_copy = all(text == reference for text, reference in pairs) and len(set(pairs)) >= FEWEST_RECITED
         return is_whole_copy or sum(unique) >= max(FEWEST_RECITED, len(unique) / 2)
@@ -112,13 +134,10 @@ def check_systems(results: Path, collected: Record, systems: Sequence[list[Draft
                 f"{key}: {retrieved:,} cases break the leak rule, by a neighbour of their own patient or image. "
                 "If its drafts were kept, add `--stale redo`."
             )
-        file = next((record.settings["file"] for record in behind if record.rule == "import_drafts"), None)
-        if file and check.are_recited(drafts):
-            raise UserError(
-                f"The drafts in {file} are their own references. Either its `text` column holds the reports, and "
-                "`columns: {text: NAME}` names the right one, or the tool was trained on the cases that are scored."
-            )
-        found[key] = Leaks(fitted_on=len(learnt), retrieved=retrieved, imported=bool(file))
+        imported = [record for record in behind if record.rule == "import_drafts"]
+        for record in imported:
+            check.refuse_imported(record, drafts)
+        found[key] = Leaks(fitted_on=len(learnt), retrieved=retrieved, imported=bool(imported))
     return found
 
 

@@ -1,7 +1,7 @@
 """The fixed paths that users read: copying artefacts there, and withdrawing those that are out of date."""
 
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -49,18 +49,24 @@ def raw_source(entry: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in entry.items() if key not in NOT_ABOUT_FILES}
 
 
-def from_replaced_cases(records: Mapping[str, Record], current: Collection[Record]) -> set[str]:
-    """The artefacts made from a data set that has since given other cases, as the `current` cohorts show."""
+def from_replaced_cases(
+    records: Mapping[str, Record], current: Collection[Record], is_defined: Callable[[dict[str, Any]], bool]
+) -> set[str]:
+    """The artefacts made from a data set that has since given other cases, as the `current` cohorts show.
+
+    A data set is known by its raw files. It is also known by its name, unless its earlier entry `is_defined` in some
+    config still, since two configs may give one name to different data.
+    """
+
+    def replaces(new: Record, old: Record) -> bool:
+        before, after = old.settings["dataset"], new.settings["dataset"]
+        if old.parts["all"] == new.parts["all"]:
+            return False
+        if raw_source(before) == raw_source(after) and old.settings["raw_files"] != new.settings["raw_files"]:
+            return True
+        return old.name == new.name and before != after and not is_defined(before)
+
     olds, news = ([r for r in some if r.parts and "raw_files" in r.settings] for some in (records.values(), current))
-    replaced = {old.folder for old in olds for new in news if _replaces(new, old)}
+    replaced = {old.folder for old in olds for new in news if replaces(new, old)}
     others = records.keys() - {record.folder for record in current}
     return {folder for folder in others if replaced and not replaced.isdisjoint(lineage(records, [folder]))}
-
-
-def _replaces(new: Record, old: Record) -> bool:
-    """Whether two cohorts hold other cases of one data set, which is known by its name or by its files."""
-    entries = old.settings["dataset"], new.settings["dataset"]
-    other_files = old.settings["raw_files"] != new.settings["raw_files"]
-    by_name = old.name == new.name and (other_files or entries[0] != entries[1])
-    by_files = raw_source(entries[0]) == raw_source(entries[1]) and other_files
-    return (by_name or by_files) and old.parts["all"] != new.parts["all"]

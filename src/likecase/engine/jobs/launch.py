@@ -11,7 +11,7 @@ from pathlib import Path
 from likecase.core.environment import set_environment
 from likecase.core.errors import ERROR_PREFIX, UserError
 from likecase.core.files import let_group_read, read_json, sync, write_json, write_text
-from likecase.core.hashing import digest, hash_file
+from likecase.core.hashing import digest, hash_if_any
 from likecase.engine.artefacts.history import add_entry, experiment_of_table
 from likecase.engine.artefacts.locks import holding
 from likecase.engine.artefacts.machine import describe_machine, installed, peak_memory_mb
@@ -75,7 +75,7 @@ def _make(plan: Plan, record: Record, threads: int) -> None:
             "files": {name: File.at(job.out / name) for name in files_in(job.out)},
             "published": {name: File.at(RESULTS / name) for name in job.published},
             "libraries": installed(record.libraries),
-            "opened": {file: hash_file(Path(file)) for file in sorted(opened)},
+            "opened": {file: hash_if_any(Path(file)) for file in sorted(opened)},
             "precision_used": job.precision,
             "notes": job.notes,
             "machine": describe_machine(threads),

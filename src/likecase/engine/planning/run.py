@@ -15,20 +15,19 @@ from likecase.core.files import let_group_read, restrict, write_json, write_text
 from likecase.core.hashing import digest
 from likecase.engine.artefacts.code import Code
 from likecase.engine.artefacts.machine import has_gpu, installed, pinned
-from likecase.engine.artefacts.publish import experiment_of, from_replaced_cases, withdraw
+from likecase.engine.artefacts.publish import withdraw
 from likecase.engine.artefacts.reasons import changes, explain
 from likecase.engine.artefacts.record import RESULTS, Kept, Record, all_records, now
 from likecase.engine.artefacts.upgrade import read_records
 from likecase.engine.planning.defaults import moved_for, with_values
 from likecase.engine.planning.fingerprints import Toolchain
 from likecase.engine.planning.frozen import CODE_VARIABLE, RUN_VARIABLE
+from likecase.engine.planning.outdated import FRONT_PAGE, outdated_publications
 from likecase.engine.planning.plan import Planner
 from likecase.engine.planning.reuse import Existing
 from likecase.engine.planning.scope import Scope
 from likecase.engine.planning.sources import Sources
 from likecase.engine.planning.stages import Stage
-
-FRONT_PAGE = "pages"
 
 
 class Question(NamedTuple):
@@ -149,20 +148,11 @@ class Run:
 
     def withdraw_outdated(self) -> None:
         """Empties each fixed path that may be outdated. It happens before any job runs, since a job may fail."""
-        planner = self.planner
-        planned = {job.settings["to"]: job.folder for job in planner.plan.jobs.values() if "to" in job.settings}
-        made = [job for job in planner.plan.jobs.values() if job.folder not in planner.pending]
-        old_cases = from_replaced_cases(self.records, made)
-        published = {record.settings["to"]: record for record in self.records.values() if record.published}
-        outdated = {to for to in published if planned.get(to) in planner.pending} - {FRONT_PAGE}
-        for to in published.keys() - planned.keys():
-            if published[to].folder in old_cases or experiment_of(published[to]) in self.config.chosen:
-                outdated.add(to)
-        pages = {to for to in outdated if to.startswith(f"{FRONT_PAGE}/")}
-        for to in outdated | ({FRONT_PAGE} & published.keys() if pages else set()):
-            withdraw(RESULTS, self.records.pop(published[to].folder))
+        outdated = outdated_publications(self.planner, self.records, self.config)
+        for publication in outdated:
+            withdraw(RESULTS, self.records.pop(publication.folder))
         # The front page also lists the pages of experiments that this run does not plan, so its own plan changes.
-        if pages:
+        if any(publication.settings["to"].startswith(FRONT_PAGE) for publication in outdated):
             self.replan()
 
     def _freeze(self) -> None:

@@ -57,9 +57,8 @@ class Sources:
 
     def raw(self, name: str, dataset: Dataset) -> RawData:
         if name not in self._read:
-            root = Path(dataset.path).expanduser().absolute() if dataset.path else None
-            entry = dataset.model_dump(mode="json", exclude={"fixed", *Declared.model_fields})
-            entry["path"] = root and str(root)
+            entry = entry_of(dataset)
+            root = Path(entry["path"]) if entry["path"] else None
             self._read[name] = entry, root and self._digest(name, dataset, root, entry), str(RESULTS.absolute())
         return RawData(*self._read[name])
 
@@ -120,6 +119,12 @@ class Sources:
         if self.write and not (note.exists() and seen == [found]):
             write_json(note, found)
         return found
+
+
+def entry_of(dataset: Dataset) -> dict[str, Any]:
+    """A data set's entry as a recipe holds it."""
+    path = str(Path(dataset.path).expanduser().absolute()) if dataset.path else None
+    return dataset.model_dump(mode="json", exclude={"fixed", *Declared.model_fields}) | {"path": path}
 
 
 def digest_raw_files(dataset: Dataset, root: Path, unpacked: Path, remember: bool = True) -> str:

@@ -42,6 +42,7 @@ def request_drafts(
     *,
     batch_size: int,
     scratch: Path | None = None,
+    first_model: Path | None = None,
 ) -> Iterator[list[Draft]]:
     """Yields the drafts that pass a `Screen` in order, in lists of up to `batch_size`, and lastly any empty ones."""
     if decoding.num_beams > 1:
@@ -66,7 +67,7 @@ def request_drafts(
     finishing: Any = read_ahead(draft, prompts, connection.concurrency, 4 * connection.concurrency)
     with closing(Server(connection)) as server, closing(finishing):
         server.require_model(served.model)
-        screen = Screen(server, served.model, len(prompts), scratch)
+        screen = Screen(server, served.model, len(prompts), scratch, first_model)
         while answers := list(islice(finishing, batch_size)):
             progress.advance(len(answers))
             if drafts := screen.passed(answers):

@@ -10,19 +10,21 @@ from likecase.generation.server.client import Completion, Server
 from likecase.records import Draft
 
 log = logging.getLogger(__name__)
-FILE = "server.json"
+FILE = "cases.json"
 MOST_EMPTY_SHARE = 0.1
 
 
 class Screen:
-    """Holds all of a job's replies to the model that gave its first, and keeps empty drafts back until the end.
+    """Holds all replies to the model that gave the first, and keeps empty drafts back until the end.
 
-    A job that resumes finds that model's name, and how many cases it began with, in `scratch`.
+    The file `first_model` keeps that model's name for other jobs. One that resumes finds its size in `scratch`.
     """
 
-    def __init__(self, server: Server, model: str, cases: int, scratch: Path | None) -> None:
-        self._server, self._model, self._file = server, model, scratch and scratch / FILE
-        self._job: dict[str, Any] = read_json(self._file) if self._file and self._file.exists() else {"cases": cases}
+    def __init__(self, server: Server, model: str, cases: int, scratch: Path | None, first_model: Path | None) -> None:
+        self._server, self._model = server, model
+        self._files = {"cases": scratch and scratch / FILE, "model": first_model}
+        stored = {key: read_json(file) for key, file in self._files.items() if file and file.exists()}
+        self._job: dict[str, Any] = {"cases": cases} | stored
         self._empty: list[Draft] = []
 
     def passed(self, answers: Sequence[tuple[Draft, Completion]]) -> list[Draft]:
@@ -33,7 +35,7 @@ class Screen:
             if reply.model != (first := self._job.setdefault("model", reply.model)):
                 now, before = (self._server.quotable(name or "no named model") for name in (reply.model, first))
                 raise self._server.refusal(
-                    f"now answers as {now}, and this job's first draft came from {before}. Start that model again, "
+                    f"now answers as {now}, and its first draft came from {before}. Start that model again, "
                     "or rename the generator's entry to draft all cases anew."
                 )
         self._empty += [draft for draft, reply in answers if reply.is_empty]
@@ -44,8 +46,9 @@ class Screen:
                 "its log and its chat template, or reword the prompt, and run the same command again."
             )
         drafts = [draft for draft, reply in answers if not reply.is_empty]
-        if drafts and self._file and not self._file.exists():
-            write_json(self._file, self._job)
+        for key, file in self._files.items() if drafts else ():
+            if file and not file.exists():
+                write_json(file, self._job[key])
         return drafts
 
     def kept_back(self) -> list[Draft]:
