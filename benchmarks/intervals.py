@@ -66,7 +66,7 @@ def invent_reports(count: int, random: np.random.Generator) -> list[str]:
             return random.choice(["There is {}.", "The film shows {}.", "We again see {} today."]).format(finding)
         return random.choice(["", "There is no {}.", "No sign of {}."]).format(finding.removeprefix("a "))
 
-    return [" ".join(["Frontal view.", *(sentence(*item) for item in PREVALENCES.items())]) for _ in range(count)]
+    return [" ".join(["Clear lungs.", *(sentence(*item) for item in PREVALENCES.items())]) for _ in range(count)]
 
 
 def draft_population(

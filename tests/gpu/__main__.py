@@ -40,5 +40,6 @@ os.environ.update(HF_HUB_OFFLINE="1", NVIDIA_TF32_OVERRIDE="0")
 if not has_gpu():
     print("There is no GPU, so the checks run on a stand-in.", flush=True)
     stand_in()
-# Under their own names, so that the ordinary tests do not collect them.
-sys.exit(pytest.main([str(Path(__file__).parent), "-o", "python_files=check_*.py", *sys.argv[1:]]))
+# They have their own names, so that the ordinary tests do not collect them. Those tests' fixtures need Snakemake.
+here = str(Path(__file__).parent)
+sys.exit(pytest.main([here, "--confcutdir", here, "-o", "python_files=check_*.py", *sys.argv[1:]]))

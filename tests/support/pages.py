@@ -59,7 +59,8 @@ def results(folder, count=60, name="trial", **fields):
         draft(image, f"case{row:04}", reference=text, text=text, system="copy", protocol="exclude-patient")
         for row, text in enumerate(references)
     ]
-    written = [copy.model_copy(update={"system": "model/zero-shot/cemrag", "support": []}) for copy in copies]
+    generated = {"system": "model/zero-shot/cemrag", "support": [], "miss_risk": 0.1}
+    written = [copy.model_copy(update=generated) for copy in copies]
     written[7] = checked_draft(image, **written[7].model_dump(include={"case_id", "reference", "system", "protocol"}))
     written[3].neighbours = [Neighbour(case_id=HOSTILE, score=0.5, text=HOSTILE)]
     written[3].concepts = [HOSTILE]

@@ -56,7 +56,7 @@ def audit(results: Path) -> Audit:
         if lineage(sound, [record.folder]) <= intact:
             found.faults += _leaking_neighbours(results, record, sound) if NEIGHBOURS in record.files else []
             if record.rule == "collect_systems":
-                _recheck_leaks(results, record, found)
+                _recheck_leaks(results, record, sound, found)
     found.faults += _mixed_states(sound)
     vouched = {name for record in sound.values() for name in record.published}
     published = (f"{top}/{name}" for top in FIXED for name in files_in(results / top))
@@ -93,9 +93,9 @@ def _part_is_unchanged(link: Parent, parent: Record) -> bool:
     return bool(link.part) and parent.parts.get(link.part, link.key) == link.key
 
 
-def _recheck_leaks(results: Path, record: Record, found: Audit) -> None:
+def _recheck_leaks(results: Path, record: Record, sound: dict[str, Record], found: Audit) -> None:
     try:
-        checked = check_systems(results, record, read_systems(results / record.folder))
+        checked = check_systems(results, record, read_systems(results / record.folder), sound)
     except UserError as error:
         found.faults.append(f"{record.folder}: {error}")
         return
@@ -109,7 +109,7 @@ def _leaking_neighbours(results: Path, record: Record, sound: dict[str, Record])
     if record.settings["retrieval"]["exclude"] == "patient":
         index = sound[(record.parents.get("probes") or record.parents["index"]).folder]
         neighbours = read_neighbours(results / record.folder)
-        check = LeakCheck(results, record.parents["cohort"].folder, list(neighbours))
+        check = LeakCheck(results, sound[record.parents["cohort"].folder], list(neighbours))
         if count := check.retrieved(neighbours, index.parents["cohort"].folder):
             yield f"{record.folder}/{NEIGHBOURS}: {count} cases break the leak rule"
 

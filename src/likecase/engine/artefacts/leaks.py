@@ -27,10 +27,10 @@ FEWEST_RECITED = 3
 class LeakCheck:
     """The scored cases of one cohort."""
 
-    def __init__(self, results: Path, cohort: str, case_ids: Collection[str]) -> None:
-        self._results, self._cohort = results, require_record(results, cohort)
+    def __init__(self, results: Path, cohort: Record, case_ids: Collection[str]) -> None:
+        self._results, self._cohort = results, cohort
         self._cases, self._relatives = cache(self._read_cases), cache(self._find_relatives)
-        cases = self._cases(cohort)
+        cases = self._cases(cohort.folder)
         self._scored = cases[cases["case_id"].isin(case_ids)]
         splits_share = (cases.groupby("group_id")["split"].nunique() > 1).any()
         self._known_to_leak = list(self._cohort.parts.values()) if splits_share else []
@@ -115,18 +115,27 @@ class LeakCheck:
         return relatives.assign(scored=self._scored["case_id"].repeat(list(map(len, linked))).to_numpy())
 
 
-def check_systems(results: Path, collected: Record, systems: Sequence[list[Draft]]) -> dict[str, Leaks]:
-    """Checks an experiment's systems, by `PROTOCOL/SYSTEM`. It returns the leaks that were asked for, or refuses."""
+def check_systems(
+    results: Path, collected: Record, systems: Sequence[list[Draft]], upgraded: Mapping[str, Record] = {}
+) -> dict[str, Leaks]:
+    """Checks an experiment's systems, by `PROTOCOL/SYSTEM`. It returns the leaks that were asked for, or refuses.
+
+    `upgraded` holds the records in today's format, where those on disk are an earlier release's.
+    """
+
+    def record_of(folder: str) -> Record:
+        return upgraded.get(folder) or require_record(results, folder)
+
     parents, found = collected.parents, {}
-    check = LeakCheck(results, parents["cohort"].folder, [draft.case_id for draft in systems[0]])
-    archive = require_record(results, parents["archive"].folder)
+    check = LeakCheck(results, record_of(parents["cohort"].folder), [draft.case_id for draft in systems[0]])
+    archive = record_of(parents["archive"].folder)
     others = archive.parts.values() if archive.folder != parents["cohort"].folder else ()
     for key, encoder, drafts in zip(
         collected.settings["systems"], collected.settings["encoders"], systems, strict=True
     ):
         keeps_siblings = key.startswith("exclude-image/")
         roles = (role for role in (f"system:{key}", f"grounding:{encoder}") if role in parents)
-        behind = ancestry(results, *(parents[role].folder for role in roles))
+        behind = [record_of(one.folder) for one in ancestry(results, *(parents[role].folder for role in roles))]
         learnt = {case for record in behind for case in check.learnt_by(record, others if keeps_siblings else ())}
         retrieved = check.retrieved({draft.case_id: draft.neighbours for draft in drafts}, archive.folder)
         if retrieved and not keeps_siblings:
@@ -144,7 +153,8 @@ def check_systems(results: Path, collected: Record, systems: Sequence[list[Draft
 def check_checkpoint(results: Path, job: Record, case_ids: Collection[str]) -> None:
     """Refuses a job's checkpoint before hours of drafting, where `check_systems` would refuse it after them."""
     if checkpoint := job.parents.get("checkpoint"):
-        LeakCheck(results, job.parents["cohort"].folder, case_ids).learnt_by(require_record(results, checkpoint.folder))
+        check = LeakCheck(results, require_record(results, job.parents["cohort"].folder), case_ids)
+        check.learnt_by(require_record(results, checkpoint.folder))
 
 
 def _words(text: str) -> str:
