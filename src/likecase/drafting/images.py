@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from likecase.core.errors import UserError
-from likecase.readers.images.load import is_dicom
+from likecase.readers.images.load import IMAGE_SUFFIXES, is_dicom
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".dcm", ".dicom"}
 MOST_IMAGES = 10_000
 
 
@@ -27,4 +26,4 @@ def find_images(paths: Iterable[str | Path]) -> list[Path]:
 
 def _is_image(path: Path) -> bool:
     """Scanners often write DICOM files with no suffix, beside an index that is DICOM too."""
-    return path.is_file() and path.name != "DICOMDIR" and (path.suffix.lower() in SUFFIXES or is_dicom(path))
+    return path.is_file() and path.name != "DICOMDIR" and (path.suffix.lower() in IMAGE_SUFFIXES or is_dicom(path))

@@ -12,6 +12,9 @@ from likecase.readers.images.limits import MAX_PIXELS, ImageError, too_large
 # Pillow knows many more, and hands some of them to outside programs.
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF")
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
+PLAIN_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif")
+SLIDE_SUFFIXES = (".svs", ".ndpi", ".scn", ".bif", ".qptiff", ".btf", ".tf8", ".ptif")
+IMAGE_SUFFIXES = (*PLAIN_SUFFIXES, *DICOM_SUFFIXES, *SLIDE_SUFFIXES)
 WHITE_IS_ZERO = 0
 
 
