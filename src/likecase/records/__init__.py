@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from likecase.core.files import FORMAT_VERSION, atomic_write
 
@@ -27,6 +27,9 @@ class Evidence(BaseModel):
     """Cases that are not independent share it. Intervals resample whole groups."""
     image: str
     image_hash: str
+    other_images: list[str] | None = Field(None, exclude_if=lambda images: images is None)
+    """A study's images beside its key `image`, or None where a case is a single image."""
+    other_hashes: list[str] | None = Field(None, exclude_if=lambda hashes: hashes is None)
     reference: str
     concepts: list[str] = []
     neighbours: list[Neighbour] = []
