@@ -124,6 +124,8 @@ dependencies:
       - "tenacity==9.2.1"
       - "threadpoolctl==3.8.0"
       - "throttler==1.2.3"
+      - "tifffile==2026.3.3 ; python_full_version < '3.12'"
+      - "tifffile==2027.1.1 ; python_full_version >= '3.12'"
       - "tiktoken==0.14.0"
       - "timm==1.0.32"
       - "tokenizers==0.23.3"

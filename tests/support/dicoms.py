@@ -14,3 +14,11 @@ def write_dicom(path, pixels, photometric="MONOCHROME2", bits=12, compression=No
         file.compress(compression)
     file.save_as(path, enforce_file_format=True)
     return path
+
+
+def write_object(path, kind, **tags):
+    """Writes a DICOM file of this SOP class that has no pixels."""
+    file = pydicom.Dataset()
+    file.update({"SOPClassUID": kind, "SOPInstanceUID": pydicom.uid.generate_uid()} | tags)
+    file.save_as(path, implicit_vr=True, enforce_file_format=True)
+    return path

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from likecase.core.errors import UserError
-from likecase.readers.images.load import IMAGE_SUFFIXES, is_dicom
+from likecase.readers.images.load import holds_image
 
 MOST_IMAGES = 10_000
 
@@ -25,5 +25,4 @@ def find_images(paths: Iterable[str | Path]) -> list[Path]:
 
 
 def _is_image(path: Path) -> bool:
-    """Scanners often write DICOM files with no suffix, beside an index that is DICOM too."""
-    return path.is_file() and path.name != "DICOMDIR" and (path.suffix.lower() in IMAGE_SUFFIXES or is_dicom(path))
+    return path.is_file() and path.name != "DICOMDIR" and holds_image(path)

@@ -6,6 +6,7 @@ import numpy as np
 from pydicom import Dataset
 
 from likecase.readers.images.depth import to_bytes
+from likecase.readers.images.tags import numbers
 
 # A window that leaves less of the picture than this between black and white was set for other values.
 LEAST_SHOWN = 0.01
@@ -13,9 +14,14 @@ LEAST_SHOWN = 0.01
 LEAST_LEVELS = 32
 
 
-def grey_levels(stored: np.ndarray, file: Dataset) -> np.ndarray:
-    """The 8-bit picture, by the first lookup table or window that shows it, or else by its range. Padding is black."""
-    picture = ~_padding(stored, file)
+def grey_levels(stored: np.ndarray, file: Dataset, unshuttered: np.ndarray) -> np.ndarray:
+    """The 8-bit picture, by the first lookup table or window that shows it, or else by its range.
+
+    Padding and what lies behind a shutter are black, and set no range.
+    """
+    picture = unshuttered & ~_padding(stored, file)
+    if not picture.any():
+        picture = unshuttered
     values = _rescaled(stored[picture], file)
     grey = next((shown for shown in _views(values, file) if _shows_picture(shown)), None)
     if grey is None:
@@ -27,19 +33,17 @@ def grey_levels(stored: np.ndarray, file: Dataset) -> np.ndarray:
 
 
 def _padding(stored: np.ndarray, file: Dataset) -> np.ndarray:
-    """Marks the pixels that the header declares to lie outside the picture, unless that is all of them."""
-    declared = _numbers(file, "PixelPaddingValue") + _numbers(file, "PixelPaddingRangeLimit")
+    """Marks the pixels that the header declares to lie outside the picture."""
+    declared = numbers(file, "PixelPaddingValue") + numbers(file, "PixelPaddingRangeLimit")
     # The cast mends a negative value that was written as unsigned, and the reverse.
     limits = np.array(declared, np.int64).astype(np.int16 if stored.dtype.kind == "i" else np.uint16)
-    if limits.size and not (padding := (stored >= limits.min()) & (stored <= limits.max())).all():
-        return padding
-    return np.zeros(stored.shape, bool)
+    return (stored >= limits.min()) & (stored <= limits.max()) if limits.size else np.zeros(stored.shape, bool)
 
 
 def _rescaled(stored: np.ndarray, file: Dataset) -> np.ndarray:
     for values in _looked_up(stored, file, "ModalityLUTSequence"):
         return values
-    slope, intercept = _numbers(file, "RescaleSlope"), _numbers(file, "RescaleIntercept")
+    slope, intercept = numbers(file, "RescaleSlope"), numbers(file, "RescaleIntercept")
     if not slope and not intercept:
         return stored
     return stored * (slope[0] if any(slope[:1]) else 1.0) + sum(intercept[:1])
@@ -49,7 +53,7 @@ def _views(values: np.ndarray, file: Dataset) -> Iterator[np.ndarray]:
     """The picture through each of the file's lookup tables, then through each of its windows."""
     yield from map(to_bytes, _looked_up(values, file, "VOILUTSequence"))
     function = file.get("VOILUTFunction")
-    for centre, width in zip(_numbers(file, "WindowCenter"), _numbers(file, "WindowWidth"), strict=False):
+    for centre, width in zip(numbers(file, "WindowCenter"), numbers(file, "WindowWidth"), strict=False):
         if width <= 0:
             continue
         if function == "SIGMOID":
@@ -67,7 +71,7 @@ def _shows_picture(grey: np.ndarray) -> bool:
 def _looked_up(values: np.ndarray, file: Dataset, sequence: str) -> Iterator[np.ndarray]:
     """The values through each whole table of a sequence. Pydicom's own lookup wraps round in an 8-bit table."""
     for item in file.get(sequence) or []:
-        descriptor = _numbers(item, "LUTDescriptor")
+        descriptor = numbers(item, "LUTDescriptor")
         if len(descriptor) != 3 or not (data := item.get("LUTData")):
             continue
         length, first = int(descriptor[0]) % 2**16 or 2**16, int(descriptor[1])
@@ -79,12 +83,3 @@ def _looked_up(values: np.ndarray, file: Dataset, sequence: str) -> Iterator[np.
             table = table.astype("<u2").view(np.uint8)
         if len(table) >= length:
             yield table[(values.round().astype(np.int64) - first).clip(0, length - 1)]
-
-
-def _numbers(file: Dataset, keyword: str) -> list[float]:
-    """A tag's values, or none if it is absent, empty or not numeric."""
-    try:
-        numbers = np.array(file.get(keyword), float, ndmin=1)
-    except (TypeError, ValueError):
-        return []
-    return numbers.tolist() if np.isfinite(numbers).all() else []

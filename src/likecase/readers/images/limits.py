@@ -23,3 +23,7 @@ class ImageTooLarge(ImageError):
 
 def too_large(path: Path) -> ImageTooLarge:
     return ImageTooLarge(path, f"it is over the limit of {MAX_PIXELS:,} pixels; save a smaller copy")
+
+
+def several(path: Path, count: int, what: str) -> ImageError:
+    return ImageError(path, f"it has {count} {what}; export the picture that the report is about, as a PNG")
