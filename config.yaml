@@ -7,7 +7,7 @@ run: [demo, demo-finetuned, demo-pathology]
 datasets:
   # `phantoms` draws synthetic cases in the format's real layout. For your own data, write instead:
   #   clinic: {format: table, path: clinic/cases.csv}
-  chest-phantoms: {format: mimic, phantoms: 150}
+  chest-phantoms: {format: mimic, phantoms: 120, follow_ups: 0.4}
   slide-phantoms: {format: arch, phantoms: 24}
 
 experiments:
@@ -17,7 +17,7 @@ experiments:
     encoder: dinov2-regions # a catalogue entry: add your own under `encoders:`
     retrieval: {k: 3, exclude: patient}
     concepts: {vocabulary_size: 60, top: 5}
-    baselines: [constant, random, copy, consensus]
+    baselines: [constant, random, copy, copy-prior, consensus]
     generators: [smolvlm] # [] runs the baselines alone
     strategies: [image-only, concepts, rag, cemrag]
     decoding: {max_new_tokens: 64}

@@ -1,7 +1,7 @@
 # CEMRAG, Table 3: IU X-ray, with neighbours from MIMIC-CXR. Set datasets.mimic.path.
 # Set datasets.iu.path too, or Open-i is downloaded.
 datasets:
-  iu: {format: iu}
+  iu: {format: iu, unit: image}
   mimic: {format: mimic, path: data/mimic-cxr-jpg, fixed: true}
 
 compute: {embedding_shards: 8}

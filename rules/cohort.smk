@@ -10,7 +10,7 @@ rule draw_phantoms:
     params:
         artefact(
             "{dataset}",
-            settings=["format=data.format", "phantoms=data.phantoms", "seed=data.seed"],
+            settings=["format=data.format", "phantoms=data.phantoms", "seed=data.seed", "**follow_ups"],
             only_if="data.phantoms",
         ),
     shell:
@@ -32,7 +32,7 @@ rule build_cohort:
     params:
         artefact(
             "{dataset}",
-            settings=["dataset=raw.entry", "raw_files=raw.digest", "results_folder=raw.results", "**other_split"],
+            settings=["dataset=raw.entry", "raw_files=raw.digest", "results_folder=raw.results", "**other_split", "**given_split"],
         ),
     shell:
         launch("workflow/scripts/build_cohort.py")

@@ -84,11 +84,12 @@ rule request_drafts:
 
 
 rule draft_baseline:
-    """Drafts by copying the nearest, the most typical or a random report."""
+    """Drafts by copying the nearest, the most typical, a random or the patient's previous report."""
     input:
         cohort=cohort(part="no-text"),
         neighbours=made_by("rerank_neighbours or find_neighbours", "neighbours", when="system.is_copy"),
         archive=cohort(of="archive", when="system.is_blind", part="{split}"),
+        field=cohort(of="prompt_fields", part="all {field}"),
     output:
         drafts="results/drafts/baselines/{name}-{fingerprint}/drafts.jsonl",
     log:

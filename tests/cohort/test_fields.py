@@ -3,7 +3,7 @@ import pytest
 
 from likecase.baselines.imported import import_drafts
 from likecase.cohort.build import build_cohort
-from likecase.cohort.fields import field_digests, read_field, read_indication
+from likecase.cohort.fields import field_digests, read_field, read_fields
 from likecase.cohort.phantoms.chest import draw_chest
 from likecase.cohort.store import read_cases
 from likecase.config.datasets import Dataset
@@ -33,7 +33,7 @@ def from_table(folder, rows, **entry):
     ],
 )
 def test_the_indication_is_read_and_nothing_after_it(report, indication):
-    assert read_indication(report) == indication
+    assert read_fields(report)["indication"] == indication
 
 
 def test_a_field_may_be_any_column_but_the_text(tmp_path):

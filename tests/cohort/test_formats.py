@@ -107,6 +107,9 @@ def test_r2gen_keeps_its_split(tmp_path):
     expected = {"1": "val", "3": "train", "4": "val", "5": "test", "6": "train"}
     assert dict(zip(cases["patient_id"], cases["split"], strict=True)) == expected
     assert all(image.endswith("0.png") for image in cases["image"])
+    assert list(cases["case_id"]) == ["CXR1_1_IM-0001", *(f"CXR{n}_IM-000{n}" for n in (3, 4, 5, 6))]
+    by_image = cohort(tmp_path / "iu", tmp_path, format="iu", unit="image").cases
+    assert list(by_image["case_id"]) == list(cases["case_id"] + "_0") and list(by_image["study_id"]) == list(expected)
 
 
 def test_r2gens_reports_are_taken_whole(tmp_path):

@@ -26,7 +26,7 @@ def assert_reports_do_not_matter(mix):
     mix.run(["generations"])
     before = drafts(mix)
     mix.rows = {
-        name: [row | {"text": report(row["image"])} if row["image"] in mix.scored else row for row in rows]
+        name: [row | {"text": report(row["patient_id"])} if row["image"] in mix.scored else row for row in rows]
         for name, rows in mix.rows.items()
     }
     assert "collect_systems" in mix.run(["generations"])

@@ -29,7 +29,10 @@ def withdraw_a_patient(mix, draw):
 
 
 def correct_reports(mix, draw):
-    rows = [row | {"text": report(draw.random())} if row["split"] == "test" else row for row in mix.rows["clinic"]]
+    key = str(draw.random())
+    rows = [
+        row | {"text": report(row["patient_id"] + key)} if row["split"] == "test" else row for row in mix.rows["clinic"]
+    ]
     mix.rows = mix.rows | {"clinic": rows}
 
 

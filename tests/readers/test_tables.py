@@ -160,7 +160,7 @@ def test_a_mapped_column_wins_over_one_with_our_name(tmp_path):
         ("a.csv", b"image,text\na,secret\x81\x8d\n", "UTF-8"),
         ("a.csv.gz", "secret", "Cannot read"),
         ("a.jsonl", '{"image": "a", "text": "secret', "row 1"),
-        ("a.jsonl", '{"image": ["a", "b"], "text": "secret"}', "`image` must be one"),
+        ("a.jsonl", '{"image": ["a", "b"], "text": "secret"}', "`image` holds a list"),
         ("a.xlsx", "secret", "not a workbook"),
         ("a.xls", "secret", "Save it as .xlsx"),
         ("a.parquet", "secret", "Cannot read"),

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.rouge.rouge import Rouge
 
-from likecase.cohort.build import LONGEST_TEXT
+from likecase.cohort.candidates import LONGEST_TEXT
 from likecase.config.scoring import Scoring
 from likecase.core.errors import UserError
 from likecase.scoring.metrics.overlap import bleu, ngram_counts, rouge_l

@@ -94,6 +94,17 @@ def archive(mix):
     mix.change(archive="export")
 
 
+def studies(mix):
+    """Each patient has one study of two images. A scored one's prior has lost its film, and so is not scored itself."""
+    rows = [row | {"study_id": row["image"], "date": "2021-01-01"} for row in mix.rows["clinic"]]
+    sides = [row | {"image": f"side-{row['image']}"} for row in rows]
+    earlier = {"image": "", "date": "2020-01-01", "text": f"Told to {NAME} before."}
+    priors = [row | earlier | {"study_id": f"old-{row['image']}"} for row in rows if row["split"] == "test"]
+    mix.rows["clinic"] = [*rows, *sides, *priors]
+    mix.scored |= {f"side-{image}" for image in mix.scored}
+    mix.change({"datasets": {"clinic": {"unit": "study"}}}, baselines=["constant", "copy", "copy-prior", "consensus"])
+
+
 def plugins(mix):
     (file := mix.private / "ideas.py").write_text(PLUGIN)
     retriever, metric = {"function": f"{file}:shortest", "pool": 6}, {"function": f"{file}:length"}
@@ -131,9 +142,9 @@ def keep(mix):
     mix.config["stale"] = "keep"
 
 
-FEATURES = {feature.__name__: feature for feature in (archive, plugins, imported, served, pin, sweep, keep)}
+FEATURES = {feature.__name__: feature for feature in (archive, studies, plugins, imported, served, pin, sweep, keep)}
 MIXES = [
-    ("archive", "plugins", "served", "keep"),
+    ("archive", "studies", "plugins", "served", "keep"),
     ("pin", "imported", "plugins"),
     ("archive", "sweep", "imported", "served"),
 ]

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 from likecase.cohort.build import build_cohort
 from likecase.cohort.fields import field_digests
 from likecase.cohort.parts import part_digests
@@ -13,7 +11,7 @@ from likecase.engine.planning.sources import UNPACKED, digest_raw_files
 
 def main(job: Job) -> None:
     dataset = job.setting("dataset", Dataset)
-    root = (job.parent_if_any("raw") or Path(dataset.path)).absolute()
+    root = (job.parent_if_any("raw") or dataset.root).absolute()
     build_cohort(
         dataset,
         root,

@@ -1,5 +1,6 @@
 import pandas as pd
 
+from likecase.cohort.store import blank_evidence
 from likecase.core.files import write_json
 from likecase.embeddings.store import read_embeddings
 from likecase.engine.artefacts.leaks import check_systems
@@ -27,8 +28,9 @@ def apply(job: Job, queries: pd.DataFrame, key: str) -> list[Draft]:
 def _finished(job: Job, key: str, drafts: list[Draft], queries: pd.DataFrame) -> list[Draft]:
     """Systems never see the references, and their drafts outlive a move of the images, so both are added here."""
     protocol, _, system = key.partition("/")
-    for draft, image, reference in zip(drafts, queries["image"], queries["text"], strict=True):
-        draft.system, draft.protocol, draft.image, draft.reference = system, protocol, image, reference
+    for draft, case in zip(drafts, blank_evidence(queries), strict=True):
+        draft.system, draft.protocol, draft.reference = system, protocol, case.reference
+        draft.image, draft.other_images = case.image, case.other_images
     encoder = job.settings["encoders"][job.settings["systems"].index(key)]
     if not (fitted := job.parent_if_any(f"grounding:{encoder}")):
         return drafts

@@ -2,6 +2,7 @@ import pandas as pd
 
 from likecase.baselines.constant import draft_constant
 from likecase.baselines.copy import draft_copy
+from likecase.baselines.copy_prior import draft_copy_prior
 from likecase.baselines.random import draft_random
 from likecase.cohort.store import select_cases
 from likecase.engine.jobs.job import Job
@@ -19,5 +20,6 @@ def apply(job: Job, queries: pd.DataFrame) -> list[Draft]:
     if job.settings["baseline"] == "copy":
         return draft_copy(gather_evidence(queries, None, job.values("neighbours", neighbours_of, queries)))
     archive = select_cases(job.once(job.cases, "archive"), job.settings["archive_split"])
-    draft = {"constant": draft_constant, "random": draft_random}[job.settings["baseline"]]
-    return draft(queries, archive, job.settings["seed"])
+    draft = draft_random if job.settings["baseline"] == "random" else draft_constant
+    drafts = draft(queries, archive, job.settings["seed"])
+    return draft_copy_prior(drafts, job.fields(queries)) if job.settings["baseline"] == "copy-prior" else drafts

@@ -5,4 +5,4 @@ from likecase.engine.jobs.job import Job
 
 def main(job: Job) -> None:
     draw = {"mimic": draw_chest, "arch": draw_slides}[job.settings["format"]]
-    draw(job.out, job.settings["phantoms"], job.settings["seed"])
+    draw(job.out, *(job.settings[key] for key in ("phantoms", "seed", "follow_ups") if key in job.settings))

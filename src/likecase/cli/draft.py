@@ -32,7 +32,11 @@ def draft(
     field: Annotated[
         list[str] | None, typer.Option(help="NAME=TEXT for a prompt's placeholder, such as indication=cough.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list with one object for each image.")] = False,
+    unit: Annotated[
+        Literal["image", "study"] | None,
+        typer.Option(help="One draft for each image, or for each study's files. By default as in the experiment."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list with one object for each draft.")] = False,
     page: Annotated[
         Path | None, typer.Option(help="Also write the drafts and their evidence as one HTML file.", dir_okay=False)
     ] = None,
@@ -48,7 +52,7 @@ def draft(
     if page:
         check_writable(page.parent)
     drafter = Drafter(experiment, system, results, stale)
-    drafts = drafter(found, patient, dict(given.split("=", 1) for given in field or []))
+    drafts = drafter(found, patient, dict(given.split("=", 1) for given in field or []), unit)
     if page:
         drafter.write_page(page, drafts)
     remarks = {"notice": NOTICE, "synthetic_archive": drafter.synthetic}
@@ -60,7 +64,8 @@ def draft(
 
 
 def describe_draft(one: Draft) -> str:
-    lines = [f"{one.case_id} ({one.system})", *([UNLIKE] if one.unlike_archive else []), f"Draft: {one.text}"]
+    files = ", ".join([one.case_id, *(one.other_images or [])])
+    lines = [f"{files} ({one.system})", *([UNLIKE] if one.unlike_archive else []), f"Draft: {one.text}"]
     if one.neighbours_disagree:
         lines.append(DISAGREE)
     if faults := one.faults or (["cut off"] if one.cut_off else []):

@@ -4,12 +4,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from likecase.cohort.candidates import Candidates
+from likecase.cohort.candidates import FIELD, LONGEST_TEXT, SEVERAL_PATIENTS, Candidates
 from likecase.cohort.fields import write_fields
 from likecase.cohort.flow import write_flow
-from likecase.cohort.formats.table import SEVERAL_PATIENTS
-from likecase.cohort.ids import DICOM_UID, MOST_ALIASES, id_key
-from likecase.cohort.screening import screen_images
+from likecase.cohort.ids import DICOM_UID, MOST_ALIASES, id_key, with_prefix
+from likecase.cohort.parts import STUDY_COLUMNS
+from likecase.cohort.priors import PRIOR_CASE, find_priors
+from likecase.cohort.screening import name_images, screen_images
 from likecase.cohort.sources import read_candidates
 from likecase.cohort.splits import (
     check_leaks,
@@ -21,14 +22,15 @@ from likecase.cohort.splits import (
     text_keys,
 )
 from likecase.cohort.store import HEADER_IDS, write_cases, write_signatures
+from likecase.cohort.studies import join_studies, refuse_several_reports, with_inferred_views
 from likecase.config.datasets import Dataset
+from likecase.config.strategies import PRIOR
 from likecase.core.errors import UserError
 from likecase.core.files import FORMAT_VERSION, write_json
 from likecase.core.wording import first_few
+from likecase.findings.chest import are_chest_reports
 
 COLUMNS = ["case_id", "patient_id", "study_id", "group_id", "image", "image_hash", "text", "split"]
-# Thirty times a long radiology report.
-LONGEST_TEXT = 20_000
 
 
 def build_cohort(
@@ -42,7 +44,12 @@ def build_cohort(
     _leave_out_repeats(candidates, root)
     candidates.leave_out(candidates.kept["text"].str.len() > LONGEST_TEXT, f"text over {LONGEST_TEXT:,} characters")
     refuse_split_patients(candidates.kept)
-    screen_images(candidates, dataset.max_bad_images, memo, workers)
+    if candidates.unit == "study":
+        refuse_several_reports(candidates.kept)
+    if dataset.images:
+        screen_images(candidates, dataset.max_bad_images, memo, workers)
+    else:
+        name_images(candidates)
     if candidates.kept.empty:
         reasons = ", ".join(f"{why}: {count:,}" for why, count in candidates.frame["reason"].value_counts().items())
         raise UserError(f"No case is left of {root} ({reasons or 'it has no rows'}). Check the data set's options.")
@@ -52,15 +59,38 @@ def build_cohort(
         candidates.leave_out(copies != "", "copy of an image in another split", copies)
         candidates.leave_out(others != "", "patient is in another split under another id", others)
 
-    cases = candidates.kept
-    write_cases(out, cases[COLUMNS + (["view", "view_inferred"] if (cases["view"] != "").any() else [])])
+    cases = _with_prefix(_with_priors(_as_cases(candidates, dataset, workers), candidates), dataset.id_prefix)
+    views = ["view", "view_inferred"] * bool((cases["view"] != "").any())
+    write_cases(out, cases.filter([*COLUMNS, *STUDY_COLUMNS, *views, *["date"] * bool((cases["date"] != "").any())]))
     write_signatures(out, cases)
-    write_fields(out, candidates)
-    write_flow(candidates, out)
-    left_out = 0 if dataset.keep_copies else len(copies)
-    write_json(
-        out / "leaks.json", {"format_version": FORMAT_VERSION, **check_leaks(cases), "copies_left_out": left_out}
-    )
+    write_fields(out, cases)
+    write_flow(candidates, cases, out)
+    leaks = check_leaks(candidates.kept) | {"copies_left_out": 0 if dataset.keep_copies else len(copies)}
+    write_json(out / "leaks.json", {"format_version": FORMAT_VERSION, **leaks})
+
+
+def _as_cases(candidates: Candidates, dataset: Dataset, workers: int) -> pd.DataFrame:
+    images = candidates.kept
+    if candidates.unit == "image":
+        return images
+    if dataset.images and are_chest_reports(images["text"]):
+        images = with_inferred_views(images, workers)
+    studies = join_studies(images)
+    return studies.assign(case_id=studies["study_id"])
+
+
+def _with_priors(cases: pd.DataFrame, candidates: Candidates) -> pd.DataFrame:
+    """Adds the fields of each case's prior, where there are dates and the table does not give priors itself."""
+    if FIELD + PRIOR in cases or (candidates.frame["date"] == "").all():
+        return cases
+    priors = find_priors(candidates.frame, cases)
+    return cases.assign(**{FIELD + PRIOR: priors["text"], FIELD + PRIOR_CASE: priors["case_id"]})
+
+
+def _with_prefix(cases: pd.DataFrame, prefix: str) -> pd.DataFrame:
+    """It comes after the split, which it therefore does not move."""
+    columns = ["patient_id", "study_id", "group_id", *HEADER_IDS] if prefix else []
+    return cases.assign(**{name: cases[name].map(lambda typed: with_prefix(prefix, typed)) for name in columns})
 
 
 def _leave_out_repeats(candidates: Candidates, root: Path) -> None:

@@ -7,9 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from likecase.config.datasets import Section
+from likecase.cohort.view_names import has_view
+from likecase.config.datasets import Section, Unit
 from likecase.core.errors import UserError
 from likecase.core.wording import first_few
+from likecase.readers.table_json import SPLIT_NAMES
 from likecase.text.sentences import join_lines
 
 COLUMNS = (
@@ -21,37 +23,35 @@ COLUMNS = (
     "split",
     "view",
     "view_inferred",
+    "date",
     "fallback",
     "reason",
     "detail",
 )
-FIELD = "field "
-"""Starts the name of each column that holds one of the data set's `fields`."""
+FIELD, ATTRIBUTE = "field ", "attribute "
+"""These start the name of each column that holds one of the data set's `fields` or `attributes`."""
 SPLITS = ("train", "val", "test")
-SPLIT_NAMES = {
-    "train": "train",
-    "training": "train",
-    "val": "val",
-    "valid": "val",
-    "validate": "val",
-    "validation": "val",
-    "dev": "val",
-    "test": "test",
-    "testing": "test",
-}
+# Rows that are left out for these reasons are no part of a patient's history.
+NOT_CHOSEN, SEVERAL_PATIENTS = "does not match `where`", "image listed under several patients"
+# Thirty times a long radiology report.
+LONGEST_TEXT = 20_000
 
 
 @dataclass
 class Candidates:
     frame: pd.DataFrame
-    """Any fields, and some of `COLUMNS`; the others start blank. A case is still in while its `reason` is blank."""
+    """A row for each image, with any fields and attributes and some of `COLUMNS`; the others start blank.
+
+    An image is still in while its `reason` is blank.
+    """
     source: str
     """Which layout was found, in words."""
     published: dict[str, int] = field(default_factory=dict)
     """The papers' counts, to show beside ours."""
+    unit: Unit = "image"
 
     def __post_init__(self) -> None:
-        fields = [column for column in self.frame.columns if column.startswith(FIELD)]
+        fields = [column for column in self.frame.columns if column.startswith((FIELD, ATTRIBUTE))]
         self.frame = self.frame.reindex(columns=[*COLUMNS, *fields], fill_value="").reset_index(drop=True)
         self.frame = as_text(self.frame)
         self.frame["text"] = pd.Series([tidy(text) for text in self.frame["text"]], dtype=str)
@@ -71,7 +71,7 @@ class Candidates:
     def keep_views(self, views: Iterable[str]) -> None:
         view = self.frame["view"]
         self.leave_out(view == "", "no view")
-        self.leave_out(~view.str.upper().isin([name.strip().upper() for name in views]), "other view", view)
+        self.leave_out(~has_view(view, views), "other view", view)
 
     def keep_texts(self, section: Section | None) -> None:
         """Leaves out the cases whose text has no letter or digit."""

@@ -1,4 +1,7 @@
-"""What else is known of a case before it is reported, such as its indication: `fields.parquet`."""
+"""What else is known of a case before it is reported, such as its indication: `fields.parquet`.
+
+Attributes lie in a file of their own, which nothing that writes a prompt reads.
+"""
 
 import logging
 import re
@@ -7,43 +10,57 @@ from pathlib import Path
 
 import pandas as pd
 
-from likecase.cohort.candidates import FIELD, Candidates, tidy
+from likecase.cohort.candidates import ATTRIBUTE, FIELD, tidy
 from likecase.cohort.headers import find_headers
+from likecase.cohort.priors import PRIOR_CASE
+from likecase.config.strategies import PRIOR
 from likecase.core.errors import UserError
 from likecase.core.hashing import digest
 from likecase.text.markup import strip_markup
 
 log = logging.getLogger(__name__)
-FILE = "fields.parquet"
+FILE, ATTRIBUTES = "fields.parquet", "attributes.parquet"
 MOSTLY = 0.5
 # A shorter value, such as a stain or a side, is no quotation.
 FEWEST_QUOTED_WORDS = 3
 _WORD, _SENTENCE_END = re.compile(r"[^\W_]+"), re.compile(r"[.;!?。](?!\d)")
-_INDICATION = re.compile("indication|history|reason|clinical information", re.IGNORECASE)
+_HEADERS = {
+    "indication": re.compile("indication|history|reason|clinical information", re.IGNORECASE),
+    "comparison": re.compile("comparison|reference exam", re.IGNORECASE),
+}
 
 
-def read_indication(report: str) -> str:
-    """The sections that say why the study was asked for. Only the first paragraph of each counts.
+def read_fields(report: str) -> dict[str, str]:
+    """The sections that say why the study was asked for, and what it was compared with, to their first blank line.
 
     A report without a header for its findings lets them follow, and they must not reach a prompt.
     """
     report = strip_markup("\n".join(report.splitlines()))
     headers = list(find_headers(report))
     ends = [header.start for header in headers[1:]] + [len(report)]
-    parts = [
-        re.split(r"\n\s*\n", report[header.end : end].strip())[0]
+    sections = [
+        (report[header.start : header.end], re.split(r"\n\s*\n", report[header.end : end].strip())[0])
         for header, end in zip(headers, ends, strict=False)
-        if _INDICATION.search(report[header.start : header.end])
     ]
-    return " ".join(dict.fromkeys(filter(None, map(tidy, parts))))
+    return {
+        name: " ".join(dict.fromkeys(filter(None, (tidy(text) for title, text in sections if wanted.search(title)))))
+        for name, wanted in _HEADERS.items()
+    }
 
 
-def write_fields(folder: Path, candidates: Candidates) -> None:
-    """Blanks a value that gives away most of its case's text, and refuses a field that mostly does."""
-    cases = candidates.kept.sort_values("case_id")
-    fields = cases[[column for column in cases if str(column).startswith(FIELD)]]
-    fields = fields.rename(columns=lambda column: column.removeprefix(FIELD))
-    for name in fields.columns:
+def write_fields(folder: Path, cases: pd.DataFrame) -> None:
+    """Blanks a value that gives away most of its case's text, and refuses a field that mostly does.
+
+    A prior report stays as it is, since radiologists do copy one forward.
+    """
+    cases = cases.sort_values("case_id").set_index("case_id").rename_axis(None)
+    fields, attributes = (
+        cases.filter(regex=f"^{start}").rename(columns=lambda column: column.partition(" ")[2])
+        for start in (FIELD, ATTRIBUTE)
+    )
+    if PRIOR in fields and PRIOR_CASE not in fields and fields[PRIOR].equals(cases["text"]):
+        raise UserError(f"The field `{PRIOR}` is the text that is to be drafted. Take it out of `fields`.")
+    for name in fields.columns.drop([PRIOR, PRIOR_CASE], errors="ignore"):
         pairs = list(zip(cases["text"], fields[name], strict=True))
         answers = pd.Series([_share_quoted(text, value) > MOSTLY for text, value in pairs], fields.index)
         many = MOSTLY * (fields[name] != "").sum()
@@ -64,7 +81,9 @@ def write_fields(folder: Path, candidates: Candidates) -> None:
                 "The field `%s` holds the text to be drafted in %d cases, and is blank there.", name, answers.sum()
             )
             fields.loc[answers, name] = ""
-    fields.set_axis(cases["case_id"].tolist()).to_parquet(folder / FILE)
+    fields.to_parquet(folder / FILE)
+    if len(attributes.columns):
+        attributes.to_parquet(folder / ATTRIBUTES)
 
 
 def _share_quoted(text: str, quoter: str) -> float:

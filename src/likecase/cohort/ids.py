@@ -13,3 +13,11 @@ def id_key(typed: str) -> str:
     """A key for an id that ignores case and spaces, and equates `12`, `12.0` and `0012`, as spreadsheets write it."""
     key = "".join(unicodedata.normalize("NFKC", typed).casefold().split())
     return number[1] if (number := WHOLE_NUMBER.fullmatch(key)) else key
+
+
+def with_prefix(prefix: str, typed: str) -> str:
+    """An id under a data set's `id_prefix`. A blank stays blank, and a DICOM UID is unique in the world as it is."""
+    if not (prefix and typed) or re.fullmatch(DICOM_UID, typed):
+        return typed
+    # Behind the prefix, `id_key` would no longer see that `0012` is `12`.
+    return prefix + (id_key(typed) if WHOLE_NUMBER.fullmatch(typed) else typed)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from likecase.cohort.copies import CopyFinder
 from likecase.cohort.ids import id_key
-from likecase.cohort.people import ID_COLUMNS, Person, people_of
+from likecase.cohort.people import ID_COLUMNS, Person, each_image, people_of
 from likecase.config.retrieval import Exclude
 
 LINKS = ("patient_id", "study_id", "group_id", "image_hash")
@@ -80,8 +80,9 @@ class LeakRule:
         """The numbers of the people who go by each id of this kind."""
         if kind not in self._registers:
             register = defaultdict(list)
-            for _, column in self.archive.filter(ID_COLUMNS[kind]).items():
-                for value, number in dict.fromkeys(zip(column.tolist(), self._numbers.tolist(), strict=True)):
+            for column in (each_image(self.archive, name) for name in ID_COLUMNS[kind] if name in self.archive):
+                numbers = self._numbers[column.index].tolist()
+                for value, number in dict.fromkeys(zip(column.tolist(), numbers, strict=True)):
                     if value:
                         register[id_key(value) if kind == "patients" else value].append(number)
             self._registers[kind] = register
@@ -94,7 +95,7 @@ class LeakRule:
         new = {key: one for key, one in images if one and key not in grouped and key not in self._copied_from}
         if new and "signature" in self.archive:
             for key, rows in zip(new, self._finder.copies(list(new.values())), strict=True):
-                self._copied_from[key] = self._numbers[rows].tolist()
+                self._copied_from[key] = self._numbers[self._signatures.index[rows]].tolist()
 
     @cached_property
     def _numbers(self) -> np.ndarray:
@@ -111,8 +112,12 @@ class LeakRule:
         return rows
 
     @cached_property
+    def _signatures(self) -> pd.Series:
+        return each_image(self.archive, "signature")
+
+    @cached_property
     def _finder(self) -> CopyFinder:
-        return CopyFinder(self.archive["signature"].tolist())
+        return CopyFinder(self._signatures.tolist())
 
     @cached_property
     def _image_and_case_ids(self) -> dict[str, np.ndarray]:

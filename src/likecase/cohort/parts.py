@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 COLUMNS = ["case_id", "image_hash", "patient_id", "study_id", "group_id", "split", "text", "image"]
+STUDY_COLUMNS = ["other_images", "other_hashes"]
+"""Only a cohort of studies has these."""
 PARTS: dict[str, Callable[["pd.DataFrame"], "pd.DataFrame"]] = {
     "images": lambda cases: cases[["case_id", "image_hash", "image"]],
     "no-text": lambda cases: cases.assign(text=""),
@@ -22,9 +24,12 @@ TRAINING_PARTS = ("train", "train+val")
 
 
 def select_part(cases: "pd.DataFrame", part: str) -> "pd.DataFrame":
-    return PARTS[part](cases[COLUMNS]).reset_index(drop=True)
+    return PARTS[part](cases.filter(COLUMNS + STUDY_COLUMNS)).reset_index(drop=True)
 
 
 def part_digests(cases: "pd.DataFrame") -> dict[str, str]:
     """A digest of each part. Images count by their hashes, so moving the data changes none."""
-    return {part: digest(select_part(cases, part).drop(columns="image").to_numpy().tolist())[:12] for part in PARTS}
+    if "other_hashes" in cases:
+        cases = cases.assign(other_hashes=cases["other_hashes"].map(list))
+    parts = {part: select_part(cases, part).drop(columns=["image", "other_images"], errors="ignore") for part in PARTS}
+    return {part: digest(rows.to_numpy().tolist())[:12] for part, rows in parts.items()}

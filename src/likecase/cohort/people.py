@@ -11,6 +11,8 @@ IDENTIFYING = ("group_id", "image_hash", "signature", *PATIENT_IDS, *STUDY_IDS)
 """The columns that people are told apart by."""
 ID_COLUMNS = {"patients": PATIENT_IDS, "studies": STUDY_IDS, "groups": ("group_id",), "images": ("image_hash",)}
 """The columns behind each field of a person."""
+OTHERS = {"image": "other_images", "image_hash": "other_hashes", "signature": "other_signatures"}
+"""For each column about a study's key image, the column that lists the same for its other images."""
 
 
 @dataclass(eq=False)
@@ -38,4 +40,16 @@ def people_of(cases: pd.DataFrame) -> list[Person]:
         person.patients.update(id_key(typed) for typed in ids[:2] if typed)
         person.studies.update(typed for typed in ids[2:] if typed)
         person.groups.update([group] if group else [])
+    if OTHERS["signature"] in cases:
+        hashes, signatures = each_image(cases, "image_hash"), each_image(cases, "signature")
+        for row, image, signature in zip(hashes.index, hashes, signatures, strict=True):
+            people[row].images[image] = signature
     return people
+
+
+def each_image(cases: pd.DataFrame, column: str) -> pd.Series:
+    """A column's value for every image, key or other, under the position of its case."""
+    keys = cases[column].reset_index(drop=True)
+    if OTHERS.get(column) not in cases:
+        return keys
+    return pd.concat([keys.astype(object), cases[OTHERS[column]].reset_index(drop=True).explode().dropna()])

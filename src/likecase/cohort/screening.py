@@ -13,7 +13,7 @@ from likecase.cohort.copies import BLANK, CopyFinder, signature
 from likecase.cohort.splits import join_pairs
 from likecase.cohort.store import HEADER_IDS
 from likecase.core.errors import UserError
-from likecase.core.hashing import hash_files
+from likecase.core.hashing import digest, hash_files
 from likecase.core.progress import Progress
 from likecase.core.read_ahead import read_ahead
 from likecase.readers.images.limits import ImageError, ImageTooLarge
@@ -64,6 +64,14 @@ def screen_images(candidates: Candidates, max_bad: float, memo: Path, workers: i
     candidates.frame["picture"] = pd.Series(_pictures(pixels, signatures), good.index, dtype=str)
     headers = pd.DataFrame([header_ids(path) for path in paths], good.index, list(HEADER_IDS), dtype=str)
     candidates.frame = candidates.frame.join(headers)
+
+
+def name_images(candidates: Candidates) -> None:
+    """Stands in for `screen_images` where no image is opened. An image is then known by its file's name alone."""
+    names = candidates.kept["image"].map(lambda image: digest(Path(image).name))
+    candidates.frame = candidates.frame.assign(
+        image_hash=names, picture=names, signature=BLANK, **dict.fromkeys(HEADER_IDS, "")
+    )
 
 
 def header_ids(path: Path) -> list[str]:

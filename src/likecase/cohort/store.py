@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from likecase.cohort.people import people_of
+from likecase.cohort.people import OTHERS, people_of
 from likecase.core.errors import UserError
 from likecase.core.files import FORMAT_VERSION
 from likecase.core.hashing import draw
@@ -26,7 +26,8 @@ def read_cases(folder: str | Path) -> pd.DataFrame:
 
 
 def write_signatures(folder: Path, cases: pd.DataFrame) -> None:
-    cases[["case_id", "signature", *HEADER_IDS]].sort_values("case_id").to_parquet(folder / SIGNATURES, index=False)
+    known_by = cases.filter(["case_id", "signature", OTHERS["signature"], *HEADER_IDS])
+    known_by.sort_values("case_id").to_parquet(folder / SIGNATURES, index=False)
 
 
 def with_signatures(cases: pd.DataFrame, folder: Path) -> pd.DataFrame:
@@ -52,8 +53,6 @@ def select_cases(cases: pd.DataFrame, split: str, limit: int | None = None, seed
 
 def blank_evidence(queries: pd.DataFrame) -> list[Evidence]:
     """Each row as a case that has no concepts or neighbours yet."""
-    rows = zip(*(queries[name] for name in ("case_id", "group_id", "image", "image_hash", "text")), strict=True)
-    return [
-        Evidence(case_id=case_id, group_id=group_id, image=image, image_hash=image_hash, reference=text)
-        for case_id, group_id, image, image_hash, text in rows
-    ]
+    names = ("case_id", "group_id", "image", "image_hash", "other_images", "other_hashes", "text")
+    rows = queries.filter(names).rename(columns={"text": "reference"}).to_dict("records")
+    return [Evidence.model_validate(row) for row in rows]

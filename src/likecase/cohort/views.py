@@ -22,25 +22,33 @@ LEAST_TO_TRAIN = 300
 
 def infer_views(images: pd.Series, workers: int) -> pd.Series:
     """`Frontal` or `Lateral` for each path, and a blank where the image cannot be read."""
+    return name_views(frontality(images, workers))
+
+
+def name_views(scores: pd.Series) -> pd.Series:
+    return pd.Series(np.where(scores > 0, "Frontal", "Lateral"), scores.index, dtype=str).mask(scores.isna(), "")
+
+
+def frontality(images: pd.Series, workers: int) -> pd.Series:
+    """A score for each path, which is above 0 for a frontal film, and NaN where the image cannot be read."""
     named = images[images != ""]
     results = zip(named.index, map_images(_thumbnail, list(named), "inferring views", workers), strict=True)
     thumbnails = {row: result for row, result in results if isinstance(result, np.ndarray)}
-    views = pd.Series("", images.index, dtype=str)
-    if thumbnails:
-        views.loc[list(thumbnails)] = np.where(is_frontal(np.stack(list(thumbnails.values()))), "Frontal", "Lateral")
-    return views
+    scores = _scores(np.stack(list(thumbnails.values()))) if thumbnails else []
+    return pd.Series(scores, list(thumbnails), dtype=float).reindex(images.index)
 
 
-def is_frontal(thumbnails: np.ndarray) -> np.ndarray:
+def _scores(thumbnails: np.ndarray) -> np.ndarray:
     across = thumbnails[:, 6:12].mean(axis=1)
     right_lung, mediastinum, left_lung = across[:, 5:10], across[:, 10:14], across[:, 14:19]
-    frontal = mediastinum.max(axis=1) - np.maximum(right_lung.min(axis=1), left_lung.min(axis=1)) > LEAST_CONTRAST
+    lungs = np.maximum(right_lung.min(axis=1), left_lung.min(axis=1))
+    scores: np.ndarray = mediastinum.max(axis=1) - lungs - LEAST_CONTRAST
     pixels = thumbnails.reshape(len(thumbnails), -1)
     for _ in range(ROUNDS):
-        if min(frontal.sum(), (~frontal).sum()) < LEAST_TO_TRAIN:
+        if min((scores > 0).sum(), (scores <= 0).sum()) < LEAST_TO_TRAIN:
             break
-        frontal = _discriminate(pixels, frontal)
-    return frontal
+        scores = _discriminate(pixels, scores > 0)
+    return scores
 
 
 def _thumbnail(image: Image.Image) -> np.ndarray:
@@ -54,4 +62,5 @@ def _discriminate(pixels: np.ndarray, labels: np.ndarray, shrinkage: float = 0.5
     covariance = within.T @ within / len(pixels)
     ridge = np.eye(len(covariance)) * covariance.diagonal().mean()
     direction = np.linalg.solve((1 - shrinkage) * covariance + shrinkage * ridge, one - other)
-    return (pixels - (one + other) / 2) @ direction > 0
+    scores: np.ndarray = (pixels - (one + other) / 2) @ direction
+    return scores

@@ -1,18 +1,25 @@
 """An entry of the `datasets` catalogue."""
 
+import os
+import re
+from pathlib import Path
+from string import Formatter
 from typing import Any, Literal, Self
 
 from pydantic import Field, StrictInt, StrictStr, field_validator, model_validator
 
 from likecase.config.base import Address, Settings, optional
-from likecase.config.strategies import EVIDENCE
+from likecase.config.strategies import EVIDENCE, PRIOR
 
 Format = Literal["mimic", "iu", "arch", "table"]
 Section = Literal["findings", "impression", "both"]
-Column = Literal["image", "text", "case_id", "patient_id", "study_id", "split", "view"]
+Column = Literal["image", "text", "case_id", "patient_id", "study_id", "split", "view", "date"]
+Unit = Literal["image", "study"]
 
 FORMATS_OF_OPTION = {
     "phantoms": ("mimic", "arch"),
+    "follow_ups": ("mimic",),
+    "split": ("iu",),
     "section": ("mimic", "iu", "table"),
     "views": ("mimic", "table"),
     "reports": ("mimic",),
@@ -23,6 +30,8 @@ FORMATS_OF_OPTION = {
     "encoding": ("table",),
     "where": ("table",),
     "fields": ("table",),
+    "attributes": ("table",),
+    "images": ("table",),
     "independent_cases": ("table",),
     "group_by_text": ("table",),
 }
@@ -46,17 +55,36 @@ class Declared(Settings):
 
 
 # These decide what becomes of the raw files, and not which are read.
-NOT_ABOUT_FILES = ("seed", "fields", "max_bad_images", "keep_copies", "independent_cases", "group_by_text")
+NOT_ABOUT_FILES = (
+    *("seed", "fields", "attributes", "id_prefix", "max_bad_images"),
+    *("keep_copies", "independent_cases", "group_by_text"),
+)
+
+
+def template_parts(column: str) -> list[tuple[str, str | None, str]]:
+    """Splits a value of `columns` into pieces of fixed text, a column's name, and a pattern to find in that column."""
+    if "{" not in column:
+        return [("", column, "")]
+    return [(text, name, pattern or "") for text, name, pattern, _ in Formatter().parse(column)]
 
 
 class Dataset(Declared):
     format: Format
     """The files' layout."""
-    path: str | None = Field(None, min_length=1)
-    """The download's folder, or the table. Without it, `iu` downloads Open-i.
+    path: str | dict[Literal["train", "val", "test"], str] | None = Field(None, min_length=1)
+    """The download's folder, the table, or a table for each split. Without it, `iu` downloads Open-i.
 
-    A download may lie up to four folders down.
+    A download may lie up to four folders down. A `*` in a table's name stands for several files.
     """
+    unit: Unit | None = optional()
+    """What a case is; by default an `image`, but a `study` for R2Gen's files and for rows that list several images."""
+    split: str | None = optional(min_length=1)
+    """R2Gen's `annotation.json`, whose studies, ids, texts and split are then used.
+
+    A relative path starts where likecase runs, or else at `path`.
+    """
+    id_prefix: str = optional("")
+    """Starts its patients' and studies' ids, to keep them apart from another data set's."""
     seed: int = 0
     """Decides the split where none is given.
 
@@ -79,15 +107,17 @@ class Dataset(Declared):
     """
     phantoms: int | None = Field(None, ge=1, le=100_000)
     """Draws this many synthetic patients or figures, in place of `path`."""
+    follow_ups: float = optional(0.0, ge=0, le=1)
+    """The share of phantom patients who come back, mostly with the same findings."""
     section: Section | None = None
     """The part to draft; by default `findings`, but a table's whole text.
 
     `both` takes whichever of the findings and the impression a report has.
     """
     views: list[str] | None = Field(None, min_length=1)
-    """The views to keep; by default PA and AP, but all of a table's.
+    """The views to keep; by default PA and AP, but all of a table's or a study's.
 
-    They are matched whole, in any case: `AP AXIAL` is not `AP`.
+    They are matched by their usual spellings, and `frontal` takes in both. `AP AXIAL` is not `AP`.
     """
     reports: str | None = None
     """The reports' zip, folder or sectioned CSV; by default looked for.
@@ -102,7 +132,9 @@ class Dataset(Declared):
     sets: list[Literal["books", "pubmed"]] = Field(["books", "pubmed"], min_length=1)
     """The sets to read."""
     columns: dict[Column, str] = Field({})
-    """Maps our column names to the table's."""
+    """Maps our column names to the table's, or to templates such as `"{Folder}/{Name}.png"`."""
+    images: bool = optional(True)
+    """`false` opens no image, where an encoder of kind `file` has their vectors."""
     image_root: str | None = optional(min_length=1)
     """Where image paths start, relative to the table.
 
@@ -120,6 +152,8 @@ class Dataset(Declared):
 
     Retrievers get them too.
     """
+    attributes: dict[str, str] | None = optional(min_length=1)
+    """What else is known of a case, and its columns: `{sex: Sex}`. No prompt sees them."""
     independent_cases: bool = False
     """Cases without a patient id each come from another patient."""
     group_by_text: bool = False
@@ -133,8 +167,46 @@ class Dataset(Declared):
         return not self.phantoms and self.path is None
 
     @property
+    def tables(self) -> dict[str, Path]:
+        """Where `path` names several tables, their files or patterns by split. The split is blank if none is given."""
+        given = self.path if isinstance(self.path, dict) else {"": self.path} if "*" in (self.path or "") else {}
+        return {split: Path(str(path)).expanduser().absolute() for split, path in given.items()}
+
+    @property
+    def root(self) -> Path | None:
+        """The download's folder or the table, or else the folder that holds all of several tables."""
+        if self.tables:
+            return Path(os.path.commonpath([table.parent for table in self.tables.values()]))
+        return Path(str(self.path)).expanduser().absolute() if self.path else None
+
+    @property
+    def split_file(self) -> Path | None:
+        if not self.split:
+            return None
+        file = Path(self.split).expanduser()
+        return self.root / file if self.root and not file.exists() and (self.root / file).exists() else file.absolute()
+
+    @property
     def field_names(self) -> list[str]:
-        return ["indication"] if self.format in ("mimic", "iu") else sorted(self.fields or {})
+        """The fields that retrievers get. A prior report is not among them, since tables must say who had one."""
+        return ["indication"] if self.format in ("mimic", "iu") else sorted((self.fields or {}).keys() - {PRIOR})
+
+    @property
+    def placeholders(self) -> list[str]:
+        """The fields that a prompt may hold."""
+        has_comparison, has_prior = self.format in ("mimic", "iu") or self.section, self.format in ("mimic", "table")
+        return list(dict.fromkeys([*self.field_names, *["comparison"] * bool(has_comparison), *[PRIOR] * has_prior]))
+
+    @field_validator("columns")
+    @classmethod
+    def _usable_templates(cls, columns: dict[Column, str]) -> dict[Column, str]:
+        for ours, theirs in columns.items():
+            try:
+                for *_, pattern in template_parts(theirs):
+                    re.compile(pattern)
+            except (ValueError, re.error) as error:
+                raise ValueError(f"`{ours}` is no template of {{COLUMN}} and {{COLUMN:PATTERN}} ({error})") from None
+        return columns
 
     @field_validator("fields")
     @classmethod
@@ -160,6 +232,12 @@ class Dataset(Declared):
         for key, formats in FORMATS_OF_OPTION.items():
             if self.format not in formats and getattr(self, key) != Dataset.model_fields[key].default:
                 raise ValueError(f"`{key}` is an option of format {' or '.join(formats)}, not of {self.format}")
+        if self.tables and self.format != "table":
+            raise ValueError(f"`path` names several tables, but format {self.format} takes one folder")
+        if self.split and self.section not in (None, "findings"):
+            raise ValueError("`split` brings its own texts, so leave out `section`")
+        if self.follow_ups and not self.phantoms:
+            raise ValueError("`follow_ups` are drawn, so they need `phantoms`")
         if self.path and self.phantoms:
             raise ValueError("give either `path` or `phantoms`, not both")
         return self

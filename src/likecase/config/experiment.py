@@ -30,7 +30,7 @@ def _swept_values(values: Any) -> Any:
 
 # One name or a list of them. A repeat would put one system in a table twice.
 Choice = Annotated[list[Item], BeforeValidator(_as_list), AfterValidator(lambda items: list(dict.fromkeys(items)))]
-Baseline = Literal["constant", "random", "copy", "consensus"]
+Baseline = Literal["constant", "random", "copy", "copy-prior", "consensus"]
 Regime = Literal["zero-shot", "sft"]
 
 

@@ -11,7 +11,7 @@ from likecase.config.experiment import Choice, Experiment
 from likecase.config.generators import GeneratorEntry
 from likecase.config.metrics import Metric, MetricName, built_in_metrics
 from likecase.config.retrieval import Retriever
-from likecase.config.strategies import EVIDENCE, Strategy, placeholders_of
+from likecase.config.strategies import EVIDENCE, PRIOR, Strategy, placeholders_of
 
 
 class Compute(Settings):
@@ -115,7 +115,7 @@ class Config(Settings):
         self._require(f"{key}.retrieval.rank", [experiment.retrieval.rank], "retrievers")
         self._require(f"{key}.metrics", experiment.metrics, "metrics", tuple(built_in_metrics()))
         self._check_wording(f"{key}.decoding.wording", experiment.decoding.wording)
-        self._check_fields(f"{key}.strategies", experiment)
+        self._check_fields(key, experiment)
         self._check_ranking(f"{key}.retrieval.rank", experiment)
         for name in (experiment.dataset, experiment.archive_name):
             dataset = self.datasets[name]
@@ -135,12 +135,14 @@ class Config(Settings):
                 raise ValueError(f"{key}.{name}: it must hold {names}. For other evidence, add to `strategies`.")
 
     def _check_fields(self, key: str, experiment: Experiment) -> None:
-        known, strategies = self.datasets[experiment.dataset].field_names, self.strategies_of(experiment)
+        known, strategies = self.datasets[experiment.dataset].placeholders, self.strategies_of(experiment)
+        if "copy-prior" in experiment.baselines and PRIOR not in known:
+            raise ValueError(f"{key}.baselines: `copy-prior` needs dates, which `{experiment.dataset}` does not have.")
         for name in experiment.strategies:
             if unknown := [field for field in strategies[name].fields if field not in known]:
                 raise ValueError(
-                    f"{key}: `{name}` has the placeholder {{{unknown[0]}}}, which is not among the `fields` of "
-                    f"`{experiment.dataset}`. There are {', '.join([*sorted(EVIDENCE), *known])}."
+                    f"{key}.strategies: `{name}` has the placeholder {{{unknown[0]}}}, which is not among the `fields` "
+                    f"of `{experiment.dataset}`. There are {', '.join([*sorted(EVIDENCE), *known])}."
                 )
 
     def _check_ranking(self, key: str, experiment: Experiment) -> None:

@@ -9,6 +9,8 @@ from likecase.config.base import Settings
 
 # The placeholders that the encoder's evidence fills. Any other is one of the data set's `fields`.
 EVIDENCE = frozenset({"keywords", "neighbours", "findings"})
+PRIOR = "prior_report"
+"""The field with the patient's previous report, which is the one exception to the leak rule."""
 
 
 def placeholders_of(prompt: str) -> frozenset[str]:
@@ -24,7 +26,7 @@ def placeholders_of(prompt: str) -> frozenset[str]:
 
 class Strategy(Settings):
     prompt: str
-    """May hold `{keywords}`, `{neighbours}`, `{findings}` and the data set's `fields`.
+    """May hold `{keywords}`, `{neighbours}`, `{findings}`, `{prior_report}` and the data set's `fields`.
 
     The first three stand for the top concepts, the neighbours' reports and the chest observations.
     """

@@ -28,8 +28,8 @@ class System(NamedTuple):
 
     @property
     def is_blind(self) -> bool:
-        """Whether it is a baseline that ignores the image."""
-        return self.baseline in ("constant", "random")
+        """Whether it is a baseline that ignores the image. Each of those may draw on the whole archive."""
+        return self.baseline in ("constant", "random", "copy-prior")
 
     @property
     def is_tuned(self) -> bool:

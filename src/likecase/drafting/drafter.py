@@ -7,11 +7,14 @@ from typing import Literal
 
 import pandas as pd
 
+from likecase.cohort.people import OTHERS
+from likecase.config.datasets import Unit
 from likecase.core.errors import UserError
 from likecase.drafting.currency import Currency
 from likecase.drafting.images import find_images
 from likecase.drafting.queries import read_queries, recognise
 from likecase.drafting.replay import Replay
+from likecase.drafting.studies import as_studies
 from likecase.engine.artefacts.locks import take_results
 from likecase.engine.artefacts.record import RECORD_FORMAT
 from likecase.engine.artefacts.upgrade import read_records
@@ -51,20 +54,27 @@ class Drafter:
         self._key = table.key(self.system, safest)
 
     def __call__(
-        self, paths: str | Path | Iterable[str | Path], patient: str | None = None, fields: Mapping[str, str] = {}
+        self,
+        paths: str | Path | Iterable[str | Path],
+        patient: str | None = None,
+        fields: Mapping[str, str] = {},
+        unit: Unit | None = None,
     ) -> list[Draft]:
-        """One draft for each image, with its path as `case_id`. A folder stands for the images in it.
+        """One draft for each image or study, with the key image's path as `case_id`. A folder stands for its images.
 
         `patient` keeps that patient's cases out of the evidence. `fields` are the images' own, such as `indication`.
+        `unit` is by default that of the experiment's data set.
         """
         asked = {role for job in self._collected.opened.values() for role in job.parents("field")}
         if unknown := sorted(fields.keys() - asked):
             raise UserError(
                 f"No system here reads the field `{unknown[0]}`. Known: {', '.join(sorted(asked)) or 'none'}."
             )
-        images = find_images([paths] if isinstance(paths, str | Path) else paths)
-        queries = read_queries(images, patient)
-        recognise(queries, self._known)
+        queries = read_queries(find_images([paths] if isinstance(paths, str | Path) else paths), patient)
+        if unit == "study" or (not unit and OTHERS["image"] in self._cohorts[0]):
+            queries = as_studies(queries, self._known, is_certain=bool(unit))
+        cohorts = (self._collected.made_by(role).record.settings["dataset"] for role in ("cohort", "archive"))
+        recognise(queries, self._known, [entry.get("id_prefix", "") for entry in cohorts])
         if patient:
             queries["patient_named"] = True
         queries["fields"] = [fields] * len(queries)
@@ -73,7 +83,7 @@ class Drafter:
         drafts = {draft.image_hash: draft for draft in self._collected.apply(distinct, self._key)}
         return [
             drafts[image_hash].model_copy(update={"case_id": str(image), "image": str(image.absolute())})
-            for image, image_hash in zip(images, queries["image_hash"], strict=True)
+            for image, image_hash in zip(queries["path"], queries["image_hash"], strict=True)
         ]
 
     def write_page(self, path: Path, drafts: Sequence[Draft]) -> None:
@@ -90,8 +100,14 @@ class Drafter:
         write_case_page(path, drafts, images, heatmaps, synthetic=self.synthetic)
 
     @cached_property
-    def _known(self) -> pd.DataFrame:
+    def _cohorts(self) -> list[pd.DataFrame]:
         """The cases of the experiment's cohort, then those of its archive if that is another."""
         job = self._collected
         roles = ["cohort"] if job.parent("archive") == job.parent("cohort") else ["cohort", "archive"]
-        return pd.concat([job.cases(role) for role in roles], join="inner")
+        return [job.cases(role) for role in roles]
+
+    @cached_property
+    def _known(self) -> pd.DataFrame:
+        """Both as one frame. If either was kept from before cohorts had signatures, it has none."""
+        known = pd.concat(self._cohorts)
+        return known.drop(columns=known.columns[known.isna().any()].difference(list(OTHERS.values())))

@@ -6,8 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from likecase.cohort.copies import signature
+from likecase.cohort.ids import id_key, with_prefix
 from likecase.cohort.leaks import LINKS, LeakRule
-from likecase.cohort.people import people_of
+from likecase.cohort.people import each_image, people_of
 from likecase.cohort.screening import SIDE, header_ids
 from likecase.cohort.store import HEADER_IDS
 from likecase.core.errors import UserError
@@ -26,22 +27,25 @@ def read_queries(images: list[Path], patient: str | None) -> pd.DataFrame:
     queries = image_queries([str(path) for path in images], [hash_file(path) for path in images])
     queries["signature"] = [_signature(path) for path in images]
     queries[list(HEADER_IDS)], queries["patient_id"] = [header_ids(path) for path in images], patient or ""
-    queries["person"] = people_of(queries)
-    return queries
+    return queries.assign(path=images)
 
 
-def recognise(queries: pd.DataFrame, known: pd.DataFrame) -> None:
-    """Adds to each query's person whoever in `known` has its image, a copy of it or its ids.
+def recognise(queries: pd.DataFrame, known: pd.DataFrame, prefixes: Sequence[str] = ()) -> None:
+    """Adds each query's person, with whoever in `known` has its image, a copy of it, or its ids under any `id_prefix`.
 
     The column `searched` then spares every stage whose archive lies within `known` its own search for copies.
     """
-    rule = LeakRule(known, mixed=True)
+    rule, queries["person"] = LeakRule(known, mixed=True), people_of(queries)
+    for person in queries["person"]:
+        person.patients |= {id_key(with_prefix(prefix, typed)) for prefix in prefixes for typed in person.patients}
     # The other images of a person who is recognised may have copies too.
     for _ in range(2):
         for person, rows in zip(queries["person"], rule.linked(queries), strict=True):
             for other in set(known["person"].iloc[rows]):
                 person.include(other)
-    queries["searched"] = [frozenset(known["image_hash"].tolist() if "signature" in known else ())] * len(queries)
+    queries["searched"] = [frozenset(each_image(known, "image_hash").tolist() if "signature" in known else ())] * len(
+        queries
+    )
     # The very file of a known case is that case, so it gets the draft that the workflow gave it.
     ids = ["case_id", "patient_id", "study_id", "group_id"]
     same = known.drop_duplicates("image_hash").set_index("image_hash")[ids]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from likecase.config.strategies import PRIOR
 from likecase.heatmaps.store import HeatMap
 from likecase.pages.markup import write_page
 from likecase.pages.neighbours import Archive, describe_evidence, list_neighbours
@@ -62,6 +63,8 @@ def describe_case(
     return {
         "id": drafts[0].case_id,
         "image": image,
+        "others": [thumbnails.number(other, CASE_SIDE) for other in drafts[0].other_images or []],
+        "prior": next(filter(None, (draft.fields.get(PRIOR) for draft in drafts)), ""),
         "reference": drafts[0].reference,
         "heatmaps": [heatmap.model_dump() for heatmap in heatmaps],
         "drafts": described,

@@ -19,7 +19,19 @@ MACHINE = ("python", "packages", "platform", "cpu", "threads", "memory_gb", "gpu
 # Numbers and flags always leave. Text leaves only under these keys: choices, the config's own names, and hashes.
 TEXTS = {
     *("kind", "precision", "architecture", "tower", "pooling", "text_pooling", "fit", "interpolation", "crop_offset"),
-    *("format", "section", "views", "sets", "domain", "language", "split", "archive_split", "queries", "mentions"),
+    *(
+        "format",
+        "unit",
+        "section",
+        "views",
+        "sets",
+        "domain",
+        "language",
+        "split",
+        "archive_split",
+        "queries",
+        "mentions",
+    ),
     *("exclude", "rank", "search", "prompt", "listing", "baseline", "tokenisation", "model_type", "repo_type"),
     *("name", "entry", "dataset", "archive", "scored", "searched", "system", "systems", "order", "metrics", "rows"),
     *("revision", "sha256", "content", "raw_files"),
@@ -68,7 +80,8 @@ def _public(value: Any, key: str = "") -> Any:
         return list(value.values() if key == "reads" else value)
     if isinstance(value, dict):
         return value if key in FILES else {inner: _public(value[inner], inner) for inner in value}
-    if not isinstance(value, str) or key in TEXTS:
+    # A data set's `split` is a file, where a job's is a word.
+    if not isinstance(value, str) or (key in TEXTS and not PurePath(value).is_absolute()):
         return value
     if key == "function":
         return PurePath(value).name

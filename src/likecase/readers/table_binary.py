@@ -60,5 +60,5 @@ def _as_shown(cell: Any) -> Any:
 def parquet_rows(path: Path) -> Iterator[Row]:
     with pq.ParquetFile(path) as file:
         yield 0, file.schema_arrow.names
-        batches = (zip(*(column.to_pylist() for column in b.columns), strict=True) for b in file.iter_batches(4096))
+        batches = (zip(*(column.to_pylist() for column in b.columns), strict=True) for b in file.iter_batches(512))
         yield from enumerate((row for batch in batches for row in batch), 1)

@@ -1,4 +1,4 @@
-"""The rows of JSON text: one object a line, a list, or an object keyed by case id."""
+"""The rows of JSON text: one object a line, a list, or an object keyed by case id or by split."""
 
 import json
 import re
@@ -10,6 +10,11 @@ from likecase.core.errors import UserError
 from likecase.readers.table_header import SPARE_COLUMNS, Row, WantedColumns, column_key
 
 SPACE = re.compile(r"\s*")
+SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validate", "validation", "dev"], "val"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
 
 
 def json_rows(path: Path, text: str, wanted: WantedColumns) -> Iterator[Row]:
@@ -56,6 +61,9 @@ def _entries(document: Any, wanted: WantedColumns) -> list[Any]:
     """The entries of a file that is one JSON value. COCO's own files keep theirs under `annotations`."""
     if isinstance(document, dict):
         document = document.get("annotations", document)
+    if isinstance(document, dict) and document and all(key.lower() in SPLIT_NAMES for key in document):
+        parts = ((split, _entries(part, wanted)) for split, part in document.items() if part)
+        return [_record(entry) | {"split": split} for split, entries in parts for entry in entries]
     if isinstance(document, dict) and not wanted.is_header(document):
         return [{"case_id": key} | _record(entry) for key, entry in document.items()]
     if isinstance(document, dict) and all(isinstance(column, dict) for column in document.values()):

@@ -3,9 +3,10 @@
 import gzip
 import json
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, tee
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -20,6 +21,10 @@ MAX_BYTES = 2**30
 ROWS_SHOWN = 10
 HEADER_WITHIN_CHARACTERS = 2**22
 WORKBOOKS, JSON = (".xlsx", ".xlsm"), (".json", ".jsonl", ".ndjson")
+NESTED = {list: "a list", dict: "an object", bytes: "a file's bytes"}
+
+Flattener = Callable[[Any], Any]
+"""Turns a cell that holds a list, an object or bytes into text, if its column may hold such a thing."""
 
 
 def read_table(
@@ -55,6 +60,7 @@ def scan_table(
     any_of: Sequence[str] = (),
     encoding: str | None = None,
     header_only: bool = False,
+    flatten: Mapping[str, Flattener] = {},
 ) -> tuple[pd.DataFrame, list[str]]:
     """Reads as `read_table` does, but returns the sound rows under their numbers, and what is wrong with the others."""
     theirs = {name: column_key(rename.get(name, name)) for name in [*optional, *required, *rename]}
@@ -67,7 +73,7 @@ def scan_table(
             raise _too_large(path)
         rows = _rows(path, wanted, encoding, header_only)
         header = wanted.find_header(path, rows)
-        return _frame(path, header, iter(()) if header_only else rows, wanted)
+        return _frame(path, header, iter(()) if header_only else rows, wanted, flatten)
     except (OSError, EOFError, zlib.error, pa.ArrowException, UnicodeError) as error:
         raise UserError(f"Cannot read the table {path}: {getattr(error, 'strerror', None) or error}.") from error
 
@@ -100,9 +106,9 @@ def format_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def name_rows(numbers: Iterable[int]) -> str:
+def name_rows(numbers: Iterable[int | str]) -> str:
     """Words a list of row numbers for a message."""
-    rows = list(numbers)
+    rows = list(dict.fromkeys(numbers))
     more = f" and {len(rows) - ROWS_SHOWN:,} more" if len(rows) > ROWS_SHOWN else ""
     return f"{'row' if len(rows) == 1 else 'rows'} {', '.join(map(str, rows[:ROWS_SHOWN]))}{more}"
 
@@ -125,7 +131,9 @@ def _rows(path: Path, wanted: WantedColumns, encoding: str | None, header_only: 
     return delimited_rows(path, text[:HEADER_WITHIN_CHARACTERS] if header_only else text, wanted)
 
 
-def _frame(path: Path, header: list[str], rows: Iterator[Row], wanted: WantedColumns) -> tuple[pd.DataFrame, list[str]]:
+def _frame(
+    path: Path, header: list[str], rows: Iterator[Row], wanted: WantedColumns, flatten: Mapping[str, Flattener]
+) -> tuple[pd.DataFrame, list[str]]:
     """Builds the frame from the rows under the header, and describes those that do not fit it."""
     names = _column_names(path, header, wanted)
     used = [position for position in names if column_key(header[position]) in wanted.known]
@@ -141,7 +149,9 @@ def _frame(path: Path, header: list[str], rows: Iterator[Row], wanted: WantedCol
         for _, row in islice(ahead, HEADER_WITHIN_ROWS)
     )
     del ahead
-    for number, values in rows:
+    flatteners = {position: flatten[name] for position, name in names.items() if name in flatten}
+    for number, given in rows:
+        values = [flatteners[at](v) if at in flatteners and type(v) in NESTED else v for at, v in enumerate(given)]
         cells = [cell_text(value) for value in values]
         if not any(cells) or cells == header:
             continue
@@ -151,8 +161,10 @@ def _frame(path: Path, header: list[str], rows: Iterator[Row], wanted: WantedCol
                 "text that holds the separator or a line break, and remove notes that are not part of the table."
             )
             faults.setdefault(fault, []).append(number)
-        elif nested := [names[position] for position in used if isinstance(values[position], list | dict | bytes)]:
-            faults.setdefault(f"`{nested[0]}` must be one text or number.", []).append(number)
+        elif nested := [position for position in used if type(values[position]) in NESTED]:
+            name, held = header[nested[0]], NESTED[type(values[nested[0]])]
+            fault = f"`{name}` holds {held}, where one text or number is needed. Put that in a column of its own."
+            faults.setdefault(fault, []).append(number)
         else:
             numbers.append(number)
             for position, column in columns.items():

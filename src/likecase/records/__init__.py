@@ -36,6 +36,11 @@ class Evidence(BaseModel):
     fields: dict[str, str] = {}
     """The text of the prompt's other placeholders, such as `indication` and `findings`."""
 
+    @property
+    def images(self) -> list[str]:
+        """All its images, the key image first."""
+        return [self.image, *(self.other_images or [])]
+
 
 class Source(BaseModel):
     case_id: str

@@ -54,11 +54,23 @@ def sample_pairs(pairs: Sequence[Pair], count: int, seed: int) -> list[Pair]:
 
 
 def display_copy(draft: Draft) -> bytes:
-    """A PNG of the pixels alone: a file's own text chunks, EXIF or DICOM header can name the diagnosis."""
-    image = load_image(draft.image, at_least=DISPLAY_SIDE)
-    if hash_file(Path(draft.image)) != draft.image_hash:
-        raise UserError(f"The image {draft.image} has changed since it was drafted. Run the experiment again.")
-    image.thumbnail((DISPLAY_SIDE, DISPLAY_SIDE), Image.Resampling.LANCZOS)
+    """A PNG of a case's images side by side, and of their pixels alone: a file's headers can name the diagnosis."""
+    images = [_shown(*pair) for pair in zip(draft.images, [draft.image_hash, *(draft.other_hashes or [])], strict=True)]
+    height = images[0].height
+    images = [image.resize((max(1, image.width * height // image.height), height)) for image in images]
+    mode = "L" if all(image.mode == "L" for image in images) else "RGB"
+    row, left = Image.new(mode, (sum(image.width for image in images), height)), 0
+    for image in images:
+        row.paste(image, (left, 0))
+        left += image.width
     png = BytesIO()
-    Image.frombytes(image.mode, image.size, image.tobytes()).save(png, "PNG", compress_level=3)
+    row.save(png, "PNG", compress_level=3)
     return png.getvalue()
+
+
+def _shown(path: str, image_hash: str) -> Image.Image:
+    image = load_image(path, at_least=DISPLAY_SIDE)
+    if hash_file(Path(path)) != image_hash:
+        raise UserError(f"The image {path} has changed since it was drafted. Run the experiment again.")
+    image.thumbnail((DISPLAY_SIDE, DISPLAY_SIDE), Image.Resampling.LANCZOS)
+    return image

@@ -67,15 +67,16 @@ def check_config(config: Config, profile: Path | None = None) -> Iterator[Findin
 
 def _check_data(config: Config, name: str) -> Finding:
     dataset, subject = config.datasets[name], f"datasets.{name}"
-    if dataset.path is None:
+    if not (root := dataset.root):
         return Finding("ok", subject, "will be drawn" if dataset.phantoms else "will be downloaded from Open-i")
+    shown = str(root if dataset.tables else dataset.path)
     try:
         if dataset.format == "table":
-            stops, notes = check_table(dataset, Path(dataset.path))
+            stops, notes = check_table(dataset, root)
             verdict: Verdict = "lacks" if stops else "note" if notes else "ok"
-            said = [dataset.path, *stops, *notes] if stops or notes else [f"every row of {dataset.path} is usable"]
+            said = [shown, *stops, *notes] if stops or notes else [f"every row of {shown} is usable"]
             return Finding(verdict, subject, NEXT_LINE.join(said))
-        files = raw_files(dataset, Path(dataset.path), UNPACKED)
+        files = raw_files(dataset, root, UNPACKED)
     except UserError as error:
         return Finding("lacks", subject, str(error))
     # A sample is enough to tell a wrong path from a few absent files, and is quick on a network file system.
@@ -85,7 +86,7 @@ def _check_data(config: Config, name: str) -> Finding:
         share = len(absent) / len(sample)
         status: Verdict = "lacks" if share > dataset.max_bad_images else "note"
         return Finding(status, subject, f"{share:.0%} of the files that it names are absent, such as {absent[0]}")
-    return Finding("ok", subject, f"{len(files):,} files under {dataset.path}")
+    return Finding("ok", subject, f"{len(files):,} files under {shown}")
 
 
 def _check_model(spec: Record, run: Run) -> tuple[Finding, int]:

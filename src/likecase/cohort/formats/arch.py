@@ -24,7 +24,7 @@ def raw_files(dataset: Dataset, root: Path, cache: Path) -> list[Path]:
 def read(dataset: Dataset, root: Path, cache: Path, workers: int) -> Candidates:
     rows = _rows(_captions(dataset, root))
     source = "phantoms in the ARCH layout" if dataset.phantoms else "ARCH"
-    candidates = Candidates(rows, source, {} if dataset.phantoms else PUBLISHED)
+    candidates = Candidates(rows, source, {} if dataset.phantoms else PUBLISHED, dataset.unit or "image")
     keys = text_keys(candidates.frame["text"])
     candidates.leave_out(keys == "", "blank caption")
     candidates.leave_out(keys == "continued", "caption is only (continued)")

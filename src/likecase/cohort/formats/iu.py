@@ -1,24 +1,25 @@
 """IU X-ray in Kaggle's, Open-i's and R2Gen's layouts. A report's number is its study and its patient."""
 
-import json
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pandas as pd
 
 from likecase.cohort.archives import unpack
-from likecase.cohort.candidates import FIELD, Candidates, choose_section, name_splits
+from likecase.cohort.candidates import ATTRIBUTE, FIELD, Candidates, choose_section
 from likecase.cohort.folders import find, find_all
+from likecase.cohort.formats.r2gen import IU_ID, read_annotation
+from likecase.cohort.view_names import has_view
 from likecase.cohort.views import infer_views
-from likecase.config.datasets import Dataset, Section
+from likecase.config.datasets import Dataset, Section, Unit
 from likecase.core.errors import UserError
-from likecase.readers.tables import read_table, read_text
+from likecase.readers.tables import read_table
 
 PUBLISHED = {"CEMRAG, frontal views with findings": 3_307}
+R2GEN = {"R2Gen, studies": 2_955}
 IMAGE = r"(CXR)?\d+_(\d+_)?IM-[\d-]+(\.dcm)?\.(png|jpe?g)"
-COLUMNS = ["case_id", "study_id", "image", "text", "split", f"{FIELD}indication"]
+COLUMNS = ["case_id", "patient_id", "image", "text", f"{FIELD}indication", f"{FIELD}comparison", f"{ATTRIBUTE}mesh"]
 
 
 @dataclass(frozen=True)
@@ -27,34 +28,58 @@ class _Download:
     files: list[Path]
     """The tables and reports that were read."""
     rows: pd.DataFrame
-    """`COLUMNS`, and `view` where a table gives it."""
+    """`COLUMNS`, a `view` where a table gives it, and R2Gen's `split` and `study_id`."""
+
+    def unit(self, dataset: Dataset) -> Unit:
+        return dataset.unit or ("study" if "split" in self.rows else "image")
 
 
 def raw_files(dataset: Dataset, root: Path, cache: Path) -> list[Path]:
-    download = _read_download(root, cache, dataset.section or "findings")
+    download = _read_with_split(dataset, root, cache)
     rows = download.rows
-    wanted = rows[rows["view"].str.lower() == "frontal"] if "view" in rows else rows
-    return [*download.files, *(Path(image) for image in wanted["image"] if image)]
+    if "view" in rows and download.unit(dataset) == "image":
+        rows = rows[has_view(rows["view"], ["frontal"])]
+    return [*download.files, *(Path(image) for image in rows["image"] if image)]
 
 
 def read(dataset: Dataset, root: Path, cache: Path, workers: int) -> Candidates:
-    section = dataset.section or "findings"
-    download = _read_download(root, cache, section)
-    rows = download.rows.assign(patient_id=download.rows["study_id"])
+    download = _read_with_split(dataset, root, cache)
+    rows, unit = download.rows, download.unit(dataset)
+    # R2Gen's name for one of IU's studies is needed only as the id of a case.
+    numbers = rows["patient_id"]
+    studies = rows.get("study_id", numbers).fillna(numbers)
+    rows = rows.assign(study_id=studies if unit == "study" else studies.mask(studies.str.fullmatch(IU_ID), numbers))
     inferred = "view" not in rows
-    if inferred:
+    if inferred and unit == "image":
         rows = rows.assign(view=infer_views(rows["image"], workers), view_inferred="yes")
-    candidates = Candidates(rows, f"IU X-ray, {download.layout}{', views inferred' if inferred else ''}", PUBLISHED)
+    source = f"IU X-ray, {download.layout}{', views inferred' if inferred else ''}"
+    candidates = Candidates(rows, source, R2GEN if "split" in rows else PUBLISHED, unit)
     view = candidates.frame["view"]
+    if dataset.split:
+        candidates.leave_out(candidates.frame["split"] == "", "not in R2Gen's split")
     candidates.leave_out(candidates.frame["image"] == "", "report without an image")
-    if inferred:
+    if unit == "image" and inferred:
         # An image that has no view could not be read. It stays in until the image check, which counts and explains it.
         candidates.leave_out(view == "Lateral", "other view", view)
-    else:
+    elif unit == "image":
         candidates.keep_views(["Frontal"])
     candidates.leave_out(rows["text"].isna(), "no report")
-    candidates.keep_texts(section)
+    candidates.keep_texts(dataset.section or "findings")
     return candidates
+
+
+def _read_with_split(dataset: Dataset, root: Path, cache: Path) -> _Download:
+    """Gives the download's images the ids, texts and split of their studies in the file `split`, if there is one."""
+    download = _read_download(root, cache, dataset.section or "findings")
+    if not (file := dataset.split_file):
+        return download
+    given = read_annotation(file)[["patient_id", "study_id", "text", "split"]]
+    if given["patient_id"].duplicated().any() or not given["study_id"].str.fullmatch(IU_ID).all():
+        raise UserError(f"{file} is not R2Gen's split of IU X-ray, which lists each report once, as CXR1_IM-0001.")
+    # A study that the download lacks gets a row too, so that it is counted as left out.
+    rows = download.rows.drop(columns=given.columns[1:], errors="ignore").merge(given, "outer", "patient_id")
+    rows = rows.fillna({"case_id": rows["study_id"], "image": "", "view": ""})
+    return replace(download, files=[*download.files, file], rows=rows)
 
 
 def _read_download(root: Path, cache: Path, section: Section) -> _Download:
@@ -97,19 +122,16 @@ def _projections(path: Path) -> pd.DataFrame:
 
 
 def _kaggle(reports: Path, projections: Path, images: dict[str, Path], section: Section) -> _Download:
-    table = read_table(reports, ["uid", "findings", "impression"], optional=["indication"])
-    indications = dict(zip(table["uid"], table.get("indication", []), strict=False))
-    texts = {row.uid: choose_section(row.findings, row.impression, section) for row in table.itertuples()}
+    optional = ["indication", "comparison", "mesh"]
+    table = read_table(reports, ["uid", "findings", "impression"], optional=optional)
+    table = table.reindex(columns=["uid", "findings", "impression", *optional], fill_value="")
+    told = {
+        uid: (choose_section(findings, impression, section), indication, comparison, _coded_as(mesh))
+        for uid, findings, impression, indication, comparison, mesh in table.itertuples(index=False)
+    }
     views, folder = _projections(projections), next(iter(images.values())).parent
     rows = [
-        (
-            row.case_id,
-            row.uid,
-            str(images.get(row.case_id, folder / row.filename)),
-            texts.get(row.uid),
-            "",
-            indications.get(row.uid, ""),
-        )
+        (row.case_id, row.uid, str(images.get(row.case_id, folder / row.filename)), *told.get(row.uid, [None] * 4))
         for row in views.itertuples()
     ]
     frame = pd.DataFrame(rows, columns=COLUMNS).assign(view=views["projection"])
@@ -126,7 +148,8 @@ def _openi(reports: list[Path], projections: Path | None, images: dict[str, Path
         parts = {part.get("Label"): "".join(part.itertext()) for part in report.iter("AbstractText")}
         text = choose_section(parts.get("FINDINGS", ""), parts.get("IMPRESSION", ""), section)
         names = [image.get("id", "") for image in report.iter("parentImage")]
-        rest = text, "", parts.get("INDICATION", "")
+        codes = ";".join(code.text or "" for code in report.iter("major"))
+        rest = text, parts.get("INDICATION", ""), parts.get("COMPARISON", ""), _coded_as(codes)
         rows += [(name, path.stem, str(images.get(name, folder / f"{name}.png")), *rest) for name in names]
         if not names:
             rows.append((f"CXR{path.stem}", path.stem, "", *rest))
@@ -146,19 +169,15 @@ def _r2gen(annotation: Path, section: Section) -> _Download:
             "Remove `section` to take each report whole, or use Kaggle's or Open-i's download."
         )
     folder = annotation.parent / "images" if (annotation.parent / "images").is_dir() else annotation.parent
-    try:
-        rows = [
-            (f"{entry['id']}_{Path(name).stem}", _uid(entry["id"]), str(folder / name), entry["report"], split, "")
-            for split, entries in json.loads(read_text(annotation)).items()
-            for entry in entries
-            for name in entry["image_path"]
-        ]
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise UserError(f"{annotation} is damaged, or is not R2Gen's file for IU X-ray. Download it again.") from None
-    frame = pd.DataFrame(rows, columns=COLUMNS, dtype=str)
-    frame["split"] = name_splits(frame["split"], frame["case_id"], annotation)
-    return _Download("R2Gen layout, reports taken whole", [annotation], frame)
+    rows = read_annotation(annotation).explode("images").dropna(subset="images").reset_index(drop=True)
+    rows = rows.assign(
+        case_id=rows["name"] + "_" + rows["images"].map(lambda name: Path(name).stem),
+        image=rows["images"].map(lambda name: str(folder / name)),
+    )
+    rows = rows.reindex(columns=[*COLUMNS[:-1], "study_id", "split"], fill_value="")
+    return _Download("R2Gen layout, reports taken whole", [annotation], rows)
 
 
-def _uid(study: str) -> str:
-    return re.sub(r"^CXR(\d+)_.*", r"\1", study)
+def _coded_as(mesh: str) -> str:
+    """Whether the data set's indexers called a study `normal` or `abnormal`, going by its MeSH codes."""
+    return {"": "", "no indexing": "", "normal": "normal"}.get(mesh.strip().lower(), "abnormal")

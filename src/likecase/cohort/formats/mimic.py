@@ -4,14 +4,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from likecase.cohort.candidates import FIELD, Candidates, as_text, name_splits, tidy
+from likecase.cohort.candidates import ATTRIBUTE, FIELD, Candidates, as_text, name_splits, tidy
+from likecase.cohort.dates import read_dates
 from likecase.cohort.folders import find
 from likecase.cohort.formats.mimic_reports import find_reports, read_sections, report_files
+from likecase.cohort.view_names import has_view
 from likecase.config.datasets import Dataset
 from likecase.core.errors import UserError
 from likecase.readers.tables import read_table
 
-FRONTAL = ["PA", "AP"]
+ATTRIBUTES = {"procedure": "PerformedProcedureStepDescription", "posture": "PatientOrientationCodeSequence_CodeMeaning"}
 # MIMIC has 243,334 frontal images, so the paper probably counts only those whose report has findings.
 PUBLISHED = {"CEMRAG, frontal views": 156_344}
 
@@ -19,7 +21,7 @@ PUBLISHED = {"CEMRAG, frontal views": 156_344}
 def raw_files(dataset: Dataset, root: Path, cache: Path) -> list[Path]:
     metadata, split = _table(root, "metadata"), _table(root, "split")
     rows = _rows(metadata)
-    wanted = rows[rows["view"].str.upper().isin([view.strip().upper() for view in dataset.views or FRONTAL])]
+    wanted = rows[has_view(rows["view"], views)] if (views := _views(dataset)) else rows
     reports = find_reports(root, metadata.parent, dataset.reports)
     return [metadata, split, *report_files(reports, set(wanted["report"])), *map(Path, wanted["image"])]
 
@@ -34,8 +36,10 @@ def read(dataset: Dataset, root: Path, cache: Path, workers: int) -> Candidates:
     rows["split"] = rows["case_id"].map(names.set_axis(given["dicom_id"]))
 
     source = "phantoms in the MIMIC-CXR layout" if dataset.phantoms else f"MIMIC-CXR-JPG with {reports.name}"
-    candidates = Candidates(rows, source, {} if dataset.phantoms else PUBLISHED)
-    candidates.keep_views(dataset.views or FRONTAL)
+    candidates = Candidates(rows, source, {} if dataset.phantoms else PUBLISHED, dataset.unit or "image")
+    candidates.frame["date"] = as_text(read_dates(rows["when"]))
+    if views := _views(dataset):
+        candidates.keep_views(views)
     candidates.leave_out(rows["split"].isna(), "not in the split table")
     # A gap inside a study is damage, and counts as a missing image. A study that is wholly absent is the user's choice.
     absent = set(candidates.kept["study_id"])
@@ -44,16 +48,23 @@ def read(dataset: Dataset, root: Path, cache: Path, workers: int) -> Candidates:
             absent.remove(study)
     candidates.leave_out(rows["study_id"].isin(absent), "study not downloaded")
 
-    extracts = read_sections(reports, sorted(set(rows.loc[candidates.kept.index, "report"])), section)
+    # A study that is left out may still be the prior of one that is kept.
+    wanted = rows["report"][rows["patient_id"].isin(candidates.kept["patient_id"])]
+    extracts = read_sections(reports, sorted(set(wanted)), section)
     found = rows["report"].map({name: tidy(extract.text) for name, (extract, _) in extracts.items()})
     candidates.leave_out(found.isna(), "no report")
     candidates.frame["text"] = as_text(found)
-    indications = {name: indication for name, (_, indication) in extracts.items()}
-    candidates.frame[f"{FIELD}indication"] = as_text(rows["report"].map(indications))
+    for field in "indication", "comparison":
+        values = {name: fields.get(field) for name, (_, fields) in extracts.items()}
+        candidates.frame[FIELD + field] = as_text(rows["report"].map(values))
     fallbacks = {name for name, (extract, _) in extracts.items() if extract.fallback}
     candidates.frame.loc[rows["report"].isin(fallbacks), "fallback"] = "yes"
     candidates.keep_texts(section)
     return candidates
+
+
+def _views(dataset: Dataset) -> list[str]:
+    return dataset.views or ([] if dataset.unit == "study" else ["PA", "AP"])
 
 
 def _table(root: Path, name: str) -> Path:
@@ -67,7 +78,9 @@ def _table(root: Path, name: str) -> Path:
 
 
 def _rows(metadata: Path) -> pd.DataFrame:
-    table = read_table(metadata, ["dicom_id", "subject_id", "study_id", "viewposition"])
+    optional = ["StudyDate", "StudyTime", *ATTRIBUTES.values()]
+    table = read_table(metadata, ["dicom_id", "subject_id", "study_id", "viewposition"], optional=optional)
+    date, time = (table.get(name, pd.Series("", table.index)) for name in ("StudyDate", "StudyTime"))
     patients, studies = table["subject_id"], table["study_id"]
     folders = "p" + patients.str[:2] + "/p" + patients + "/s" + studies
     return pd.DataFrame(
@@ -78,5 +91,7 @@ def _rows(metadata: Path) -> pd.DataFrame:
             "view": table["viewposition"],
             "image": f"{metadata.parent}/files/" + folders + "/" + table["dicom_id"] + ".jpg",
             "report": folders + ".txt",
+            "when": (date + " " + time).str.strip(),
+            **{ATTRIBUTE + ours: table[theirs] for ours, theirs in ATTRIBUTES.items() if theirs in table},
         }
     )

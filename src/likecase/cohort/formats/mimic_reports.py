@@ -5,8 +5,8 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from likecase.cohort.candidates import choose_section
-from likecase.cohort.fields import read_indication
+from likecase.cohort.candidates import choose_section, tidy
+from likecase.cohort.fields import read_fields
 from likecase.cohort.sections import SectionText, read_section
 from likecase.config.datasets import Section
 from likecase.core.errors import UserError
@@ -44,21 +44,27 @@ def report_files(reports: Path, names: Iterable[str]) -> list[Path]:
     return [reports / name for name in sorted(names)] if reports.is_dir() else [reports]
 
 
-def read_sections(reports: Path, names: Sequence[str], section: Section) -> dict[str, tuple[SectionText, str]]:
-    """The section's text and the indication, for each report that exists. The sectioned table has no indications."""
+def read_sections(
+    reports: Path, names: Sequence[str], section: Section
+) -> dict[str, tuple[SectionText, dict[str, str]]]:
+    """The section's text and the fields, for each report that exists. The sectioned table has no indications."""
     if reports.is_file() and reports.suffix.lower() != ".zip":
-        table = read_table(reports, ["study", "findings", "impression"])
+        table = read_table(reports, ["study", "findings", "impression"], optional=["comparison"])
+        table = table.reindex(columns=["study", "findings", "impression", "comparison"], fill_value="")
         by_study = {Path(name).stem: name for name in names}
         return {
-            by_study[study]: (SectionText(choose_section(findings, impression, section)), "")
-            for study, findings, impression in table[["study", "findings", "impression"]].itertuples(index=False)
+            by_study[study]: (
+                SectionText(choose_section(findings, impression, section)),
+                {"comparison": tidy(comparison)},
+            )
+            for study, findings, impression, comparison in table.itertuples(index=False)
             if study in by_study
         }
     texts, progress = {}, Progress("reading reports", len(names))
     try:
         for name, data in (_from_folder if reports.is_dir() else _from_zip)(reports, names):
             report = decode_text(data, reports / name)
-            texts[name] = read_section(report, section), read_indication(report)
+            texts[name] = read_section(report, section), read_fields(report)
             progress.advance()
     except (OSError, zipfile.BadZipFile, zlib.error) as error:
         raise UserError(f"Cannot read the reports in {reports} ({error}). Download them again.") from error

@@ -59,7 +59,9 @@ CLOSING = ("The bones are intact.", "The trachea is midline.", "The upper abdome
 INDICATIONS = ("Cough.", "Shortness of breath.", "Chest pain.", "Fever.", "Before surgery.")
 
 
-def write_report(findings: list[Finding], rng: np.random.Generator, *, with_findings: bool = True) -> str:
+def write_report(
+    findings: list[Finding], rng: np.random.Generator, *, with_findings: bool = True, compared: bool = False
+) -> str:
     def pick(choices: Sequence[str]) -> str:
         return choices[int(rng.integers(len(choices)))]
 
@@ -70,7 +72,7 @@ def write_report(findings: list[Finding], rng: np.random.Generator, *, with_find
     summary = [SUMMARY[name].format(**place).capitalize() for name, place in drawn.items()]
     sections = {
         "INDICATION": f"___ year old patient. {pick(INDICATIONS)}",
-        "COMPARISON": "None.",
+        "COMPARISON": "Chest radiograph from ___." if compared else "None.",
         "FINDINGS": " ".join(filter(None, [*sentences, pick(CLOSING)])) if with_findings else "",
         "IMPRESSION": " ".join(summary) or pick(NORMAL),
     }

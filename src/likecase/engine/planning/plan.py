@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from likecase.cohort.parts import TRAINING_PARTS
 from likecase.config.base import Weights
+from likecase.config.strategies import PRIOR
 from likecase.core.errors import UserError
 from likecase.core.hashing import digest
 from likecase.engine.artefacts.models import split_models
@@ -126,7 +127,11 @@ class Planner:
         # A cohort that is still to be built is taken to come out as it did before. Its children wait for it anyway.
         built, part = job if content else next(iter(self._existing.by_recipe[job.recipe]), job), scope.fill(part)
         if content and part not in built.parts:
-            raise UserError(f"the cohort of `{scope.dataset}` was kept from before it had fields. Add `--stale redo`.")
+            needs = "It needs dates, from DICOM or a `date` in `columns`. " * (scope.field == PRIOR)
+            raise UserError(
+                f"the cohort of `{scope.dataset}` has no `{scope.field}`. {needs}If it was kept from an earlier "
+                "release, add `--stale redo`."
+            )
         return Parent(folder=job.folder, key=built.parts.get(part, job.recipe), part=part, content=content)
 
     def _jobs(self, stage: Stage, scope: Scope) -> list[Record]:

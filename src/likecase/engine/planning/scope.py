@@ -17,7 +17,7 @@ from likecase.config.generators import GeneratorEntry
 from likecase.config.metrics import Metric, find_metrics, needs_of
 from likecase.config.retrieval import Retriever
 from likecase.config.root import Config
-from likecase.config.strategies import Strategy
+from likecase.config.strategies import PRIOR, Strategy
 from likecase.config.sweep import Point
 from likecase.config.systems import System, list_systems
 from likecase.core.errors import UserError
@@ -135,6 +135,10 @@ class Scope(Choices):
     raw: RawData = lazy(lambda s: s.sources.raw(s.dataset, s.data))
     declared: Values = lazy(lambda s: _if_any("declared", s.data.model_dump(include=set(Declared.model_fields))))
     other_split: Values = lazy(lambda s: {"split_seed": s.seed_used} if s.seed_used != s.data.seed else {})
+    given_split: Values = lazy(
+        lambda s: _if_any("split_file", s.data.split and s.sources.content(str(s.data.split_file)))
+    )
+    follow_ups: Values = lazy(lambda s: _if_any("follow_ups", s.data.follow_ups))
     seed_used: int = lazy(lambda s: s.config.split_seed_of(s.dataset, s.entry))
     fields: dict[str, "Scope"] = lazy(lambda s: {name: s.but(field=name) for name in s.data.field_names})
 
@@ -211,7 +215,8 @@ class Scope(Choices):
     generator: GeneratorEntry | None = lazy(lambda s: s.config.generators.get(s.system.generator))
     is_served: bool = lazy(lambda s: s.get("generator.kind") == "server")
     strategy: Strategy | None = lazy(lambda s: s.config.strategies_of(s.entry).get(s.system.strategy))
-    prompt_fields: dict[str, "Scope"] = lazy(lambda s: {name: s.but(field=name) for name in s.get("strategy.fields")})
+    prompt_fields: dict[str, "Scope"] = lazy(lambda s: {name: s.but(field=name) for name in s.field_names})
+    field_names: list[str] = lazy(lambda s: s.get("strategy.fields") or [PRIOR] * (s.system.baseline == "copy-prior"))
     concepts_named: int = lazy(lambda s: s.concepts.top if s.get("strategy.uses_concepts") else 0)
     image_only: "Scope" = lazy(lambda s: s.but(system=s.system._replace(strategy="image-only")))
     draw: Values = lazy(lambda s: {"archive_split": s.archive.split, "seed": s.seed} if s.system.is_blind else {})

@@ -57,8 +57,7 @@ class Sources:
 
     def raw(self, name: str, dataset: Dataset) -> RawData:
         if name not in self._read:
-            entry = entry_of(dataset)
-            root = Path(entry["path"]) if entry["path"] else None
+            entry, root = entry_of(dataset), dataset.root
             self._read[name] = entry, root and self._digest(name, dataset, root, entry), str(RESULTS.absolute())
         return RawData(*self._read[name])
 
@@ -73,7 +72,7 @@ class Sources:
         return {file: self._hash(file) for file in files}
 
     def content(self, file: str) -> str:
-        """The hash of a file of imported drafts."""
+        """The hash of a file that the config names, such as imported drafts."""
         if self.needs_imports and not self._hash(file):
             raise UserError(f"there is no file {file}. A relative path starts where likecase runs.")
         return self._hash(file)
@@ -123,8 +122,10 @@ class Sources:
 
 def entry_of(dataset: Dataset) -> dict[str, Any]:
     """A data set's entry as a recipe holds it."""
-    path = str(Path(dataset.path).expanduser().absolute()) if dataset.path else None
-    return dataset.model_dump(mode="json", exclude={"fixed", *Declared.model_fields}) | {"path": path}
+    tables = {split: str(table) for split, table in dataset.tables.items()}
+    paths = {"path": tables.get("") or tables or (dataset.root and str(dataset.root))}
+    paths |= {"split": str(dataset.split_file)} if dataset.split else {}
+    return dataset.model_dump(mode="json", exclude={"fixed", *Declared.model_fields}) | paths
 
 
 def digest_raw_files(dataset: Dataset, root: Path, unpacked: Path, remember: bool = True) -> str:

@@ -68,6 +68,6 @@ def _guess_cases(entry: dict[str, Any]) -> int:
     if published := getattr(READERS[entry["format"]], "PUBLISHED", None):
         return int(max(published.values()))
     try:
-        return len(raw_files(Dataset(**entry), Path(entry["path"] or ""), UNPACKED)) - 1
+        return len(raw_files(dataset := Dataset(**entry), dataset.root or Path(), UNPACKED)) - 1
     except (UserError, ValueError):
         return 0

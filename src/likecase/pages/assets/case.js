@@ -94,7 +94,9 @@ function imagePanel(item, concepts) {
   show(null);
   const unmapped = concepts.filter((concept) => !item.heatmaps.some((map) => map.concept === concept));
   const chips = [...buttons, ...unmapped.map((concept) => make("span.chip", {}, concept))];
-  const element = make("div.image", {}, frame, chips.length && make("div.chips", {}, chips), buttons.length && caption);
+  const others = item.others.map((number) => make("div.frame.other", {}, picture(number, "Another image of this study")));
+  const element = make("div.image", {},
+    frame, chips.length && make("div.chips", {}, chips), buttons.length && caption, others);
   return { element, toggle };
 }
 
@@ -227,6 +229,7 @@ function caseView(item, drafts = item.drafts) {
     panel.element,
     make("div.texts", {},
       item.reference && [make("h3", {}, "Reference"), make("p.card.report.reference", {}, item.reference)],
+      item.prior && [make("h3", {}, "The patient's previous report"), make("p.card.report.prior", {}, item.prior)],
       make("div.heading", {}, make("h3", {}, drafts.length > 1 ? "Drafts" : "Draft"), legend(drafts)),
       drafts.map((draft) => draftCard(draft, { item, panel, explain }))),
     cards.length && make("div.similar", {},

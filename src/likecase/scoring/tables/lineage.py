@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from likecase.config.strategies import PRIOR
 from likecase.records import Draft
 from likecase.records.store import Leaks
 
@@ -24,9 +25,15 @@ def with_lineage(
         {"system": drafts[0].system, "protocol": drafts[0].protocol, **about, "imported": found.imported}
         | {"cases_fitted_on": found.fitted_on, "cases_retrieved": found.retrieved}
         | {"cases_unlike_archive": sum(bool(draft.unlike_archive) for draft in drafts)}
+        | {"unit": "image" if drafts[0].other_images is None else "study", "cases_given_prior": _with_prior(drafts)}
         for found, drafts in zip(leaks.values(), systems, strict=True)
     ]
     return replace(scores, metrics=scores.metrics.merge(pd.DataFrame(rows).convert_dtypes(), how="left"))
+
+
+def _with_prior(drafts: Sequence[Draft]) -> int | None:
+    """How many of a system's cases had a prior report, or None for a system that is given none."""
+    return sum(bool(draft.fields[PRIOR]) for draft in drafts) if PRIOR in drafts[0].fields else None
 
 
 def on_lineage(ours: pd.DataFrame) -> Iterator[str]:
@@ -37,14 +44,21 @@ def on_lineage(ours: pd.DataFrame) -> Iterator[str]:
             most = _most(rows, "cases")
             yield f"Protocol: {protocol}{most and f'; {most} leaked (retrieved a sibling)'}."
         return
-    for dataset, split, archive in dict.fromkeys(zip(ours["scored"], ours["split"], ours["searched"], strict=True)):
+    for dataset, split, archive, unit in ours[["scored", "split", "searched", "unit"]].drop_duplicates().to_numpy():
         searched = "its other cases" if (split, archive) == ("all", dataset) else f"the training split of {archive}"
-        yield f"Scored: {SPLITS[split]} of {dataset}. Archive: {searched}."
+        yield f"Scored: {SPLITS[split]} of {dataset}{', by study' * (unit == 'study')}. Archive: {searched}."
     if unlike := _most(ours, "cases_unlike_archive"):
         yield f"In {unlike}, the image is unlike anything in the archive."
     for protocol, rows in ours.groupby("protocol", sort=False):
         leaked = [f"{most} leaked ({how})" for column, how in WAYS_TO_LEAK.items() if (most := _most(rows, column))]
         yield f"Protocol: {protocol}; {', and '.join(leaked) or 'no case leaked'}."
+    if len(given := ours[pd.to_numeric(ours["cases_given_prior"], errors="coerce").notna()]):
+        names = given["system"].unique()
+        yield (
+            f"As an exception, these systems were given the patient's previous report: {', '.join(names)}. "
+            f"There was one for {_most(given, 'cases_given_prior') or 'no case'}"
+            f"{', and copy-prior gives the others the constant report' * ('copy-prior' in names)}."
+        )
     if imported := ", ".join(ours.loc[ours["imported"].astype(str) == "True", "system"].unique()):
         yield f"What imported systems were trained on is not known, so it was not checked: {imported}."
 
