@@ -92,7 +92,9 @@ def test_dicom_gives_the_dates_and_a_short_time_is_of_hours(tmp_path):
     assert priors(cohort(table, tmp_path, format="table")) == {"0.dcm": "", "1.dcm": "Number 2.", "2.dcm": "Number 0."}
 
 
-def test_in_mimic_a_study_of_laterals_is_a_prior_too(tmp_path):
+def test_in_mimic_a_study_of_laterals_is_a_prior_too(tmp_path, monkeypatch):
+    # Among so few phantoms, two with the same findings can pass for copies.
+    monkeypatch.setattr("likecase.cohort.screening._pictures", lambda pixels, signatures: pixels)
     draw_chest(tmp_path / "mimic", 6, 0, follow_ups=1)
     metadata = pd.read_csv(file := tmp_path / "mimic/mimic-cxr-2.0.0-metadata.csv.gz")
     whole = cohort(tmp_path / "mimic", tmp_path, format="mimic")
