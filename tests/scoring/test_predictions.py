@@ -34,6 +34,9 @@ LAYOUTS = {
     "annotations.json": lambda texts: json.dumps({"images": [], "annotations": coco_results(texts)}),
     "strings.json": lambda texts: json.dumps(list(texts.values())),
     "lines.txt": lambda texts: "".join(f"{text}\r\n" for text in texts.values()),
+    "column.csv": lambda texts: pd.Series(texts).to_csv(index=False, header=False),
+    "named.csv": lambda texts: pd.Series(texts, name="Caption").to_csv(index=False),
+    "records.json": lambda texts: json.dumps([{"text": text, "system": "m"} for text in texts.values()]),
     "table.txt": lambda texts: "Title\nID\tText\n" + "".join(f"{case}\t{text}\n" for case, text in texts.items()),
 }
 
@@ -88,7 +91,15 @@ def test_columns_and_encoding():
     ("name", "text", "options", "cause"),
     [
         ("a.txt", "One.\nTwo.\n", [], "2 texts for 3 references"),
-        ("a.txt", "uid\tpred\n7\tOne.\n3\tTwo.\n", [], "no column `case_id`"),
+        ("a.txt", "uid\tpred\n7\tOne.\n3\tTwo.\n", [], "--columns text=NAME"),
+        ("a.csv", "uid,text\n3,One.\n7,Two.\n5,Three.\n", [], "`uid` and their .* look like ids and differ"),
+        ("a.csv", "study_id,text\n3,One.\n7,Two.\n5,Three.\n", [], "look like ids and differ"),
+        ("a.csv", "7,One.\n3,Two.\n5,Three.\n", [], "add a first row"),
+        ("a.csv", "7;One.\n3;Two.\n5;Three.\n", [], "add a first row"),
+        ("a.csv", "Report Impression\nOne.\nTwo.\n", [], "If it has a header"),
+        ("a.csv", "0\nOne.\nTwo.\n", [], "If it has a header"),
+        ("a.csv", "text\nOne.\nTwo.\n", [], "2 texts for 3 references"),
+        ("a.json", json.dumps(TEXTS | {"5": "['One here.', 'Two here.']"}), [], "several texts in one cell"),
         ("a.json", '{"7": "a", "3": "b"}', [], "no prediction for 5"),
         ("a.json", json.dumps(TEXTS | {"9": "a"}), [], "no reference for 9"),
         ("a.json", json.dumps(TEXTS | {"5": ["a", "b"]}), [], "row 3: `text` must be one"),
@@ -167,7 +178,7 @@ def test_studies_group_the_cases_only_where_no_patient_is_named(tmp_path):
     assert ["grouped by study" in remark for remark in remarks] == [True]
 
 
-@pytest.mark.parametrize("layout", [name for name in LAYOUTS if name not in ("strings.json", "lines.txt")])
+@pytest.mark.parametrize("layout", ["coco.json", "keyed.json", "results.json", "annotations.json", "table.txt"])
 def test_texts_are_read_by_id_without_references(layout):
     assert read_texts(write(layout, LAYOUTS[layout](TEXTS))) == TEXTS
 
@@ -191,3 +202,78 @@ def test_texts_are_read_under_other_names_whatever_the_other_columns_hold():
 def test_texts_that_cannot_be_matched_to_cases_are_refused(name, text, columns, cause):
     with pytest.raises(UserError, match=cause):
         read_texts(write(name, text), columns)
+
+
+def test_a_table_without_ids_holds_its_pairs_for_each_system():
+    rows = [{"pred": text, "ref": truth, "system": system} for text, truth in PAIRS for system in "ab"]
+    path, columns = write("a.json", json.dumps(rows)), {"text": "pred", "reference": "ref"}
+    for references in None, write("truth.txt", LAYOUTS["lines.txt"](REFERENCES)):
+        first, second = read_predictions([path], references, columns)
+        assert [(draft.text, draft.reference) for draft in second] == PAIRS
+        assert [draft.case_id for draft in first] == [draft.case_id for draft in second]
+
+
+def test_ids_of_another_name_are_no_obstacle_where_they_stand_in_the_same_order(tmp_path):
+    path, remarks = table_of(tmp_path, "p.csv", uid=list(TEXTS), text=list(TEXTS.values())), []
+    [drafts] = read_predictions([path], write("truth.json", json.dumps(REFERENCES)), remark=remarks.append)
+    assert [(draft.text, draft.reference) for draft in drafts] == PAIRS
+    assert remarks == ["The texts of p were paired with the references in order, since a file has no ids."]
+
+
+WRAPPERS = {
+    "start or end marks": ["startseq {} endseq", "<s> {}</s><pad><pad>", "[CLS] {} [SEP]", "<START> {}<|im_end|>"],
+    "a Python list's brackets": ["[{!r}]", "({!r},)"],
+    "an echoed prompt": [
+        "<s>[INST] Any pneumothorax? [/INST] {}",
+        "A chat. USER: <image>\nAny mass? ASSISTANT: Clear. USER: And here? ASSISTANT: {}",
+        "system\nBe brief.\nuser\nAny mass?\nassistant\n{}",
+        "<start_of_turn>user\nAny mass?<end_of_turn>\n<start_of_turn>model\n{}",
+        "You are a radiologist. Describe any pneumothorax.\nAnswer: {}",
+    ],
+    "thoughts": [
+        "<think>A mass?</think>\n{}",
+        "A mass?</think>{}",
+        "<unused94>thought\nA mass?<unused95>{}",
+        "<|channel|>analysis<|message|>A mass?<|end|><|start|>assistant<|channel|>final<|message|>{}",
+    ],
+}
+
+
+@pytest.mark.parametrize(("kind", "wrapper"), [(kind, one) for kind, some in WRAPPERS.items() for one in some])
+def test_wrappers_are_removed_with_a_remark_from_scored_and_imported_texts(tmp_path, caplog, kind, wrapper):
+    wrapped, remarks = [wrapper.format(text) for text in TEXTS.values()], []
+    path = table_of(tmp_path, "p.csv", id=list(TEXTS), text=wrapped, reference=list(REFERENCES.values()))
+    [drafts] = read_predictions([path], remark=remarks.append)
+    assert [(draft.text, draft.reference) for draft in drafts] == PAIRS
+    assert remarks == [f"Removed from the 3 texts of p before scoring: {kind} from 3."]
+    assert read_texts(path) == TEXTS
+    assert f"{kind} from 3" in caplog.text
+
+
+def test_nested_wrappers_leave_the_scores_of_the_plain_texts():
+    texts = {case: str([f"<s>[INST] Go. [/INST]<think>Mass?</think>{text}</s>"]) for case, text in TEXTS.items()}
+    truths = {case: str(["<start>", *text.split(), "<end>"]) for case, text in REFERENCES.items()}
+    plain = scores(write("a.json", json.dumps(TEXTS)), "--references", write("b.json", json.dumps(REFERENCES)))
+    assert scores(write("a.json", json.dumps(texts)), "--references", write("b.json", json.dumps(truths))) == plain
+
+
+def test_a_files_own_prompts_are_removed_and_a_thought_without_an_end_leaves_nothing(tmp_path):
+    texts = ["Cough. Report: Clear lungs.", "Edema.", "<think>Is there a"]
+    path = table_of(tmp_path, "p.csv", id=[1, 2, 3], prompt=["<image>\nCough. Report:", "Fever.", ""], text=texts)
+    assert list(read_texts(path).values()) == ["Clear lungs.", "Edema.", ""]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The lungs are clear. No effusion.",
+        "A <5 mm <unk> near the end of [**Name**]'s tube.",
+        "Drain placed. Assistant: Dr. Doe.",
+        "('Bat wing' edema) and ('Kerley lines')",
+        "Findings: what may be a scar.",
+    ],
+)
+def test_a_report_is_not_taken_for_a_wrapper_even_if_all_cases_have_it(tmp_path, text):
+    remarks, path = [], table_of(tmp_path, "p.csv", id=[1, 2], text=[text] * 2, reference=[text] * 2)
+    [drafts] = read_predictions([path], remark=remarks.append)
+    assert (drafts[0].text, drafts[0].reference, remarks) == (text, text, [])

@@ -13,7 +13,7 @@ from likecase.core.wording import first_few
 from likecase.readers.table_header import column_key
 from likecase.records import Draft
 from likecase.scoring.cases import align
-from likecase.scoring.prediction_files import NAMES, our_columns, read_columns
+from likecase.scoring.prediction_files import NAMES, our_columns, possible_ids, read_columns, unwrapped
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,8 @@ def read_texts(path: Path, columns: Mapping[str, str] | None = None, encoding: s
             "give each system a file of its own.",
             private=[ids],
         )
-    return dict(zip(table["case_id"], table["text"], strict=True))
+    texts = unwrapped(path, table["text"], found, f"texts of {path.name}", log.warning)
+    return dict(zip(table["case_id"], texts, strict=True))
 
 
 def read_table(
@@ -84,15 +85,23 @@ def read_predictions(
     names["case_id"] = names["case_id"] if "case_id" in columns else [*shared, *names["case_id"]]
     truth = _references(references, files[references], names, columns) if references else None
     systems: list[list[Draft]] = []
+    if references and truth is not None:
+        true_ids = possible_ids(files[references], truth)
+        truth["reference"] = unwrapped(references, truth["reference"], files[references], "references", remark)
     for path, name in zip(paths, _system_names(paths), strict=True):
         if _has_two_texts(files[path], columns):
             raise UserError(f"{path} has both `text` and `prediction`. Say which to score with --columns text=NAME.")
         table = our_columns(path, files[path], names, columns)
         _require(path, table, "text")
+        own_ids = possible_ids(files[path], table)
+        table["text"] = unwrapped(path, table["text"], files[path], f"texts of {name}", remark)
         if truth is not None:
             if "case_id" not in table or "case_id" not in truth:
+                _check_order(path, own_ids, true_ids)
                 remark(f"The texts of {name} were paired with the references in order, since a file has no ids.")
             table = _with_references(path, table, truth)
+        elif "reference" in table:
+            table["reference"] = unwrapped(path, table["reference"], files[path], "references", remark)
         if "study_id" in table and "patient_id" not in table:
             remark("The cases are grouped by study, since no column names their patients.")
         _require(path, table, "reference", " Give the references' own file with --references.")
@@ -124,16 +133,27 @@ def _require(path: Path, table: pd.DataFrame, column: str, advice: str = "") -> 
         raise UserError(f"{path} has no column `{column}`. Name yours with --columns {column}=NAME.{advice}")
 
 
+def _check_order(path: Path, own: Mapping[str, list[str]], theirs: Mapping[str, list[str]]) -> None:
+    """Refuses to pair in order where both files seem to have ids, unless those stand in the same order."""
+    if own and theirs and not any(ids in theirs.values() for ids in own.values()):
+        raise UserError(
+            f"{path} or its references have no column `case_id`, so they would be paired in order, but its "
+            f"`{next(iter(own))}` and their `{next(iter(theirs))}` look like ids and differ. Name the ids with "
+            "--columns case_id=NAME, or remove such columns if the rows are in the same order."
+        )
+
+
 def _with_references(path: Path, table: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
     """Pairs by id, or in order where either side has no ids."""
     table = table.drop(columns=truth.columns.drop("case_id", errors="ignore"), errors="ignore")
     if "case_id" not in table or "case_id" not in truth:
-        if len(table) != len(truth):
+        systems = table.groupby([table.get(key, pd.Series("", table.index)) for key in ("system", "protocol")])
+        if wrong := set(systems.size()) - {len(truth)}:
             raise UserError(
-                f"{path} has {len(table):,} texts for {len(truth):,} references. Without ids they are paired in "
+                f"{path} has {min(wrong):,} texts for {len(truth):,} references. Without ids they are paired in "
                 "order, so each case needs one line, even if it is blank."
             )
-        return table.join(truth)
+        return table.join(truth.iloc[systems.cumcount()].set_axis(table.index))
     for lacking, having, what in (truth, table, "reference"), (table, truth, "prediction"):
         if (alone := having["case_id"][~having["case_id"].isin(lacking["case_id"])]).size:
             raise UserError(
@@ -155,8 +175,10 @@ def _system_names(paths: Sequence[Path]) -> list[str]:
 
 def _drafts(table: pd.DataFrame, name: str) -> Iterable[list[Draft]]:
     systems: dict[tuple[str, str], list[Draft]] = {}
-    for number, row in enumerate(table.to_dict("records"), 1):
-        case_id = row.get("case_id", f"line {number}")
+    for row in table.to_dict("records"):
+        system, protocol = row.get("system", name), row.get("protocol") or "as-given"
+        drafts = systems.setdefault((system, protocol), [])
+        case_id = row.get("case_id", f"line {len(drafts) + 1}")
         study = f"study {id_key(row['study_id'])}" if row.get("study_id") else case_id
         draft = Draft(
             case_id=case_id,
@@ -165,8 +187,8 @@ def _drafts(table: pd.DataFrame, name: str) -> Iterable[list[Draft]]:
             image_hash="",
             reference=row["reference"],
             text=row["text"],
-            system=row.get("system", name),
-            protocol=row.get("protocol") or "as-given",
+            system=system,
+            protocol=protocol,
         )
-        systems.setdefault((draft.system, draft.protocol), []).append(draft)
+        drafts.append(draft)
     return list(systems.values()) or [[]]
