@@ -38,6 +38,6 @@ def test_the_labeler_agrees_with_its_mentions_and_keeps_places():
         assert stated - {None} == stated_observations(text) - {"No Finding"}
         assert len(blank_negated(text)) == len(text)
         for sentence, places in placed_sentences(text):
-            assert all(character in (" ", text[at]) for character, at in zip(sentence, places, strict=True))
+            assert all(character in (" ", ":", ";", text[at]) for character, at in zip(sentence, places, strict=True))
 
     fuzz(read, make)

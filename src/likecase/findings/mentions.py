@@ -6,13 +6,18 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from likecase.findings import phrases
-from likecase.findings.clauses import AFFIRMED, DENIED, UNCERTAIN, Clause, clauses
+from likecase.findings.clauses import AFFIRMED, DENIED, UNCERTAIN, Clause, clauses, folded
+from likecase.findings.headings import answer_span, read_answer
 from likecase.text.sentences import placed_sentences
 
 SIZE_NOT_GIVEN = "unchanged size"
 
 _NOT = ("not ", "n't ")
-_HEADING_END = re.compile(r"\**:")
+# After "Heart:", a word such as "enlarged" is about the heart only if no other subject comes first.
+_NO_SUBJECT = re.compile(
+    r"(?:\W|\b(?:it|its|the|overall|size|silhouette|shadow|contours?|width|is|are|appears?|seems?|looks?|to|be|not|no|"
+    r"may|\w+ly|mild|moderate|marked|severe|somewhat|stable|unchanged|and|but|there|evidence|signs?|of|significant)\b)*"
+)
 _ADJACENT = re.compile(r" (?:(?:of|in|the|size|sized|appearing|appearance|superior|upper|overall|pulmonary) )*")
 _ENDS_PREDICATE = re.compile(r"\s*(?:$|\W|(?:in|for|and|as|to|on|since|from|compared)\b)")
 _ORDINAL = r"(?:\d+(?:st|nd|rd|th)|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf)th)"
@@ -52,11 +57,30 @@ def sentence_mentions(sentence: str) -> tuple[Mention, ...]:
     for clause in clauses(sentence):
         named = list(phrases.FINDINGS.find(clause.text))
         for mention in (*_named(clause, named), *_described(clause, named)):
-            found.append(mention._replace(start=clause.start + mention.start, end=clause.start + mention.end))
-    # In "Pneumothorax: no pneumothorax" the heading only names the subject.
-    last = {mention.finding: mention for mention in found}
-    stated = [m for m in found if m is last[m.finding] or not _HEADING_END.match(sentence, m.end)]
-    return tuple(sorted(stated, key=lambda mention: mention.start))
+            if not clause.is_aside(mention.start, mention.end):
+                found.append(mention._replace(start=clause.start + mention.start, end=clause.start + mention.end))
+    found.sort(key=lambda mention: mention.start)
+    return tuple(_answered(folded(sentence), found) if ":" in sentence else found)
+
+
+def _answered(text: str, found: list[Mention]) -> Iterator[Mention]:
+    """The mentions, of which those in a heading take their polarity from its answer."""
+    for number, mention in enumerate(found):
+        if not (span := answer_span(text, mention.start, mention.end)):
+            yield mention
+            continue
+        inside = [other for other in found[number + 1 : number + 20] if span[0] <= other.start < span[1]]
+        # In "Pneumothorax: no pneumothorax" the heading only names the subject. "Edema: Fracture:" has two headings.
+        is_empty = inside and inside[0].start <= span[0] + 1 and text.startswith(":", span[1])
+        if is_empty or any(other.finding == mention.finding for other in inside):
+            continue
+        stated = [other.start - span[0] for other in inside if other.polarity != DENIED]
+        polarity = read_answer(text[slice(*span)], stated, can_be_normal=mention.observation == "Support Devices")
+        if mention.polarity != AFFIRMED:
+            yield mention
+        elif polarity is not None:
+            covers = phrases.COVERS.get(mention.finding, ()) if polarity == DENIED else ()
+            yield mention._replace(polarity=polarity, covers=covers)
 
 
 def _named(clause: Clause, named: list[tuple[str, int, int]]) -> Iterator[Mention]:
@@ -112,6 +136,8 @@ def _state(text: str, states: list[tuple[str, int, int]], start: int, end: int) 
         between = text[end : state[1]]
         verb = phrases.VERB.search(between)
         if state[1] < end or (verb and phrases.VERB.search(between, verb.end() + 5)):
+            continue
+        if state[0] != "normal" and ":" in between and not _NO_SUBJECT.fullmatch(between.rpartition(":")[2]):
             continue
         # In "stable heart and enlarged arteries" the word belongs to the noun after it.
         if state[0] != "enlarged" or (verb and "," not in between) or _ENDS_PREDICATE.match(text, state[2]):

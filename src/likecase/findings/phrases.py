@@ -40,9 +40,11 @@ STRUCTURE_FINDINGS: dict[str, tuple[str, tuple[str, ...]]] = {
 }
 STATES = Matcher(_DATA["states"])
 CUES = Matcher(_DATA["cues"])
+ANSWERS = Matcher(_DATA["answers"])
 SIDES = Matcher(_DATA["sides"])
 UNCHANGED = any_of(_DATA["unchanged"])
 VERB = any_of(_DATA["verbs"])
+QUALIFIED = any_of([*_DATA["qualifiers"], *_DATA["verbs"]])
 CLAUSE_START = re.compile(
     rf";|{any_of(_DATA['clause_starts']).pattern}"
     rf"|(?:,|(?<!normal )\band) (?={any_of(_DATA['new_statements']).pattern}(?![^;]{{0,120}}\bn?or\b))"

@@ -9,10 +9,17 @@ ignore:
   - soft tissue (?:o?edema|swelling)
   - (?:pleural|fat|fascial|mid|paraspinal|paratracheal|axillary|suture|staple) lines?
   - cystic fibrosis
-  - (?:vascular|bronchovascular|lung|pulmonary|interstitial) markings (?:are|appear) (?:within )?normal
+  - (?:vascular|bronchovascular|lung|pulmonary|interstitial) markings (?:are|appear) (?:within )?(?:normal|unremarkable)
   - normal (?:\w+ )?markings
   - heart borders?
   - (?:vascular|hilar) markings
+  - normal \w+ and \w+ markings
+  # Markings that can be followed to the chest wall, or cannot, speak of a pneumothorax.
+  - (?:^|(?<=the[ ])|(?<=[,:][ ])|(?<=and[ ]))(?:lung|pulmonary) markings(?= (?:are |can be )?(?:extend|reach|visible|seen|present|absent))
+  - (?:(?<=absent )|(?<=absence of )|(?<=lack of )|(?<=loss of ))(?:(?:peripheral|visible|lung|pulmonary) ){1,2}markings
+  # A device that is only advised is not in the image.
+  - (?:recommend|consider|requir|need|warrant)\w* (?:(?:for|an?|urgent|immediate|placing|inserting|placement of|insertion of|chest|pleural|pigtail) ){0,5}(?:tube|drain|catheter|pacemaker)
+  - (?<!the )(?<!the chest )(?:tube|drain|catheter|pacemaker)(?= (?:placement |insertion |drainage )?(?:(?:is|may be|might be|would be) (?:recommended|advised|needed|required|necessary|indicated|warranted)|(?:should|may|could) be (?:placed|inserted|considered)))
 
 # A finding with no observation earns no label. It lets sentences about it be compared. Denying a finding also denies
 # what it `covers`, and affirming what it is `shown_by` also affirms it. The phrases of an entry marked `normal` are
@@ -234,6 +241,7 @@ states:
     - intact
     - sharp
     - wnl
+    - (?:non-? ?|un-?)(?:enlarged|widened|dilated)
     - abnormalit(?:y|ies)
     - (?:(?<=bony )|(?<=osseous )|(?<=bone ))findings?
 
@@ -248,21 +256,51 @@ cues:
     - fail(?:s|ed)? to (?:show|demonstrate|reveal) (?:\w+ ){0,2}?(?:change|improvement|resolution|clearing)
     - (?:partial|incomplete|near|near[- ]complete|nearly complete) (?:interval )?(?:resolution|clearing)
     - not only
+    - (?:absent|absence of|lack of)(?= (?:(?:peripheral|visible|lung|pulmonary|vascular) ){1,2}markings)
     - (?:placement|insertion|development) of
     # "No" as in "number".
     - no(?=\. ?\d)
     - (?:case|subject|patient|image|film|radiograph|figure|study|series|slice|bed|rib) no(?= \d+\b(?![.-]?\d| ?-?(?:[cm]m|x)\b))
     # After a comma or a dash, a size, an age or a side starts a statement, unless an "or" shows that a denied list goes on.
     - (?:(?<=, )|(?<= [-\u2013\u2014] ))(?:large|larger|massive|marked|markedly|extensive|diffuse|widespread|multiple|dense|patchy|slight|new|increas\w+|worsen\w+|residual|healed|heart(?= enlarged)|left|right|bilateral|bibasilar|bibasal)(?=\b(?![^;]{0,120}(?:\bn?or\b|[a-z]{2}/)))
+  # What these govern is advice, a condition, a lesson or a limit of the method, and is not said of this image.
+  aside_around:
+    - (?<!which )would (?:\w+ly |also |often |not )?(?:appear|show|look|cause|present|manifest|produce|blunt|obscure|be (?:seen|visible|expected))
+    - (?<!which )(?:typically|usually|often|generally|classically|commonly) (?:appear|present|cause|show|look|manifest|produce)s?
+    - (?<!which )(?:is an? (?:\w+ )?(?:condition|term) (?:where|in which|that|for|characteri[sz]ed)|refers to|is defined as|occurs when)
+  aside_after:
+    - (?:can|may|might|could) (?:\w+ )?(?:be (?:missed|overlooked|occult)|go undetected|not (?:always )?(?:show|appear|be (?:seen|visible|apparent|detect\w+)))
+    - (?:cannot|can't|can not) be (?:\w+ly )?(?:assessed|evaluated|diagnosed)
+  aside_before:
+    - (?<!even )(?<!as )(?:if|unless|in case)(?! (?:any|present|at all|not|anything|real)\b)
+    - (?:i|we)(?:[ ]am|'m| are)? (?:cannot|can't|can not|unable to|not able to) (?:\w+ly )?(?:say|tell|determine|diagnose|confirm|assess|comment)(?:[ ]whether)?
+    - (?:x-?rays?|radiographs?|radiography|films?) (?:alone )?(?:cannot|can't|can not|does not|do not|doesn't|may not) (?:\w+ )?(?:exclude|rule out|detect)
+    - (?:can|may|might|could) (?:\w+ )?(?:miss|overlook)
+    - (?:ct|mri|ultrasound)(?:[ ]scan)? (?:can|may|might|could|would|will) (?:\w+ )?(?:show|reveal|detect|exclude|rule out|confirm)
+    - (?:in)?sensitiv(?:e|ity) (?:for|in|to)
+    - to (?:(?:\w+ly|further|better|help) )?(?:exclude|rule[- ]out|detect|diagnose|prevent|(?:evaluate|assess|look|check|screen) for)
+    - (?<=and )(?:exclude|rule out)
+    - (?:look|check|screen|watch|monitor|search)(?:s|ing)? (?:\w+ )?for
+    - for the (?:diagnosis|detection)
+    - used (?:to|for)
+    - to (?:assess|evaluate|characteri[sz]e|identify|confirm) any
+    - (?:some|certain|many) (?:conditions|diseases)
+    - ^(?:is|are) there(?=[^?]*\?$)
+    - risk (?:factors? )?(?:of|for)
+    - (?<!consistent with )(?<!compatible with )(?<!with patient's )(?<!with the patient's )history of
+    - (?:would|might) expect
+    - (?:signs|symptoms|features) of(?= (?:\w+ ){1,3}include)
+    - which is an? (?:\w+ )?(?:condition|term)
   # These hold whatever was denied earlier in the clause.
   open_before:
-    - (?:cannot|can not|\w+n't|could not|difficult to|unable to|does not|do not|fail(?:s|ed)? to) (?:\w+ )?(?:exclude|rule out)
+    - (?:cannot|can not|\w+n't|could not|difficult to|hard to|impossible to|not possible to|unable to|does not|do not|fail(?:s|ed)? to) (?:\w+ )?(?:exclude|rule out)
     - (?<=, )(?:possible|probable|questionable)(?=\b(?![^;]{0,120}(?:\bn?or\b|[a-z]{2}/)))
   doubt_after:
     - (?:cannot|can not|\w+n't|could not|not|difficult to) (?:\w+ ){0,2}?(?:excluded?|ruled out)
-    - (?:is|are|remains?) (?:also )?(?:possible|suspected|questioned|likely|a possibility|a consideration|favou?red|suggested)
-    - (?:may|might|could) (?:also )?be (?:present|considered)
-    - (?:is|are|seems?|appears?) (?:\w+ ){0,2}?(?:unlikely|improbable|doubtful)(?! to)
+    - (?:is|are|remains?) (?:also )?(?:possible|suspected|questioned|likely|a possibility|a consideration|favou?red|suggested)(?! that)
+    - (?:may|might|could|would|should) (?:also )?be (?:present|considered|a consideration|a possibility)
+    - (?:cannot|can't|can not) be confirmed
+    - (?:is|are|seems?|appears?) (?:\w+ ){0,2}?(?:unlikely|improbable|doubtful)(?! to| that)
     - (?:should|must|needs? to) be (?:excluded|ruled out)
     - '(?:unlikely|suspected|(?<=: )(?:possible|probable|questionable|equivocal))(?=\W*$)'
   deny_after:
@@ -271,7 +309,8 @@ cues:
     - (?:resolved|removed|removal|absent|gone|(?<!be )(?<!ly )(?:excluded|ruled out)|(?<= -)ve)(?=\W*$)
     # The answer in a form, as in "Pneumothorax: none seen".
     - '(?:none|nil|no|absent|(?:(?<=[:?*-])|(?<=[:?*-] ))neg(?:ative)?)(?:(?: \w+ly| is| are)? (?:seen|identified|present|visible|visuali[sz]ed|evident|apparent|appreciated|demonstrated|detected|noted|evidence(?: of)?|signs?))?(?=\W*$|[* ]*[,(|])'
-    - '(?<=: )(?:no(?= \w+:)|none(?= [\w ]{1,30}:))'
+    - '(?<=: )(?:no(?= \w+:)|(?:none|absent)(?= [\w ]{1,30}:))'
+    - (?<=\w-)free
     - none(?= (?:\w+ )?(?:seen|identified|present|visible|visuali[sz]ed|evident|detected|noted)\b(?! (?:on (?:the )?)?(?:pr|before|earlier)))
   deny_before:
     - "no"
@@ -288,6 +327,16 @@ cues:
     - fail(?:s|ed|ing)? to (?:show|demonstrate|reveal|identify|detect)
     - resolved
     - rather than
+    - (?:free|clear) from
+    - instead of
+    - as opposed to
+    - (?:inconsistent|incompatible) with
+    - (?:argu(?:es?|ing)|speaks?|speaking|evidence|weighs?) against
+    - (?:rules|ruling|(?<=can )rule) out
+    - excludes
+    - (?:thereby|effectively|thus) (?:excluding|exclude|rule out)
+    # "Absent left breast" names what is missing, and denies nothing after it.
+    - (?:^|(?<=[,:;] )|(?<=with )|(?<=and ))absent(?= \w)(?! (?:(?:left|right) )?(?:breast|lung|rib|clavicle|lobe|and|but|on|in)s?\b)
   doubt_before:
     - possibl[ey]
     - probabl[ey]
@@ -306,9 +355,49 @@ cues:
     - differential
     - favou?r(?:s|ed|ing)?
     - rule out
+    - whether
+    - consider
+    - can (?:also )?(?:indicate|represent|reflect|be (?:seen|due|caused|associated|a sign))
+    - (?:conditions|causes|a?etiologies|processes|possibilities),? (?:such as|like|includ\w+)
     - r/o
     - (?:evaluate|evaluation|assess|correlate) (?:\w+ )?for
-  doubt_around: [versus, vs, and/or]
+  doubt_around: [versus, vs, and/or, 'if (?:any|present|real)']
+
+# A heading that names a finding takes its polarity from the first of these after its colon, and stands if there is none.
+answers:
+  affirms:
+    - "yes"
+    - "true"
+    - positive
+    - (?:no|not|without) (?:\w+ ){0,3}?(?:changed?|other|further|additional|increase|decrease|improvement)
+    - (?:(?<=^ )|^)(?:left|right|bilateral|present|[1-9]\d*)(?! (?:and|or|lungs?|costophrenic)\b)
+    - (?:small|tiny|trace|minimal|mild|moderate|large|severe|stable|unchanged|persistent|new|old|healed|increased)
+  unknown:
+    - (?:not|cannot|can't|unable to) (?:\w+ ){0,2}?(?:assess|evaluat|determin)\w*
+    - unknown
+    - "null"
+    - n/a
+    - not (?:applicable|mentioned)
+  doubts:
+    - (?:not|cannot|can't) (?:\w+ ){0,2}?(?:excluded?|ruled? out)
+    - possibl[ey]
+    - probabl[ey]
+    - (?:un)?likely
+    - (?<=^ -)1
+    - (?:may|might|could|maybe)
+    - (?:uncertain|unclear|indeterminate|equivocal|questionable|suspected)
+  denies:
+    - (?:no|none|nothing|neither|nil|absent|negative|false)
+    - (?:not|\w+n't|cannot) (?:\w+ )?(?:see|seen|show|appear|demonstrate|identif\w+|detect\w*|present|visible|evident|observed?)
+    - (?<=^ )(?:0(?:\.0+)?(?!\.?\d)|without|free of|clear of)
+  normal:
+    - (?<!not )(?:normal|unremarkable|clear|sharp|intact|wnl)
+    - (?:well|fully|normally)[- ](?:expanded|inflated|aerated)
+    - angles (?:are|appear) well[- ]defined
+    - (?:extend|reach)\w* (?:\w+ ){0,4}?(?:periphery|chest wall)
+
+# With one of these or a verb, words before a colon are a statement and no heading.
+qualifiers: [left, right, bilateral, bibasilar, lobe, small, large, mild, moderate, severe, stable, new, with, 'shows?', 'no', not]
 
 # No cue reaches across one of these.
 clause_starts:
@@ -323,7 +412,7 @@ clause_starts:
   - otherwise(?=,)
   - (?:aside|apart) from
   - other than
-  - there (?:is|are|has|have|remains?)(?! none)
+  - there(?<!\bif there)(?<!whether there)(?<!that there)(?<!think there)(?<!believe there) (?:is|are|has|have|remains?)(?! none)
   - (?:(?<=not enlarged)|(?<=not clear))(?=,| and)
   - '(?<=and )the(?= \w+(?: \w+)? (?:is|are))'
   - (?<!consistent )(?<!compatible )(?<!keeping )(?<!associated )with

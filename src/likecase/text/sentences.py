@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from likecase.text.layout import flatten
+from likecase.text.lead_ins import LONGEST, government
 from likecase.text.lines import BULLET, statement_breaks
 
 NEVER_FINAL = frozenset(["dr", "drs", "mr", "mrs", "ms", "prof", "vs", "e.g", "i.e", "cf", "approx", "fig", "figs"])
@@ -31,42 +33,54 @@ _ANSWER = re.compile(
     r"[ \t\r]*(?:[.,;!\n]|\Z)",
     re.IGNORECASE,
 )
+# In "Edema: 1. Fracture: 0." the numbers are answers, and start no list.
+_NEXT_LABEL = re.compile(r" ?(?:\Z|[\w ]{1,30}: ?-?[01](?!\d|\.\d| \w))")
 # A word that was wrapped at its hyphen has no space, but "mid- and lower" has one.
 _GAP = re.compile(r"(?P<wrap>(?<=\w\w-)[ \t\r]*\n\s*+(?!(?i:and|or|to)\s))|\s+")
 
 
 def split_sentences(text: str) -> list[str]:
-    """Each sentence on one line, with its full stop and without its list number or bullet."""
-    return [_one_line(text[start:end]) for start, end in sentence_spans(text)]
+    """Each sentence on one line, with its full stop and without its list number, bullet or Markdown."""
+    flat, _ = flatten(text)
+    return [_one_line(flat[start:end]) for start, end in _spans(flat)]
 
 
 def placed_sentences(text: str) -> Iterator[tuple[str, list[int]]]:
     """Each sentence as `split_sentences` gives it, with the place in `text` of each of its characters."""
-    for start, end in sentence_spans(text):
-        gaps = _GAP.finditer(text, start, end)
+    flat, places = flatten(text)
+    for start, end in _spans(flat):
+        gaps = _GAP.finditer(flat, start, end)
         dropped = {at for gap in gaps for at in range(gap.start() + (gap["wrap"] is None), gap.end())}
-        yield _one_line(text[start:end]), [at for at in range(start, end) if at not in dropped]
+        yield _one_line(flat[start:end]), [places[at] for at in range(start, end) if at not in dropped]
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
     """Where each sentence starts and ends in `text`."""
-    spans = []
-    for start, end in _pieces(text):
-        piece = text[start:end]
-        if _CONTENT.search(piece):
-            spans.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
-    return spans
+    flat, places = flatten(text)
+    return [(places[start], places[end - 1] + 1) for start, end in _spans(flat)]
 
 
 def join_lines(text: str) -> str:
     """Puts a text on one line and keeps its sentences apart: a full stop stands in for a bullet or a list's break."""
     if "\n" not in text and not _BULLET.search(text, 1):
         return " ".join(text.split())
+    text, _ = flatten(text)
     characters = list(_BULLET.sub(lambda bullet: " " * len(bullet[0]), text))
-    for (_, end), _ in pairwise(sentence_spans(text)):
-        if not text[max(0, end - 2) : end].rstrip("\"')]").endswith((".", "!", "?", ":")):
+    for (start, end), _ in pairwise(_spans(text)):
+        if text[end - 1] == ":" and government(text[max(start, end - LONGEST) : end]):
+            characters[end - 1] = "."  # a lead-in with nothing under it must not govern what follows
+        elif not text[max(0, end - 2) : end].rstrip("\"')]").endswith((".", "!", "?", ":")):
             characters[end - 1] = characters[end - 1].strip(",;") + "."
     return _one_line("".join(characters))
+
+
+def _spans(text: str) -> list[tuple[int, int]]:
+    spans = []
+    for start, end in _pieces(text):
+        piece = text[start:end]
+        if _CONTENT.search(piece):
+            spans.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
+    return spans
 
 
 def _one_line(text: str) -> str:
@@ -83,7 +97,7 @@ def _pieces(text: str) -> Iterator[tuple[int, int]]:
         if match["number"]:
             number = int(match["number"].rstrip(" .)"))
             before = text[max(start, match.start() - 20) : match.start()].rstrip(" \t")
-            opens_line = before.endswith((":", "\n"))
+            opens_line = before.endswith("\n") or (before.endswith(":") and not _NEXT_LABEL.match(text, match.end()))
             goes_on = item and number == item + 1 and (opens_line or (match[0].endswith(")") and "(" not in before))
             # "rib 7." ends a sentence; a number is a list's only where it opens a sentence or continues the count.
             if not before.strip() or (number == 1 and opens_line) or goes_on:
