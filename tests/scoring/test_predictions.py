@@ -102,7 +102,7 @@ def test_columns_and_encoding():
         ("a.json", json.dumps(TEXTS | {"5": "['One here.', 'Two here.']"}), [], "several texts in one cell"),
         ("a.json", '{"7": "a", "3": "b"}', [], "no prediction for 5"),
         ("a.json", json.dumps(TEXTS | {"9": "a"}), [], "no reference for 9"),
-        ("a.json", json.dumps(TEXTS | {"5": ["a", "b"]}), [], "row 3: `text` must be one"),
+        ("a.json", json.dumps(TEXTS | {"5": ["a", "b"]}), [], "row 3: `text` holds a list"),
         ("a.csv", "id,pred\n7,a\n", [], "--columns text=NAME"),
         ("a.json", json.dumps(TEXTS), ["--columns", "text=perd"], "no file has such a column"),
         ("a.json", json.dumps(TEXTS), ["--columns", "pred=text"], "cannot map `pred`"),

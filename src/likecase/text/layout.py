@@ -151,8 +151,8 @@ def _first_statement(following: re.Match[str], heading: str, start: int) -> Iter
         return
     if mark and not mark.numbered:
         # The bullet moves before the heading, since it tells how the item's further lines are read.
-        if not _mark(heading):
-            yield start, start, "- "
+        if not _mark(heading) and _FIELD.fullmatch(heading):
+            yield start, start, "\u2022 "
         yield following.start(), following.start("line") + mark.end, " "
     elif not mark and following["gap"] and not _FIELD.match(line):
         yield following.start(), following.start("line"), "\n"
