@@ -32,7 +32,13 @@ rule build_cohort:
     params:
         artefact(
             "{dataset}",
-            settings=["dataset=raw.entry", "raw_files=raw.digest", "results_folder=raw.results", "**other_split", "**given_split"],
+            settings=[
+                "dataset=raw.entry",
+                "raw_files=raw.digest",
+                "results_folder=raw.results",
+                "**other_split",
+                "**given_split",
+            ],
         ),
     shell:
         launch("workflow/scripts/build_cohort.py")

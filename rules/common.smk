@@ -21,6 +21,7 @@ trained_encoder = partial(made_by, "pair_encoder or adapt_encoder", "weights")
 embeddings = partial(made_by, "project_embeddings or gather_embeddings", "embeddings")
 vocabulary = partial(made_by, "affirm_vocabulary or build_vocabulary", "vocabulary")
 concepts = partial(made_by, "predict_concepts or decompose_concepts", "concepts")
+probes = partial(made_by, "import_findings or fit_probes", "faiss")
 neighbours = partial(made_by, "rerank_neighbours or rank_neighbours or find_neighbours", "neighbours")
 drafts = partial(
     made_by, "import_drafts or request_drafts or gather_drafts or draft_consensus or draft_baseline", "drafts"

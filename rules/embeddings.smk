@@ -28,7 +28,9 @@ rule extract_features:
 rule gather_embeddings:
     """Joins the shards of a cohort's embeddings."""
     input:
-        shard=made_by("extract_features", "embeddings"),
+        shard=made_by(
+            "read_vectors or embed_with_function_on_gpu or embed_with_function or extract_features", "embeddings"
+        ),
     output:
         embeddings="results/embeddings/towers/{name}-{fingerprint}/embeddings.h5",
     log:

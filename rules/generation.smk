@@ -35,7 +35,7 @@ rule generate_drafts:
 rule gather_drafts:
     """Joins the shards of a generator's drafts."""
     input:
-        shard=made_by("generate_drafts", "drafts"),
+        shard=made_by("call_generator_on_gpu or call_generator or generate_drafts", "drafts"),
     output:
         drafts="results/drafts/generated/{name}-{fingerprint}/drafts.jsonl",
     log:

@@ -3,7 +3,7 @@ rule fit_grounding:
     input:
         cohort=cohort(part="{fitted_part}"),
         embeddings=embeddings(),
-        index=made_by("fit_probes or build_index", "faiss"),
+        index=made_by("import_findings or fit_probes or build_index", "faiss"),
     output:
         fitted="results/grounding/{name}-{fingerprint}/grounding.json",
         novelty="results/grounding/{name}-{fingerprint}/novelty.npz",

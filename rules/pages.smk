@@ -24,6 +24,7 @@ rule render_page:
                 "split=queries",
                 "archive=archive_name",
                 "**declared",
+                "**without_heatmaps",
             ],
         ),
     shell:

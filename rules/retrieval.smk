@@ -64,7 +64,7 @@ rule rank_neighbours:
     input:
         cohort=cohort(part="no-text"),
         embeddings=embeddings(of="tower"),
-        index=made_by("fit_probes", "faiss", of="archive.tower"),
+        index=probes(of="archive.tower"),
     output:
         neighbours="results/neighbours/findings/{name}-{fingerprint}/neighbours.parquet",
     log:
@@ -91,7 +91,7 @@ rule rerank_neighbours:
         archive=embeddings(of="archive.searcher"),
         images=whole_cohort(of="archive", part="images"),
         index=made_by("build_index", "faiss", of="archive", when="by_image"),
-        probes=made_by("fit_probes", "faiss", of="archive.tower", when="by_findings"),
+        probes=probes(of="archive.tower", when="by_findings"),
     output:
         neighbours="results/neighbours/reranked/{name}-{fingerprint}/neighbours.parquet",
     log:
@@ -139,7 +139,7 @@ rule predict_findings:
     input:
         cohort=cohort(part="no-text"),
         embeddings=embeddings(of="tower"),
-        probes=made_by("fit_probes", "faiss", of="archive.tower"),
+        probes=probes(of="archive.tower"),
     output:
         findings="results/findings/{name}-{fingerprint}/findings.json",
     log:

@@ -49,7 +49,7 @@ rule metrics:
 rule ablation:
     input:
         **cases_used(),
-        ablations=made_by("publish_ablation", "table", of="experiments.encoders", when="can_ablate"),
+        ablations=made_by("publish_ablation", "table", of="experiments.encoders", when="can_splice"),
 
 
 rule pages:

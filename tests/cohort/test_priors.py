@@ -9,7 +9,7 @@ import pytest
 from likecase.cohort.dates import read_dates
 from likecase.cohort.fields import read_field
 from likecase.cohort.phantoms.chest import draw_chest
-from likecase.cohort.priors import PRIOR_CASE
+from likecase.config.strategies import PRIOR_CASE
 from likecase.core.errors import UserError
 from tests.support.dicoms import write_dicom
 from tests.support.trees import cohort, write_image, write_table

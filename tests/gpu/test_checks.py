@@ -8,7 +8,7 @@ import pytest
 from likecase.engine.artefacts.machine import has_gpu
 
 # What a machine with only the usual deep-learning packages lacks, and `make gpu-check` must therefore do without.
-ABSENT = "snakemake faiss pydicom imagecodecs py3langid pooch openpyxl openai fastapi uv pycocoevalcap"
+ABSENT = "snakemake faiss pydicom imagecodecs tifffile py3langid pooch openpyxl openai fastapi uv pycocoevalcap"
 WITHOUT = "import runpy, sys; sys.modules.update(dict.fromkeys({}.split())); runpy.run_module('tests.gpu')"
 
 

@@ -5,7 +5,7 @@ from likecase.config.datasets import Declared
 from likecase.engine.artefacts.record import ancestry, read_record, require_record
 from likecase.engine.jobs.job import Job
 from likecase.findings.chest import are_chest_reports
-from likecase.heatmaps.store import read_heatmaps
+from likecase.heatmaps.store import HeatMaps, read_heatmaps
 from likecase.pages.experiment import Results, write_experiment_page
 from likecase.pages.neighbours import Archive
 from likecase.records import Neighbour
@@ -13,6 +13,7 @@ from likecase.records.store import read_systems
 from likecase.retrieval.store import read_neighbours
 
 TRAININGS = {"adapt_encoder": "encoder", "align_projector": "projector", "finetune_generator": "fine-tuning"}
+NO_TOWER = "`{}` gives only vectors, so its concepts have no heat maps."
 # The inputs that lead from a system's drafts to the index that its neighbours came from.
 TOWARDS_INDEX = ("shard:0", "neighbours", "grounding", "index")
 
@@ -29,7 +30,8 @@ def main(job: Job) -> None:
         archive=Archive(images, _retrieved(job), _rankings(job)),
         synthetic=job.settings["synthetic"],
         chest=are_chest_reports((draft.reference for draft in systems[0]), job.setting("declared", Declared)),
-        heatmaps=[read_heatmaps(folder) for folder in job.parents("heatmaps").values()],
+        heatmaps=[read_heatmaps(folder) for folder in job.parents("heatmaps").values()]
+        + [HeatMaps(skipped=NO_TOWER.format(name)) for name in job.settings.get("without_heatmaps", [])],
         plots=_trainings(job) | job.parents("plots"),
         split=split,
         split_size=len(select_cases(read_cases(cohorts[job.settings["dataset"]]), split)),

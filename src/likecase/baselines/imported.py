@@ -1,12 +1,11 @@
 """Another tool's drafts as a system."""
 
 import logging
-from collections import Counter
 from collections.abc import Mapping
 
 import pandas as pd
 
-from likecase.cohort.ids import id_key
+from likecase.cohort.ids import id_key, meant_ids
 from likecase.cohort.store import blank_evidence
 from likecase.core.errors import UserError
 from likecase.core.wording import first_few
@@ -17,11 +16,8 @@ log = logging.getLogger(__name__)
 
 def import_drafts(queries: pd.DataFrame, texts: Mapping[str, str], known: pd.Series, file: str) -> list[Draft]:
     """A draft for every query, marked as missing where `texts` has none. `known` holds all the cohort's case ids."""
-    # A spreadsheet turns 0012 into 12, so another spelling counts where it can mean one case only.
-    spellings = Counter(map(id_key, known))
-    meant = {id_key(case_id): case_id for case_id in known if spellings[id_key(case_id)] == 1}
     own = set(known)
-    texts = {meant.get(id_key(given), given): text for given, text in texts.items() if given not in own} | dict(texts)
+    texts = dict(zip(meant_ids(texts, own), texts.values(), strict=True)) | dict(texts)
     drafts = [
         Draft(**dict(case), text=texts.get(case.case_id, ""), missing=case.case_id not in texts)
         for case in blank_evidence(queries)

@@ -9,7 +9,7 @@ from likecase.cohort.fields import write_fields
 from likecase.cohort.flow import write_flow
 from likecase.cohort.ids import DICOM_UID, MOST_ALIASES, id_key, with_prefix
 from likecase.cohort.parts import STUDY_COLUMNS
-from likecase.cohort.priors import PRIOR_CASE, find_priors
+from likecase.cohort.priors import find_priors
 from likecase.cohort.screening import name_images, screen_images
 from likecase.cohort.sources import read_candidates
 from likecase.cohort.splits import (
@@ -24,7 +24,7 @@ from likecase.cohort.splits import (
 from likecase.cohort.store import HEADER_IDS, write_cases, write_signatures
 from likecase.cohort.studies import join_studies, refuse_several_reports, with_inferred_views
 from likecase.config.datasets import Dataset
-from likecase.config.strategies import PRIOR
+from likecase.config.strategies import PRIOR, PRIOR_CASE
 from likecase.core.errors import UserError
 from likecase.core.files import FORMAT_VERSION, write_json
 from likecase.core.wording import first_few
@@ -81,7 +81,9 @@ def _as_cases(candidates: Candidates, dataset: Dataset, workers: int) -> pd.Data
 
 def _with_priors(cases: pd.DataFrame, candidates: Candidates) -> pd.DataFrame:
     """Adds the fields of each case's prior, where there are dates and the table does not give priors itself."""
-    if FIELD + PRIOR in cases or (candidates.frame["date"] == "").all():
+    if FIELD + PRIOR in cases:
+        return cases.assign(**{FIELD + PRIOR_CASE: ""})
+    if (candidates.frame["date"] == "").all():
         return cases
     priors = find_priors(candidates.frame, cases)
     return cases.assign(**{FIELD + PRIOR: priors["text"], FIELD + PRIOR_CASE: priors["case_id"]})

@@ -12,8 +12,7 @@ import pandas as pd
 
 from likecase.cohort.candidates import ATTRIBUTE, FIELD, tidy
 from likecase.cohort.headers import find_headers
-from likecase.cohort.priors import PRIOR_CASE
-from likecase.config.strategies import PRIOR
+from likecase.config.strategies import PRIOR, PRIOR_CASE
 from likecase.core.errors import UserError
 from likecase.core.hashing import digest
 from likecase.text.markup import strip_markup
@@ -58,7 +57,7 @@ def write_fields(folder: Path, cases: pd.DataFrame) -> None:
         cases.filter(regex=f"^{start}").rename(columns=lambda column: column.partition(" ")[2])
         for start in (FIELD, ATTRIBUTE)
     )
-    if PRIOR in fields and PRIOR_CASE not in fields and fields[PRIOR].equals(cases["text"]):
+    if PRIOR in fields and fields[PRIOR].equals(cases["text"]):
         raise UserError(f"The field `{PRIOR}` is the text that is to be drafted. Take it out of `fields`.")
     for name in fields.columns.drop([PRIOR, PRIOR_CASE], errors="ignore"):
         pairs = list(zip(cases["text"], fields[name], strict=True))

@@ -15,9 +15,6 @@ from likecase.cohort.dates import is_earlier
 from likecase.cohort.ids import id_key
 from likecase.cohort.studies import view_ranks
 
-PRIOR_CASE = "prior case"
-"""The field with the id of the prior's own case, if it has one. Its space keeps it out of any prompt."""
-
 
 @dataclass(slots=True)
 class Study:

@@ -68,7 +68,7 @@ def screen_images(candidates: Candidates, max_bad: float, memo: Path, workers: i
 
 def name_images(candidates: Candidates) -> None:
     """Stands in for `screen_images` where no image is opened. An image is then known by its file's name alone."""
-    names = candidates.kept["image"].map(lambda image: digest(Path(image).name))
+    names = candidates.kept["image"].map(lambda image: digest(Path(image).name)[:24])
     candidates.frame = candidates.frame.assign(
         image_hash=names, picture=names, signature=BLANK, **dict.fromkeys(HEADER_IDS, "")
     )

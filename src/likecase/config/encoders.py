@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from likecase.config.base import Precision, Settings, Weights, optional
+from likecase.config.plugins import ModelFunction
 from likecase.config.training import Training
 
 
@@ -167,6 +168,29 @@ class ConchEncoder(Pretrained):
     """As it was trained."""
 
 
+class PythonEncoder(ModelFunction):
+    """Your function, from a list of PIL images to an array with a row for each."""
+
+    kind: Literal["python"] = "python"
+
+    has_text: ClassVar[bool] = False
+
+
+class FileEncoder(Settings):
+    """Vectors that another tool has saved."""
+
+    kind: Literal["file"] = "file"
+    path: str = Field(min_length=1)
+    """A folder with an `.h5`, `.npy` or `.pt` for each image, or one `.h5` or `.npz` with `case_id` and `embedding`."""
+
+    has_text: ClassVar[bool] = False
+
+
+VECTOR_SUFFIXES = (".h5", ".hdf5", ".npy", ".pt")
+OWN_KINDS = ("python", "file")
+"""These give only vectors. There is no tower to pair with a text tower, or to take gradients through."""
+
+
 class PairedEncoder(Settings):
     """Two frozen towers, joined by trained linear heads.
 
@@ -251,6 +275,8 @@ EncoderSpec = Annotated[
     | TimmEncoder
     | KimiaNetEncoder
     | ConchEncoder
+    | PythonEncoder
+    | FileEncoder
     | PairedEncoder
     | AdaptedEncoder,
     Field(discriminator="kind"),

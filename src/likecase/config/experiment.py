@@ -114,6 +114,11 @@ class Experiment(Scoring):
 
     For SpLiCE, one with no text tower is paired as `dinov2-minilm` is.
     """
+    findings: str | None = None
+    """A table of `case_id` and your classifier's probability of each observation, in place of the probes.
+
+    `{split_seed}` is filled in in its name.
+    """
     retrieval: RetrievalChoice = RetrievalChoice()
     concepts: Concepts = Concepts()
     ablation: Ablation | None = None

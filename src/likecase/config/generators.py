@@ -1,11 +1,12 @@
 """Generators, and the limits of decoding."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, field_validator
 
 from likecase.config.base import Precision, Settings, Weights, optional
-from likecase.config.encoders import EncoderSpec
+from likecase.config.encoders import OWN_KINDS, EncoderSpec
+from likecase.config.plugins import ModelFunction
 from likecase.config.servers import ServerGenerator
 
 
@@ -117,12 +118,36 @@ class ComposedGenerator(_Generator):
     def needs_alignment(self) -> bool:
         return True
 
+    @field_validator("tower")
+    @classmethod
+    def _has_patches(cls, tower: EncoderSpec) -> EncoderSpec:
+        if tower.kind in OWN_KINDS:
+            raise ValueError(
+                f"an encoder of kind {tower.kind} gives one vector, and a projector needs a tower's patches"
+            )
+        return tower
+
+
+class PythonGenerator(ModelFunction):
+    """Your function, from a list of cases to a list of texts."""
+
+    kind: Literal["python"] = "python"
+    images: bool = True
+    """It reads images. With `false`, it gets the strategies that need none."""
+
+    trainable: ClassVar[bool] = False
+    needs_alignment: ClassVar[bool] = False
+
+    @property
+    def sees_images(self) -> bool:
+        return self.images
+
 
 GeneratorSpec = Annotated[
     ChatGenerator | ImageTextGenerator | LlavaMedGenerator | ComposedGenerator, Field(discriminator="kind")
 ]
 """A generator that a job loads."""
 GeneratorEntry = Annotated[
-    ChatGenerator | ImageTextGenerator | LlavaMedGenerator | ComposedGenerator | ServerGenerator,
+    ChatGenerator | ImageTextGenerator | LlavaMedGenerator | ComposedGenerator | ServerGenerator | PythonGenerator,
     Field(discriminator="kind"),
 ]

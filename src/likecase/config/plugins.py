@@ -1,4 +1,4 @@
-"""What the entries of the `retrievers` and `metrics` catalogues share."""
+"""What the catalogues' entries for users' functions share."""
 
 import re
 
@@ -19,3 +19,10 @@ class Function(Settings):
         if function and not re.fullmatch(r"(.+\.py|likecase(\.\w+)+):\w+", function):
             raise ValueError("write it as FILE.py:FUNCTION, such as ideas.py:rerank")
         return function
+
+
+class ModelFunction(Function):
+    """A function that runs a model of the user's."""
+
+    gpu: bool = False
+    """Its jobs ask a cluster for a GPU."""

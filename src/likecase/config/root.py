@@ -6,10 +6,11 @@ from pydantic import Field, model_validator
 
 from likecase.config.base import Count, Name, Settings
 from likecase.config.datasets import Dataset
-from likecase.config.encoders import EncoderSpec
+from likecase.config.encoders import OWN_KINDS, EncoderSpec
 from likecase.config.experiment import Choice, Experiment
 from likecase.config.generators import GeneratorEntry
 from likecase.config.metrics import Metric, MetricName, built_in_metrics
+from likecase.config.pages import Heatmaps
 from likecase.config.retrieval import Retriever
 from likecase.config.strategies import EVIDENCE, PRIOR, Strategy, placeholders_of
 
@@ -102,6 +103,12 @@ class Config(Settings):
                 variants = experiment.variants
             except ValueError as error:
                 raise ValueError(f"experiments.{name}.sweep: {error}") from None
+            files = {(one.findings, one.split_seed) for one in variants if "{split_seed}" not in (one.findings or "")}
+            if len(named := [file for file, _ in files if file]) > len(set(named)):
+                raise ValueError(
+                    f"experiments.{name}.findings: a classifier is trained under one split, and `split_seed` is swept. "
+                    "Give each seed a file, as in `probabilities-{split_seed}.csv`."
+                )
             for variant in variants:
                 self._check(f"experiments.{name}", variant)
         return self
@@ -117,6 +124,7 @@ class Config(Settings):
         self._check_wording(f"{key}.decoding.wording", experiment.decoding.wording)
         self._check_fields(key, experiment)
         self._check_ranking(f"{key}.retrieval.rank", experiment)
+        self._check_own_models(key, experiment)
         for name in (experiment.dataset, experiment.archive_name):
             dataset = self.datasets[name]
             if not (dataset.path or dataset.phantoms or dataset.format == "iu"):
@@ -144,6 +152,24 @@ class Config(Settings):
                     f"{key}.strategies: `{name}` has the placeholder {{{unknown[0]}}}, which is not among the `fields` "
                     f"of `{experiment.dataset}`. There are {', '.join([*sorted(EVIDENCE), *known])}."
                 )
+
+    def _check_own_models(self, key: str, experiment: Experiment) -> None:
+        """Refuses what was asked for and needs more than an encoder's vectors, or than a data set's names of images."""
+        maps = experiment.heatmaps
+        needs_tower = {
+            "concepts.method": not experiment.concepts.is_predicted and "SpLiCE",
+            "ablation": experiment.ablation and "the ablation of SpLiCE",
+            "heatmaps.cases": maps.asks_own_encoder and maps.cases not in (0, Heatmaps().cases) and "a heat map",
+        }
+        unopened = [name for name in (experiment.dataset, experiment.archive_name) if not self.datasets[name].images]
+        for name, kind in ((name, self.encoders[name].kind) for name in experiment.encoder):
+            for setting, what in needs_tower.items():
+                if what and kind in OWN_KINDS:
+                    raise ValueError(f"{key}.{setting}: {what} needs a tower, and `{name}` gives only vectors.")
+            if unopened and kind != "file":
+                raise ValueError(f"{key}.encoder: `{unopened[0]}` has `images: false`, so it needs one of kind `file`.")
+        if unopened and maps.encoder:
+            raise ValueError(f"{key}.heatmaps.encoder: it needs images, and `{unopened[0]}` has `images: false`.")
 
     def _check_ranking(self, key: str, experiment: Experiment) -> None:
         rank, archive = experiment.retrieval.rank, self.datasets[experiment.archive_name]

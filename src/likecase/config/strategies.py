@@ -11,6 +11,8 @@ from likecase.config.base import Settings
 EVIDENCE = frozenset({"keywords", "neighbours", "findings"})
 PRIOR = "prior_report"
 """The field with the patient's previous report, which is the one exception to the leak rule."""
+PRIOR_CASE = "prior case"
+"""The field with the id of the prior's own case, if it has one. Its space keeps it out of any prompt."""
 
 
 def placeholders_of(prompt: str) -> frozenset[str]:

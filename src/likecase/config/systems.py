@@ -52,6 +52,10 @@ def list_systems(experiment: Experiment, config: Config) -> list[System]:
             for regime, strategy in _pairings(experiment, config, generator):
                 name = f"{generator}/{regime}/{strategy}{tag if config.strategies[strategy].uses_encoder else ''}"
                 systems.setdefault(name, System(name, encoder, "", generator, regime, strategy))
+    for system in (system for system in systems.values() if system.generator):
+        generator_entry, has_images = config.generators[system.generator], config.datasets[experiment.dataset].images
+        if not has_images and generator_entry.sees_images and config.strategies[system.strategy].image:
+            raise UserError(f"`{system.name}` is shown the image, but `{experiment.dataset}` has `images: false`.")
     if not systems:
         raise UserError("it has neither baselines nor generators, so there is nothing to score.")
     contrasted = [name for contrast in experiment.contrasts or [] for name in (contrast.system, contrast.baseline)]
@@ -81,7 +85,7 @@ def _pairings(experiment: Experiment, config: Config, generator: str) -> Iterato
     if not pairs:
         raise UserError(
             f"generators: no regime and strategy suits `{generator}`. `image-only`, `caption` and `sft` need a "
-            "generator that sees images; `summarise` is zero-shot, and goes to those that do not. A server, or an "
-            "entry that is `zero_shot_only`, cannot be fine-tuned."
+            "generator that sees images; `summarise` is zero-shot, and goes to those that do not. A server, a "
+            "function, or an entry that is `zero_shot_only` cannot be fine-tuned."
         )
     yield from pairs

@@ -1,4 +1,4 @@
-"""Checks that a function gave one number, or one row of numbers, for each item."""
+"""Checks that a function gave one number, one row of numbers or one text for each item."""
 
 from numbers import Real
 from typing import Any
@@ -21,6 +21,15 @@ def one_for_each(returned: Any, count: int, who: str, items: str, *, rows: bool 
     if rows and len(set(map(np.size, numbers))) > 1:
         raise UserError(f"{need}, but its rows differ in length.")
     return np.array(numbers, dtype=float)
+
+
+def text_for_each(returned: Any, count: int, who: str, items: str) -> list[str]:
+    need = f"{who} must return a list with one text for each of its {items}"
+    if len(listed := _as_list(returned, need)) != count:
+        raise UserError(f"{need}, but it returned {len(listed):,} for {count:,} {items}.")
+    if odd := [type(text).__name__ for text in listed if not isinstance(text, str)]:
+        raise UserError(f"{need}, but its list holds a {odd[0]}.")
+    return list(listed)
 
 
 def _as_list(returned: Any, need: str) -> Any:

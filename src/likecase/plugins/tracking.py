@@ -47,6 +47,10 @@ def opened_files() -> Iterator[set[str]]:
         _blocks.pop()
 
 
+def read_so_far() -> set[str]:
+    return set(_blocks[-1].files) if _blocks else set()
+
+
 def leave_out(paths: Iterable[str]) -> None:
     """Names the images or models that a function is about to be handed. Its recipe covers those already."""
     if _blocks:

@@ -9,7 +9,9 @@ from likecase.config.datasets import Declared
 from likecase.core.errors import UserError
 from likecase.findings.chest import DETECT, are_chest_reports
 from likecase.findings.observations import NO_FINDING, OBSERVATIONS
-from likecase.findings.targets import Sides, read_claims, target_table
+from likecase.findings.phrases import COVERS
+from likecase.findings.targets import Sides, read_claims, target_of, target_table
+from likecase.probes.given import GivenFindings, read_probabilities
 from likecase.probes.linear import LinearProbes, best_threshold, fit_linear_probes
 from likecase.probes.sides import family_of, side_probabilities, side_questions, sides_seen
 
@@ -17,6 +19,7 @@ FILE = "probes.npz"
 NAMED = list(OBSERVATIONS[:-1])
 FEWEST_POSITIVES = 5
 FEWEST_GROUPS = 20
+FEWEST_TO_CALIBRATE = 20
 CANNOT_FIT = (
     f"Finding-aware retrieval needs English chest radiograph reports of at least {FEWEST_GROUPS} training patients and "
     "one validation case. Rank neighbours by the image instead."
@@ -63,14 +66,40 @@ def fit_probes(
     return _findings(held_out)
 
 
+def import_findings(
+    path: Path, archive_cases: pd.DataFrame, scored: pd.DataFrame, out: Path, declared: Declared = DETECT
+) -> pd.DataFrame:
+    """Does what `fit_probes` does with a classifier's table, which also has the rows of the `scored` data set."""
+    train, val = (archive_cases[archive_cases["split"] == split] for split in ("train", "val"))
+    if len(val) < FEWEST_TO_CALIBRATE or not are_chest_reports(train["text"], declared):
+        raise UserError(
+            f"`findings` needs an archive of English chest reports, with {FEWEST_TO_CALIBRATE} validation cases to "
+            f"calibrate on. This one has {len(val):,}."
+        )
+    truth = target_table([read_claims(text) for text in val["text"]])
+    targets = [*sorted({*map(target_of, COVERS), *NAMED}), NO_FINDING]
+    given = read_probabilities(path, pd.concat([archive_cases, scored]), targets)
+    findings = GivenFindings.calibrated(given, val, truth, train)
+    true = truth.reindex(columns=NAMED, fill_value=False).to_numpy()
+    threshold = best_threshold(findings.predict(val)[NAMED].to_numpy(), true)
+    findings.save(out / FILE, threshold=threshold, sided=np.array([], str))
+    return findings.as_given(train)
+
+
 class FindingProbes:
-    """The probes that `fit_probes` fitted on `train`. Such a case is read by probes that never saw its group."""
+    """The probes that were fitted on `train`, or a classifier's answers. No probe reads a case of its own groups."""
 
     def __init__(self, folder: Path, train: pd.DataFrame) -> None:
-        self._probes = LinearProbes.load(folder / FILE, train)
-        self.folds = self._probes.folds
         with np.load(folder / FILE) as stored:
             self._threshold, self._sided = float(stored["threshold"]), stored["sided"].tolist()
+            self._probes = (GivenFindings if "given" in stored else LinearProbes).load(folder / FILE, train)
+        self.folds = self._probes.folds
+
+    def for_ranking(self, queries: pd.DataFrame, embeddings: np.ndarray) -> pd.DataFrame:
+        """The probabilities that the archive was indexed by, which for a classifier are its own."""
+        if isinstance(self._probes, GivenFindings):
+            return self._probes.as_given(queries)
+        return self.predict(queries, embeddings)
 
     def predict(self, queries: pd.DataFrame, embeddings: np.ndarray) -> pd.DataFrame:
         """The probability of each target, one row for each query."""

@@ -20,7 +20,7 @@ class Leaks(NamedTuple):
     retrieved: int
     """Those that were given a case of their own person."""
     imported: bool
-    """Whether another tool made the drafts, so that what it learnt from is unknown."""
+    """Whether it rests on a model of the user's, whose training cases are unknown."""
 
 
 def drafts_of(folder: Path, case_ids: Iterable[str]) -> list[Draft]:

@@ -38,12 +38,13 @@ class FindingsSearcher:
         self.probes = FindingProbes(folder, self.archive)
 
     def search(self, queries: pd.DataFrame, embeddings: np.ndarray, k: int, exclude: Exclude) -> list[list[Neighbour]]:
-        return self._searcher.search(queries, signatures(self.probes.predict(queries, embeddings)), k, exclude)
+        return self._searcher.search(queries, signatures(self.probes.for_ranking(queries, embeddings)), k, exclude)
 
     def pools(
         self, queries: pd.DataFrame, embeddings: np.ndarray, k: int, exclude: Exclude, up_to: int
     ) -> Iterator[list[Neighbour]]:
-        return self._searcher.pools(queries, signatures(self.probes.predict(queries, embeddings)), k, exclude, up_to)
+        vectors = signatures(self.probes.for_ranking(queries, embeddings))
+        return self._searcher.pools(queries, vectors, k, exclude, up_to)
 
     @cached_property
     def _searcher(self) -> Searcher:
@@ -56,5 +57,6 @@ def open_index(folder: Path) -> FindingsSearcher | Searcher:
 
 def signatures(*probabilities: pd.DataFrame) -> np.ndarray:
     """The rows to search by. The cosine of two is the Bhattacharyya coefficient of their probabilities."""
-    roots: np.ndarray = np.sqrt(np.hstack(probabilities))
+    # A classifier may answer 0 for every finding, and a row of zeros has no direction.
+    roots: np.ndarray = np.sqrt(np.hstack(probabilities).clip(1e-30))
     return roots

@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image
 
 from likecase.core.errors import UserError
-from likecase.core.hashing import draw, hash_file
+from likecase.core.hashing import draw, require_content
 from likecase.readers.images.load import load_image
 from likecase.records import Draft
 from likecase.records.store import ORDER, read_systems
@@ -70,7 +70,6 @@ def display_copy(draft: Draft) -> bytes:
 
 def _shown(path: str, image_hash: str) -> Image.Image:
     image = load_image(path, at_least=DISPLAY_SIDE)
-    if hash_file(Path(path)) != image_hash:
-        raise UserError(f"The image {path} has changed since it was drafted. Run the experiment again.")
+    require_content(path, image_hash)
     image.thumbnail((DISPLAY_SIDE, DISPLAY_SIDE), Image.Resampling.LANCZOS)
     return image

@@ -21,6 +21,8 @@ from likecase.records.store import Leaks
 
 # These hold reports but fit nothing. They apply the leak rule to each case, and the cases that they gave are checked.
 SEARCHED_BY_CASE = ("build_index", "draft_baseline")
+# These bring in the work of a user's own model, which may have learnt from anyone.
+FROM_OUTSIDE = ("import_drafts", "import_findings", "read_vectors", "embed_with_function", "call_generator")
 FEWEST_RECITED = 3
 
 
@@ -62,8 +64,18 @@ class LeakCheck:
         pairs = set(zip(relatives["scored"], relatives["case_id"], strict=True))
         return sum(any((case_id, one.case_id) in pairs for one in own) for case_id, own in neighbours.items())
 
-    def refuse_imported(self, record: Record, drafts: Sequence[Draft]) -> None:
-        """Refuses another tool's drafts where they show that it learnt from the scored cases."""
+    def refuse_imported(self, records: Sequence[Record], drafts: Sequence[Draft]) -> None:
+        """Refuses the drafts of a user's own tool or function where they show that it learnt from the scored cases."""
+        for record in records:
+            if record.rule == "import_drafts":
+                self._refuse_file(record, drafts)
+            elif record.rule == "call_generator" and self._are_recited(drafts):
+                function = record.settings["generator"]["function"]
+                raise UserError(
+                    f"The drafts of `{function}` are their own references, so it has seen the scored reports."
+                )
+
+    def _refuse_file(self, record: Record, drafts: Sequence[Draft]) -> None:
         file, given = record.settings["file"], [draft for draft in drafts if not draft.missing]
         if self._are_recited(given):
             raise UserError(
@@ -143,9 +155,9 @@ def check_systems(
                 f"{key}: {retrieved:,} cases break the leak rule, by a neighbour of their own patient or image. "
                 "If its drafts were kept, add `--stale redo`."
             )
-        imported = [record for record in behind if record.rule == "import_drafts"]
-        for record in imported:
-            check.refuse_imported(record, drafts)
+        own = ancestry(results, parents[f"system:{key}"].folder)
+        if imported := [record for record in own if record.rule in FROM_OUTSIDE]:
+            check.refuse_imported(imported, drafts)
         found[key] = Leaks(fitted_on=len(learnt), retrieved=retrieved, imported=bool(imported))
     return found
 

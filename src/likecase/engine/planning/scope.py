@@ -11,13 +11,13 @@ from typing import Any, Self
 
 from likecase.config.base import Weights
 from likecase.config.datasets import Dataset, Declared
-from likecase.config.encoders import EncoderSpec
+from likecase.config.encoders import OWN_KINDS, EncoderSpec, PythonEncoder
 from likecase.config.experiment import Experiment
-from likecase.config.generators import GeneratorEntry
+from likecase.config.generators import GeneratorEntry, PythonGenerator
 from likecase.config.metrics import Metric, find_metrics, needs_of
 from likecase.config.retrieval import Retriever
 from likecase.config.root import Config
-from likecase.config.strategies import PRIOR, Strategy
+from likecase.config.strategies import PRIOR, PRIOR_CASE, Strategy
 from likecase.config.sweep import Point
 from likecase.config.systems import System, list_systems
 from likecase.core.errors import UserError
@@ -180,6 +180,17 @@ class Scope(Choices):
     tower: "Scope" = lazy(lambda s: s.but(encoder=s.get("encoder.vision")) if s.is_paired else s)
     model: Model = lazy(lambda s: s.sources.model(s.get("weights")))
 
+    # A user's own encoder, classifier and generator, with the source or the hash of the files that a recipe holds.
+    has_tower: bool = lazy(lambda s: s.encoder.kind not in OWN_KINDS)
+    is_saved: bool = lazy(lambda s: s.encoder.kind == "file")
+    vectors_hash: str = lazy(lambda s: s.sources.vectors(s.get("encoder.path")))
+    own_encoder: PythonEncoder | None = lazy(lambda s: s.encoder if s.encoder.kind == "python" else None)
+    encoder_plugin: Any = lazy(lambda s: s.sources.plugin(s.get("own_encoder")))
+    findings_file: str = lazy(lambda s: s.findings.replace("{split_seed}", str(s.seed_used)))
+    findings_hash: str = lazy(lambda s: s.sources.content(s.findings_file))
+    own_generator: PythonGenerator | None = lazy(lambda s: s.generator if s.get("generator.kind") == "python" else None)
+    generator_plugin: Any = lazy(lambda s: s.sources.plugin(s.get("own_generator")))
+
     # The search for neighbours: by the probes' findings or by the image, and then perhaps a user's ranking.
     retriever: Retriever = lazy(lambda s: s.config.retrievers[s.retrieval.rank])
     ranking: Any = lazy(lambda s: s.sources.plugin(s.retriever))
@@ -192,6 +203,7 @@ class Scope(Choices):
 
     # Concepts: the encoder that chooses them, and their vocabulary at its own size and at the ablation's largest.
     concept_source: "Scope" = lazy(lambda s: s.tower if s.concepts.is_predicted else s.with_text)
+    can_splice: bool = lazy(lambda s: s.can_ablate and s.has_tower)
     vocabulary: "Scope" = lazy(lambda s: s.but(vocabulary_size=s.concepts.vocabulary_size))
     largest_vocabulary: "Scope" = lazy(lambda s: s.but(vocabulary_size=max(s.ablation_grid.vocabulary_sizes)))
 
@@ -216,10 +228,15 @@ class Scope(Choices):
     is_served: bool = lazy(lambda s: s.get("generator.kind") == "server")
     strategy: Strategy | None = lazy(lambda s: s.config.strategies_of(s.entry).get(s.system.strategy))
     prompt_fields: dict[str, "Scope"] = lazy(lambda s: {name: s.but(field=name) for name in s.field_names})
-    field_names: list[str] = lazy(lambda s: s.get("strategy.fields") or [PRIOR] * (s.system.baseline == "copy-prior"))
     concepts_named: int = lazy(lambda s: s.concepts.top if s.get("strategy.uses_concepts") else 0)
     image_only: "Scope" = lazy(lambda s: s.but(system=s.system._replace(strategy="image-only")))
     draw: Values = lazy(lambda s: {"archive_split": s.archive.split, "seed": s.seed} if s.system.is_blind else {})
+
+    @cached_property
+    def field_names(self) -> list[str]:
+        """The fields that the scope's system reads. A user's generator also gets the image of a prior."""
+        names = self.strategy.fields if self.strategy else [PRIOR] * (self.system.baseline == "copy-prior")
+        return names + [PRIOR_CASE] * bool(self.own_generator and PRIOR in names)
 
     @cached_property
     def with_text(self) -> "Scope":
@@ -251,9 +268,16 @@ class Scope(Choices):
         return self.with_encoder(named) if named else self.concept_source
 
     @cached_property
-    def shows_heatmaps(self) -> bool:
+    def wants_heatmaps(self) -> bool:
         own = (one for one in self.systems.values() if one.encoder_name == self.encoder_name)
         return bool(self.explainer and self.heatmaps.cases and any(one.concepts_named for one in own))
+
+    shows_heatmaps: bool = lazy(lambda s: s.wants_heatmaps and s.explainer.has_tower)
+
+    @cached_property
+    def without_heatmaps(self) -> Values:
+        names = [name for name, one in self.named_encoders.items() if one.wants_heatmaps and not one.shows_heatmaps]
+        return _if_any("without_heatmaps", names)
 
     @cached_property
     def heatmap_label(self) -> str:

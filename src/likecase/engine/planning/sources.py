@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, cast
 
 from likecase.config.base import Weights
 from likecase.config.datasets import Dataset, Declared
+from likecase.config.encoders import VECTOR_SUFFIXES
 from likecase.config.plugins import Function
 from likecase.core.errors import UserError
 from likecase.core.files import read_json, write_json
@@ -77,6 +78,12 @@ class Sources:
             raise UserError(f"there is no file {file}. A relative path starts where likecase runs.")
         return self._hash(file)
 
+    def vectors(self, path: str) -> str:
+        """The hash of an encoder's saved vectors. Like imported drafts, they may be made after the cohort is listed."""
+        if self.needs_imports and not Path(path).expanduser().exists():
+            raise UserError(f"there is no file or folder {path}. A relative path starts where likecase runs.")
+        return cast(str, self.once(digest_vectors, path, self.write))
+
     def other_pages(self, own: Container[str]) -> dict[str, str]:
         summaries = sorted(RESULTS.glob("pages/*/summary.json"))
         return {path.parent.name: hash_file(path) for path in summaries if path.parent.name not in own}
@@ -126,6 +133,12 @@ def entry_of(dataset: Dataset) -> dict[str, Any]:
     paths = {"path": tables.get("") or tables or (dataset.root and str(dataset.root))}
     paths |= {"split": str(dataset.split_file)} if dataset.split else {}
     return dataset.model_dump(mode="json", exclude={"fixed", *Declared.model_fields}) | paths
+
+
+def digest_vectors(path: str, remember: bool = True) -> str:
+    root = Path(path).expanduser().absolute()
+    files = [file for file in root.glob("*") if file.suffix.lower() in VECTOR_SUFFIXES] if root.is_dir() else [root]
+    return digest(hash_tree(RESULTS, root, sorted(files), remember))
 
 
 def digest_raw_files(dataset: Dataset, root: Path, unpacked: Path, remember: bool = True) -> str:

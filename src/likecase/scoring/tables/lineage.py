@@ -60,7 +60,7 @@ def on_lineage(ours: pd.DataFrame) -> Iterator[str]:
             f"{', and copy-prior gives the others the constant report' * ('copy-prior' in names)}."
         )
     if imported := ", ".join(ours.loc[ours["imported"].astype(str) == "True", "system"].unique()):
-        yield f"What imported systems were trained on is not known, so it was not checked: {imported}."
+        yield f"What your own models were trained on is not known, so it was not checked: {imported}."
 
 
 def _most(rows: pd.DataFrame, column: str) -> str:
