@@ -8,7 +8,10 @@ retrievers:
   typical: {function: ideas.py:typical, pool: 20}
 metrics:
   sides: {function: ideas.py:same_sides, range: [0, 1]}
+encoders:
+  coarse: {kind: python, function: encoder.py:coarse}
 experiments:
+  readers: {dataset: chest-phantoms, encoder: [dinov2-regions, coarse], generators: [], metrics: [rouge, findings]}
   ideas:
     dataset: chest-phantoms
     baselines: [copy]

@@ -5,10 +5,12 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import ImageOps
 
 from likecase.cohort.dates import read_dates
 from likecase.cohort.fields import read_field
 from likecase.cohort.phantoms.chest import draw_chest
+from likecase.cohort.phantoms.films import Anatomy, draw_frontal
 from likecase.config.strategies import PRIOR_CASE
 from likecase.core.errors import UserError
 from tests.support.dicoms import write_dicom
@@ -70,6 +72,18 @@ def test_each_prior_is_the_latest_strictly_earlier_study(tmp_path, seed, spellin
     kept = {row["study_id" if unit == "study" else "image"]: row for row in rows if not row["lost"]}
     assert found == {case_id: expected_prior(row, rows) for case_id, row in kept.items()}
     assert any(found[case_id] == row["text"] for case_id, row in kept.items())
+
+
+@pytest.mark.parametrize(("text", "prior"), [("Clear lungs!", ""), ("A nodule.", "A nodule.")])
+def test_a_moved_copy_is_the_same_study_only_with_the_same_report(tmp_path, text, prior):
+    rng = np.random.default_rng(0)
+    (film := draw_frontal(Anatomy.random(rng), [], rng)[0]).save(tmp_path / "new.png")
+    ImageOps.mirror(film).rotate(2).save(tmp_path / "old.png")
+    rows = [
+        {"image": "new.png", "text": "Clear lungs.", "patient_id": 1, "date": "2021-01-01"},
+        {"image": "old.png", "text": text, "patient_id": 1, "date": "2020-01-01"},
+    ]
+    assert priors(cohort(write_table(tmp_path, rows), tmp_path, format="table"))["new.png"] == prior
 
 
 def test_without_study_ids_an_image_of_the_same_day_is_no_prior(tmp_path):

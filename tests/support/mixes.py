@@ -22,6 +22,13 @@ def shortest(query, candidates):
 def length(texts, references):
     return [min(len(text) / len(reference), 1) for text, reference in zip(texts, references)]
 """
+MODELS = """
+def embed(images):
+    return [list(image.convert("L").resize((3, 3)).tobytes()) for image in images]
+
+def write(cases):
+    return [case["neighbours"][-1]["text"] for case in cases]
+"""
 
 
 def report(key):
@@ -112,6 +119,17 @@ def plugins(mix):
     mix.change(catalogues, retrieval={"rank": "shortest"}, metrics=["bleu", "length"])
 
 
+def own_models(mix):
+    """The user's encoder and generator are functions, and their classifier's probabilities replace the probes."""
+    (file := mix.private / "models.py").write_text(MODELS)
+    draw, images = random.Random(0), sorted({row["image"] for rows in mix.rows.values() for row in rows})
+    lines = [f"{image},{draw.random()},{draw.random()}" for image in images]
+    (table := mix.private / "probabilities.csv").write_text("\n".join(["case_id,Cardiomegaly,Edema", *lines]))
+    encoder, generator = ({"kind": "python", "function": f"{file}:{name}"} for name in ("embed", "write"))
+    catalogues = {"encoders": {"own": encoder}, "generators": {"own": generator}}
+    mix.change(catalogues, encoder="own", generators=["own"], findings=str(table))
+
+
 def imported(mix):
     lines = [f"{row['image']},{FINDINGS[n % 4]}" for n, row in enumerate(mix.rows["clinic"])]
     (file := mix.private / "theirs.csv").write_text("\n".join(["case_id,text", *lines]))
@@ -142,10 +160,11 @@ def keep(mix):
     mix.config["stale"] = "keep"
 
 
-FEATURES = {feature.__name__: feature for feature in (archive, studies, plugins, imported, served, pin, sweep, keep)}
+FEATURES = {feature.__name__: feature for feature in (archive, studies, plugins, own_models, imported, served, pin, sweep, keep)}
 MIXES = [
     ("archive", "studies", "plugins", "served", "keep"),
     ("pin", "imported", "plugins"),
     ("archive", "sweep", "imported", "served"),
+    ("own_models", "studies"),
 ]
 assert {name for mix in MIXES for name in mix} == FEATURES.keys()

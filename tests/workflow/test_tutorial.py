@@ -15,7 +15,7 @@ from likecase.config.load import merge
 from likecase.core.home import HOME
 from tests.support.generator_zoo import spec_of
 from tests.support.project import records
-from tests.support.tiny_encoders import tiny_paired
+from tests.support.tiny_encoders import tiny_dinov2
 
 pytestmark = pytest.mark.slow
 
@@ -24,9 +24,9 @@ def test_the_tutorial(tmp_path):
     text = (HOME / "examples/config.yaml").read_text()
     assert len(text.splitlines()) < 30
     shutil.copytree(HOME / "examples", tmp_path / "examples")
-    smaller = {"encoder": "tiny", "grounding": None, "resamples": 200, "decoding": {"max_new_tokens": 4}}
+    smaller = {"grounding": None, "resamples": 200, "decoding": {"max_new_tokens": 4}}
     tiny = {
-        "encoders": {"tiny": tiny_paired(tmp_path / "encoder")["vision"]},
+        "encoders": {"dinov2-regions": tiny_dinov2(tmp_path / "encoder") | {"regions": None}},
         "generators": {"smollm2": {"weights": spec_of("llama").weights.source}},
         "experiments": {"ideas": smaller | {"sweep": {"retrieval.k": [3], "split_seed": [0]}}},
     }
@@ -43,4 +43,6 @@ def test_the_tutorial(tmp_path):
     assert table.groupby("retrieval.rank")["system"].agg(set).to_dict() == {"image": systems, "typical": systems}
     made = {rule: len(records(folder, rule)) for rule in ("extract_features", "find_neighbours", "rerank_neighbours")}
     assert made == {"extract_features": 1, "find_neighbours": 1, "rerank_neighbours": 2}
+    assert "consensus@coarse" in (folder / "results/metrics/readers.md").read_text()
+    assert "Draft: " in done.stdout
     assert "ideas.py" in done.stdout.partition("DIFF")[2]

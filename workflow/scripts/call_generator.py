@@ -16,7 +16,7 @@ from likecase.records.store import DRAFTS
 
 def main(job: Job) -> None:
     queries, resumed = select_cases(job.cases(), **job.settings["cases"]).iloc[job.shard], Resumed(job.scratch)
-    drafts = draft_resumably(queries, lambda left: resumed.noting(_batches(job, left)), job.scratch)
+    drafts = draft_resumably(queries, lambda left: resumed.noting(_batches(job, left)), resumed.folder)
     write_drafts(job.out / DRAFTS, drafts)
 
 

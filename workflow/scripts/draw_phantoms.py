@@ -4,5 +4,8 @@ from likecase.engine.jobs.job import Job
 
 
 def main(job: Job) -> None:
-    draw = {"mimic": draw_chest, "arch": draw_slides}[job.settings["format"]]
-    draw(job.out, *(job.settings[key] for key in ("phantoms", "seed", "follow_ups") if key in job.settings))
+    count, seed = job.settings["phantoms"], job.settings["seed"]
+    if job.settings["format"] == "arch":
+        draw_slides(job.out, count, seed)
+    else:
+        draw_chest(job.out, count, seed, job.settings.get("follow_ups", 0))

@@ -14,7 +14,8 @@ from likecase.plugins.resume import Resumed
 
 
 def main(job: Job) -> None:
-    cases, resumed, done = job.cases().iloc[job.shard], Resumed(job.scratch), FeatureCache(job.scratch)
+    cases, resumed = job.cases().iloc[job.shard], Resumed(job.scratch)
+    done = FeatureCache(resumed.folder)
     left = cases[cases["image_hash"].isin(done.missing(cases["image_hash"]))].drop_duplicates("image_hash")
     for batch, rows in resumed.noting(_batches(job, left)):
         done.put(batch["image_hash"].tolist(), rows)

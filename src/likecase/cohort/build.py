@@ -19,7 +19,7 @@ from likecase.cohort.splits import (
     join_groups,
     join_pairs,
     refuse_split_patients,
-    text_keys,
+    text_key,
 )
 from likecase.cohort.store import HEADER_IDS, write_cases, write_signatures
 from likecase.cohort.studies import join_studies, refuse_several_reports, with_inferred_views
@@ -117,7 +117,7 @@ def _group_and_split(candidates: Candidates, dataset: Dataset, split_seed: int |
     keys = keys.map(join_pairs(_confused_patients(frame)))
     links = [keys, studies.where(studies.str.fullmatch(DICOM_UID), ""), cases["picture"]]
     frame["person"] = people = join_groups(patients, [*links, *(candidates.kept[column] for column in HEADER_IDS)])
-    texts = [text_keys(cases["text"])] if dataset.group_by_text or dataset.format == "arch" else []
+    texts = [cases["text"].map(text_key)] if dataset.group_by_text or dataset.format == "arch" else []
     frame["group_id"] = groups = join_groups(people, texts)
     frame["view_inferred"] = frame["view_inferred"].replace("", "no")
     if (cases["split"] == "").all() or (dataset.phantoms and split_seed is not None):

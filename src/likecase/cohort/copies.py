@@ -84,6 +84,12 @@ class CopyFinder:
         return np.packbits(vectors @ self._directions > 0, axis=1)
 
 
+def lie_alike(one: bytes, other: bytes) -> bool:
+    """Whether two signatures are of copies that have not moved."""
+    vectors = _vectors(_packed([one, other]))
+    return bool(_agreement(vectors[:1], vectors[1])[0] >= LEAST)
+
+
 def _agreement(others: np.ndarray, vector: np.ndarray) -> np.ndarray:
     """The cosine whatever its sign, or that of the middles where it is lower. A nearly empty middle tells nothing."""
     middles, own = others[:, MIDDLE], vector[MIDDLE]

@@ -1,7 +1,7 @@
 """Each case's prior: the latest study of its patient that is strictly earlier, and has a report.
 
-A study that is left out for its images or their views is a prior all the same. One that shares an image or a DICOM
-study with the case is not, whatever its date, since it is the case itself under another id.
+A study that is left out for its images or their views is a prior all the same. The case's own study under another
+id is not, whatever its date.
 """
 
 from bisect import bisect_left
@@ -11,8 +11,10 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from likecase.cohort.candidates import LONGEST_TEXT, NOT_CHOSEN, SEVERAL_PATIENTS
+from likecase.cohort.copies import lie_alike
 from likecase.cohort.dates import is_earlier
 from likecase.cohort.ids import id_key
+from likecase.cohort.splits import text_key
 from likecase.cohort.studies import view_ranks
 
 
@@ -20,9 +22,17 @@ from likecase.cohort.studies import view_ranks
 class Study:
     name: str
     dates: list[str] = field(default_factory=list)
-    marks: set[str] = field(default_factory=set)
-    """Its pictures and DICOM study ids."""
+    uids: set[str] = field(default_factory=set)
+    films: list[tuple[str, bytes]] = field(default_factory=list)
+    """The `picture` and the signature of each image."""
     text: str = ""
+
+    def is_copy_of(self, other: "Study") -> bool:
+        """A new film of an unchanged patient can pass for a moved copy, so that counts only with the same report."""
+        shared = [(own, theirs) for a, own in self.films for b, theirs in other.films if a == b]
+        if shared and (text_key(self.text) == text_key(other.text) or any(lie_alike(*pair) for pair in shared)):
+            return True
+        return not self.uids.isdisjoint(other.uids)
 
 
 def find_priors(images: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
@@ -34,8 +44,8 @@ def find_priors(images: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
         reported = [study for study in dated if study.text]
         for study in dated:
             start = min(study.dates)
-            earlier = (reported[place] for place in reversed(range(bisect_left(reported, (start,), key=_end))))
-            usable = (one for one in earlier if is_earlier(max(one.dates), start) and one.marks.isdisjoint(study.marks))
+            earlier = (reported[place] for place in reversed(range(bisect_left(reported, (start, ""), key=_end))))
+            usable = (one for one in earlier if is_earlier(max(one.dates), start) and not one.is_copy_of(study))
             if prior := next(usable, None):
                 prior_of[patient, study.name] = prior
     best_first = cases.assign(rank=view_ranks(cases["view"])).sort_values(["rank", "case_id"])
@@ -48,11 +58,12 @@ def find_priors(images: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
 def _histories(images: pd.DataFrame) -> dict[str, list[Study]]:
     known = images[~images["reason"].isin([NOT_CHOSEN, SEVERAL_PATIENTS])].sort_values("case_id")
     studies: dict[tuple[str, str], Study] = {}
-    columns = (known[name].fillna("").tolist() for name in ("date", "text", "picture", "dicom_study"))
-    for key, date, text, *marks in zip(_keys(known), *columns, strict=True):
+    columns = (known[name].fillna("").tolist() for name in ("date", "text", "dicom_study", "picture", "signature"))
+    for key, date, text, uid, picture, signature in zip(_keys(known), *columns, strict=True):
         study = studies.get(key) or studies.setdefault(key, Study(key[1]))
         study.dates += [date] if date else []
-        study.marks.update(filter(None, marks))
+        study.uids.update([uid] if uid else [])
+        study.films += [(picture, signature)] if picture else []
         if not study.text and len(text) <= LONGEST_TEXT and any(map(str.isalnum, text)):
             study.text = text
     histories = defaultdict(list)
@@ -65,5 +76,5 @@ def _keys(rows: pd.DataFrame) -> list[tuple[str, str]]:
     return list(zip(map(id_key, rows["patient_id"].tolist()), rows["study_id"].tolist(), strict=True))
 
 
-def _end(study: Study) -> tuple[str, ...]:
+def _end(study: Study) -> tuple[str, str]:
     return max(study.dates), study.name

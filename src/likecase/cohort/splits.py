@@ -20,9 +20,9 @@ def draw_split(seed: int, group_id: str) -> str:
     return "train" if number < TRAIN_SHARE else "val" if number < TRAIN_SHARE + VAL_SHARE else "test"
 
 
-def text_keys(texts: pd.Series) -> pd.Series:
-    """A key for each text, equal for those that differ only in case, spaces and punctuation."""
-    return texts.map(lambda text: "".join(filter(str.isalnum, text.casefold())))
+def text_key(text: str) -> str:
+    """A key that is equal for texts that differ only in case, spaces and punctuation."""
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 def join_pairs(pairs: Iterable[tuple[str, str]]) -> Callable[[str], str]:

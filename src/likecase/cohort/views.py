@@ -34,7 +34,7 @@ def frontality(images: pd.Series, workers: int) -> pd.Series:
     named = images[images != ""]
     results = zip(named.index, map_images(_thumbnail, list(named), "inferring views", workers), strict=True)
     thumbnails = {row: result for row, result in results if isinstance(result, np.ndarray)}
-    scores = _scores(np.stack(list(thumbnails.values()))) if thumbnails else []
+    scores = _scores(np.stack(list(thumbnails.values()))) if thumbnails else np.empty(0)
     return pd.Series(scores, list(thumbnails), dtype=float).reindex(images.index)
 
 

@@ -13,14 +13,14 @@ T = TypeVar("T")
 
 
 class Resumed:
-    """Empties `scratch` if its work came from other files, such as weights that were mended after a failure."""
+    """A `folder` for saved work, emptied if that came from other files, such as weights mended after a failure."""
 
     def __init__(self, scratch: Path) -> None:
-        self._note = scratch / "opened"
+        self.folder = scratch / "function"
+        self._note = self.folder / "opened"
         self._hashes: dict[str, str] = read_json(self._note) if self._note.exists() else {}
         if any(hash_if_any(Path(file)) != known for file, known in self._hashes.items()):
-            shutil.rmtree(scratch)
-            scratch.mkdir()
+            shutil.rmtree(self.folder)
             self._hashes = {}
         note_read(self._hashes)
 

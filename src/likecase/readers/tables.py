@@ -21,7 +21,7 @@ MAX_BYTES = 2**30
 ROWS_SHOWN = 10
 HEADER_WITHIN_CHARACTERS = 2**22
 WORKBOOKS, JSON = (".xlsx", ".xlsm"), (".json", ".jsonl", ".ndjson")
-NESTED = {list: "a list", dict: "an object", bytes: "a file's bytes"}
+NESTED: dict[type, str] = {list: "a list", dict: "an object", bytes: "a file's bytes"}
 
 Flattener = Callable[[Any], Any]
 """Turns a cell that holds a list, an object or bytes into text, if its column may hold such a thing."""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from likecase.cohort.formats.table import BLANKS
+from likecase.cohort.formats.table_rows import BLANKS
 from likecase.core.errors import UserError
 from likecase.generation.thoughts import CHANNEL, FINAL, THOUGHTS, without_thoughts
 from likecase.readers.table_header import NoHeader, cell_text, column_key

@@ -7,7 +7,7 @@ import pandas as pd
 
 from likecase.cohort.candidates import Candidates
 from likecase.cohort.folders import find_all
-from likecase.cohort.splits import text_keys
+from likecase.cohort.splits import text_key
 from likecase.config.datasets import Dataset
 from likecase.core.errors import UserError
 from likecase.readers.tables import read_text
@@ -25,7 +25,7 @@ def read(dataset: Dataset, root: Path, cache: Path, workers: int) -> Candidates:
     rows = _rows(_captions(dataset, root))
     source = "phantoms in the ARCH layout" if dataset.phantoms else "ARCH"
     candidates = Candidates(rows, source, {} if dataset.phantoms else PUBLISHED, dataset.unit or "image")
-    keys = text_keys(candidates.frame["text"])
+    keys = candidates.frame["text"].map(text_key)
     candidates.leave_out(keys == "", "blank caption")
     candidates.leave_out(keys == "continued", "caption is only (continued)")
     return candidates

@@ -10,7 +10,6 @@ from likecase.cohort.candidates import FIELD, SEVERAL_PATIENTS, Candidates, as_t
 from likecase.cohort.dates import ADVICE, read_dates
 from likecase.cohort.fields import read_fields
 from likecase.cohort.formats.table_images import EMBEDDED
-from likecase.cohort.formats.table_rows import BLANKS as BLANKS
 from likecase.cohort.formats.table_rows import scan_rows, table_files
 from likecase.cohort.ids import DICOM_UID, MOST_ALIASES, id_key
 from likecase.cohort.sections import read_section

@@ -13,6 +13,7 @@ import pandas as pd
 
 from likecase.cohort.leaks import LeakRule
 from likecase.cohort.parts import SPLITS_READ
+from likecase.cohort.splits import text_key
 from likecase.cohort.store import read_cases, with_signatures
 from likecase.core.errors import UserError
 from likecase.engine.artefacts.record import RESULTS, Parent, Record, ancestry, read_record, records_in, require_record
@@ -99,8 +100,8 @@ class LeakCheck:
     def _are_recited(self, drafts: Sequence[Draft]) -> bool:
         """Whether the drafts are their own references: all of them, or most of those that no one else's report is."""
         cases = self._cases(self._cohort.folder)
-        people = Counter(_words(text) for text, _ in set(zip(cases["text"], cases["group_id"], strict=True)))
-        pairs = [(_words(draft.text), _words(draft.reference)) for draft in drafts]
+        people = Counter(text_key(text) for text, _ in set(zip(cases["text"], cases["group_id"], strict=True)))
+        pairs = [(text_key(draft.text), text_key(draft.reference)) for draft in drafts]
         unique = [text == reference for text, reference in pairs if people[reference] == 1]
         is_whole_copy = all(text == reference for text, reference in pairs) and len(set(pairs)) >= FEWEST_RECITED
         return is_whole_copy or sum(unique) >= max(FEWEST_RECITED, len(unique) / 2)
@@ -167,7 +168,3 @@ def check_checkpoint(results: Path, job: Record, case_ids: Collection[str]) -> N
     if checkpoint := job.parents.get("checkpoint"):
         check = LeakCheck(results, require_record(results, job.parents["cohort"].folder), case_ids)
         check.learnt_by(require_record(results, checkpoint.folder))
-
-
-def _words(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold()))
