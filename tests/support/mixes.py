@@ -122,6 +122,9 @@ def plugins(mix):
 def own_models(mix):
     """The user's encoder and generator are functions, and their classifier's probabilities replace the probes."""
     (file := mix.private / "models.py").write_text(MODELS)
+    # `draft` can give findings only for an image that the classifier's table has, and the tests draft this one.
+    mix.rows["clinic"] = [*mix.rows["clinic"], *patients([999], ["train"])]
+    mix.rows["clinic"][-1]["image"] = "new.png"
     draw, images = random.Random(0), sorted({row["image"] for rows in mix.rows.values() for row in rows})
     lines = [f"{image},{draw.random()},{draw.random()}" for image in images]
     (table := mix.private / "probabilities.csv").write_text("\n".join(["case_id,Cardiomegaly,Edema", *lines]))
