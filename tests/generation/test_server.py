@@ -68,8 +68,7 @@ def test_requests_are_greedy_and_concurrent_and_each_case_gets_its_own_draft(ser
         (completion("The lungs", "length"), "The lungs", True),
         (completion("<think>Hm.</think>\nClear."), "Clear.", False),
         (completion("<|channel|>analysis<|message|>Hm.<|end|><|channel|>final<|message|>Clear."), "Clear.", False),
-        (completion("<think>Hm, the", "length"), "", True),
-        (completion(None, "length", reasoning="Hm, the"), "", True),
+        (completion("<think>Hm.</think>The lungs", "length"), "The lungs", True),
     ],
 )
 def test_reasoning_is_dropped_and_a_cut_is_marked(server, reply, text, cut_off):
@@ -206,12 +205,12 @@ def test_a_server_that_falls_silent_has_no_empty_reply_stored_even_for_the_last_
     assert saved(tmp_path) == ["Clear."] * 6
 
 
-@pytest.mark.parametrize(("count", "said"), [(1, "1 of 1"), (30, "4 of 30")])
+@pytest.mark.parametrize(("count", "said"), [(1, "1 of 1"), (30, "4 of 4"), (3000, "8 of 8")])
 def test_a_server_that_has_nothing_to_say_of_any_case_is_refused(server, tmp_path, count, said):
     server.answer = lambda body: completion("Hello." if number_in(body) is None else "")
     with pytest.raises(UserError, match=f"empty answer for {said} cases"):
         run_job(server, tmp_path, count)
-    assert list(tmp_path.iterdir()) == []
+    assert list(tmp_path.iterdir()) == [] and len(server.bodies) < 40
 
 
 def test_a_models_own_rare_empty_answers_are_kept_with_a_warning_even_on_resuming(server, tmp_path, caplog):
@@ -229,7 +228,14 @@ def test_a_models_own_rare_empty_answers_are_kept_with_a_warning_even_on_resumin
 
 @pytest.mark.parametrize(
     ("status", "advice"),
-    [(200, "ends in /v1"), (400, "extra_body"), (401, "key in SERVER_KEY"), (404, "Check `model`"), (500, "`images`")],
+    [
+        (200, "ends in /v1"),
+        (400, "own log"),
+        (401, "key in SERVER_KEY"),
+        (404, "Check `model`"),
+        (413, "`image_size`"),
+        (500, "own log"),
+    ],
 )
 def test_an_error_keeps_the_prompt_out_of_the_log_and_the_key_out_of_everything(
     server, monkeypatch, caplog, status, advice

@@ -14,22 +14,33 @@ def prompt_of(body):
     return content if isinstance(content, str) else content[-1]["text"]
 
 
-class MockServer:
-    """`answer` turns a request's body into a status, a reply and any headers. By default it echoes the prompt."""
+def images_of(body):
+    content = body["messages"][0]["content"]
+    return [] if isinstance(content, str) else [part["image_url"]["url"] for part in content[:-1]]
 
-    def __init__(self):
-        self.models, self.port = ["tiny"], 0
+
+class MockServer:
+    """`answer` turns a request's body into a status, a reply and any headers. By default it echoes the prompt.
+
+    With an SSL context as `tls`, it speaks https.
+    """
+
+    def __init__(self, tls=None):
+        self.models, self.port, self._tls = ["tiny"], 0, tls
         self.answer = lambda body: completion(f"On {prompt_of(body)}")
         self.bodies, self.headers = [], []
         self.start()
 
     @property
     def entry(self):
-        return {"kind": "server", "url": f"http://127.0.0.1:{self.port}/v1", "model": "tiny"}
+        scheme = "https" if self._tls else "http"
+        return {"kind": "server", "url": f"{scheme}://127.0.0.1:{self.port}/v1", "model": "tiny"}
 
     def start(self):
         self._server = ThreadingHTTPServer(("127.0.0.1", self.port), _Handler)
         self._server.mock, self.port = self, self._server.server_port
+        if self._tls:
+            self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
 
     def stop(self):

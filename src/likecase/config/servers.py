@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from likecase.config.base import Address, Settings
+from likecase.config.base import Address, Settings, optional
 
 # Narrower than the standard, so that the client cannot read another host in an address than this does.
 URL = re.compile(r"https?://(?P<host>[A-Za-z0-9._-]+|\[[0-9A-Fa-f:]+\])(:(?P<port>[0-9]{1,5}))?(/[A-Za-z0-9._~/-]*)?")
@@ -27,8 +27,13 @@ class Connection(Settings):
 
     Not even `OPENAI_API_KEY`.
     """
+    ca_file: str | None = None
+    """For https, the full path of a PEM file with the certificate of your site's own authority."""
     concurrency: PositiveInt = 8
-    """Requests at a time, for each job."""
+    """The most requests at a time, for each job.
+
+    It is halved whenever llama.cpp's shared context is full.
+    """
     timeout_seconds: PositiveFloat = 600
     """For one answer."""
     wait_seconds: NonNegativeFloat = 300
@@ -79,10 +84,13 @@ class ServedModel(Settings):
     """
     image_size: PositiveInt = 896
     """The most pixels on an image's longer side."""
+    max_images: PositiveInt | None = optional()
+    """The most images of a study to send, the key image first. By default, all."""
     extra_body: dict[str, JsonValue] = {"chat_template_kwargs": {"enable_thinking": False}, "repetition_penalty": 1.0}
-    """More fields for each request; `{}` if the server refuses these.
+    """More fields for each request. They override ours, and `null` leaves one out.
 
-    The default makes a server decode as a job does.
+    The default makes a server decode as a job does. Its fields are also sent under other servers' names for them, and
+    are left out where they are refused.
     """
 
 

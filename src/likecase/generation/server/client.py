@@ -2,15 +2,19 @@
 
 import logging
 import os
+import re
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import openai
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from likecase.config.servers import Connection
 from likecase.core.errors import UserError
+from likecase.generation.server.certificates import lasting_problem, trusting
+from likecase.generation.server.replies import Completion, Models
+from likecase.generation.server.throttle import Throttle
 
 log = logging.getLogger(__name__)
 Reply = TypeVar("Reply", bound=BaseModel)
@@ -21,37 +25,24 @@ QUICK_RETRIES = 2
 PAUSE_SECONDS = 2.0
 MOST_CHARACTERS_QUOTED = 1000
 # Any working model has an answer to this.
-GREETING = {"messages": [{"role": "user", "content": "Say hello."}]}
+GREETING = "Say hello."
+TOO_LONG = re.compile(r"context[ _](size|length|window)|maximum model length", re.IGNORECASE)
+# llama.cpp says this to every request in hand when the context that they share is full.
+CROWDED = "context size has been exceeded"
+LONGER_CONTEXT = (
+    "Start the server with a longer context (Ollama's OLLAMA_CONTEXT_LENGTH, llama.cpp's --ctx-size, vLLM's "
+    "--max-model-len), or lower `max_prompt_tokens` or `max_new_tokens` under `decoding`."
+)
+OWN_CONTEXT = "Start llama.cpp with --parallel 1, so that requests take turns, or with a larger --ctx-size."
 
 
-class Message(BaseModel):
-    content: str | None = None
-    reasoning: Any = None
-    reasoning_content: Any = None
+class Refused(UserError):
+    """The server refuses a request for what it holds. `remedy` is empty unless the reply itself shows the cause."""
 
-
-class Choice(BaseModel):
-    message: Message
-    finish_reason: str | None = None
-
-
-class Completion(BaseModel):
-    model: str | None = None
-    """In the server's own spelling, which may be a file's name or a dated version."""
-    choices: list[Choice] = Field(min_length=1)
-
-    @property
-    def is_empty(self) -> bool:
-        said = self.choices[0].message
-        return not ((said.content or "").strip() or said.reasoning or said.reasoning_content)
-
-
-class _Model(BaseModel):
-    id: str
-
-
-class _Models(BaseModel):
-    data: list[_Model] | None
+    def __init__(self, problem: str, quoted: str, remedy: str) -> None:
+        # The quotation may echo the prompt.
+        super().__init__(f"{problem} {remedy}".strip(), private=[quoted])
+        self.problem, self.remedy = problem, remedy
 
 
 class _Aborted(Exception):
@@ -68,7 +59,9 @@ class Server:
     def __init__(self, connection: Connection) -> None:
         self.connection, self._key = connection, _read_key(connection.key_variable)
         self._deadline: float | None = None
+        self._throttle, self._has_answered = Throttle(connection.concurrency), False
         transport = openai.DefaultHttpxClient(
+            verify=trusting(connection.ca_file) if connection.ca_file else True,
             follow_redirects=False,
             # A proxy would read plain requests, and carry those for this machine to another.
             trust_env=connection.url.startswith("https://") and not connection.is_loopback,
@@ -87,7 +80,7 @@ class Server:
 
     def require_model(self, model: str) -> None:
         """llama.cpp answers to any name with the model that it has, whose drafts would then bear the wrong name."""
-        listed = self._patiently(lambda: self._read(self._client.get("/models", cast_to=str), _Models))
+        listed = self._patiently(lambda: self._read(self._client.get("/models", cast_to=str), Models))
         names = [entry.id for entry in listed.data or []]
         if not {model, f"{model}:latest"} & set(names):
             served = self.quotable(", ".join(names)) or "no model"
@@ -96,21 +89,40 @@ class Server:
     def complete(self, request: dict[str, Any]) -> Completion:
         """An empty answer is returned only if it comes twice from a server that answers something else in between."""
 
-        def post(body: dict[str, Any]) -> Completion:
-            # As text, since the client checks nothing in a reply.
-            reply = self._read(self._client.post("/chat/completions", body=body, cast_to=str), Completion)
-            if reply.choices[0].finish_reason in ("abort", "error"):
-                raise _Aborted
-            return reply
-
         def ask() -> Completion:
-            if not (reply := post(request)).is_empty:
+            if not (reply := self._post(request)).is_empty:
                 return reply
-            if post(request | GREETING).is_empty:
+            if self._post(request | {"messages": [{"role": "user", "content": GREETING}]}).is_empty:
                 raise _Mute
-            return post(request)
+            return self._post(request)
 
         return self._patiently(ask)
+
+    def attempt(self, request: dict[str, Any]) -> Completion | None:
+        """The reply, however empty, or None if the request is refused for what it holds."""
+        try:
+            return self._patiently(lambda: self._post(request))
+        except Refused:
+            return None
+
+    def _post(self, body: dict[str, Any]) -> Completion:
+        """Sends half as many requests at a time whenever those in hand do not fit in the server together."""
+        while True:
+            with self._throttle.turn() as limit:
+                try:
+                    # As text, since the client checks nothing in a reply.
+                    text = self._client.post("/chat/completions", body=body, cast_to=str)
+                    break
+                except openai.APIStatusError as error:
+                    if limit == 1 or CROWDED not in error.response.text.lower():
+                        raise
+                    if self._throttle.lower(limit // 2):
+                        log.warning("The server's context is full. Sending at most %d at a time.", limit // 2)
+        reply = self._read(text, Completion)
+        if reply.choices[0].finish_reason in ("abort", "error"):
+            raise _Aborted
+        self._has_answered = True
+        return reply
 
     def _patiently(self, ask: Callable[[], Reply]) -> Reply:
         """Outlasts a restart, which takes longer than the client's own retries."""
@@ -118,28 +130,35 @@ class Server:
             try:
                 reply = ask()
             except openai.APIStatusError as error:
-                if error.status_code not in BUSY:
+                if error.status_code in BUSY:
+                    state = f"is busy or loading (status {error.status_code})"
+                    remedy = "Wait until it is ready, raise `wait_seconds` or lower `concurrency`"
+                elif CROWDED in error.response.text.lower() and self._has_answered:
+                    state, remedy = "has its context filled by other jobs' requests", OWN_CONTEXT.removesuffix(".")
+                else:
                     raise self._explain(error.status_code, error.response.text) from None
-                state = f"is busy or loading (status {error.status_code})"
             except openai.APITimeoutError:
                 state = "does not answer within `timeout_seconds`"
-            except (openai.APIConnectionError, _Aborted):
-                state = "does not answer"
+                remedy = "Raise that or lower `concurrency` if it is slow, or else correct `url`"
+            except (openai.APIConnectionError, _Aborted) as error:
+                if problem := lasting_problem(error):
+                    raise self.refusal(problem) from None
+                state, remedy = "does not answer", "Start it or correct `url`"
             except _Mute:
-                state = "gives only empty answers"
+                state, remedy = "gives only empty answers", "Check its log and its chat template, restart it"
             else:
                 self._deadline = None
                 return reply
-            self._wait(state)
+            self._wait(state, remedy)
 
-    def _wait(self, state: str) -> None:
+    def _wait(self, state: str, remedy: str) -> None:
         """All requests share one deadline, or each that was queued would wait in its turn."""
         deadline, seconds = self._deadline, self.connection.wait_seconds
         if deadline is None and seconds:
             deadline = self._deadline = time.monotonic() + seconds
             log.warning("The server at %s %s. Waiting up to %.0f s.", self.connection.url, state, seconds)
         if deadline is None or time.monotonic() >= deadline:
-            raise self.refusal(f"{state}. Start it or correct `url`, and run the same command again.")
+            raise self.refusal(f"{state}. {remedy}, and run the same command again.")
         time.sleep(PAUSE_SECONDS)
 
     def _read(self, text: str, reply: type[Reply]) -> Reply:
@@ -162,16 +181,17 @@ class Server:
             )
         if status == 404:
             remedy = "Check `model`, and `url`, which usually ends in /v1."
-        elif "context" in said.lower():
-            remedy = "Give the server a longer context, or lower `max_prompt_tokens` or `max_new_tokens`."
+        elif status == 413:
+            remedy = "Lower `image_size`, or have the server's proxy take larger requests."
+        elif CROWDED in said.lower():
+            remedy = OWN_CONTEXT
         else:
-            remedy = "Check that it takes the entry's `images` and `extra_body`."
-        # It may echo the prompt.
+            remedy = LONGER_CONTEXT if TOO_LONG.search(said) else ""
         quoted = f'"{self.quotable(said)}"'
-        return self.refusal(f"refused a request (status {status}): {quoted} {remedy}", quoted)
+        return Refused(str(self.refusal(f"refused a request (status {status}): {quoted}")), quoted, remedy)
 
-    def refusal(self, problem: str, *private: str) -> UserError:
-        return UserError(f"The server at {self.connection.url} {problem}", private=private)
+    def refusal(self, problem: str) -> UserError:
+        return UserError(f"The server at {self.connection.url} {problem}")
 
     def quotable(self, said: str) -> str:
         said = said.replace(self._key, "KEY") if self._key else said
