@@ -8,7 +8,6 @@ from typing import Annotated, Literal
 import typer
 
 from likecase import NOTICE
-from likecase.cli.options import Results
 from likecase.core.environment import set_environment
 from likecase.core.errors import UserError
 from likecase.core.files import check_writable
@@ -24,8 +23,11 @@ DISAGREE = "The similar cases disagree with each other."
 
 def draft(
     images: Annotated[list[Path], typer.Argument(help="Image files, DICOM included, or folders of them.")],
-    experiment: Annotated[str, typer.Option(help="A finished experiment.")],
+    experiment: Annotated[str | None, typer.Option(help="A finished experiment.")] = None,
     system: Annotated[str | None, typer.Option(help="A row of its table. By default consensus, or the last.")] = None,
+    bundle: Annotated[
+        Path | None, typer.Option(help="A folder that `likecase export` wrote, in place of an experiment.")
+    ] = None,
     patient: Annotated[
         str | None, typer.Option(help="The id of the images' patient, whose cases are kept out.")
     ] = None,
@@ -43,7 +45,7 @@ def draft(
     stale: Annotated[
         Literal["ask", "keep"], typer.Option(help="`keep` accepts artefacts that were made with other code.")
     ] = "ask",
-    results: Results = Path("results"),
+    results: Annotated[Path, typer.Option(help="The results folder.")] = Path("results"),
 ) -> None:
     set_environment(HF_HUB_DISABLE_PROGRESS_BARS="1")
     if not all("=" in given for given in field or []):
@@ -51,7 +53,7 @@ def draft(
     found = find_images(images)
     if page:
         check_writable(page.parent)
-    drafter = Drafter(experiment, system, results, stale)
+    drafter = Drafter(experiment, system, results, stale, bundle=bundle)
     drafts = drafter(found, patient, dict(given.split("=", 1) for given in field or []), unit)
     if page:
         drafter.write_page(page, drafts)

@@ -17,6 +17,7 @@ COMMANDS = {
     "doctor": "Say what a config needs, lacks and will cost, before anything is queued.",
     "score": "Score predictions against references, with 95% intervals over patients.",
     "draft": "Draft reports for new images, with the evidence.",
+    "export": "Write a trained system to a folder that drafts without results/, with a model card.",
     "review": "Serve a blinded comparison of two systems to readers, resume it, or export it.",
     "audit": "Check every artefact against its record and its parents' records, and recheck the leak rule.",
     "trace": "Explain one number or one draft, or export a table's provenance.",

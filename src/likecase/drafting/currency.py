@@ -1,4 +1,4 @@
-"""Holds `draft` to the workflow's rule: a draft comes from one state of the code and the config, or is refused."""
+"""Holds `draft` and `export` to the workflow's rule: use one state of the code and the config, or refuse."""
 
 from contextlib import chdir
 from functools import cached_property
@@ -12,7 +12,7 @@ from likecase.engine.artefacts.code import Code, starts_of, values_of
 from likecase.engine.artefacts.record import Record, records_in
 from likecase.engine.planning.configs import known_configs
 
-REMEDY = "Run the workflow again, or add `--stale keep` to draft with it as it is."
+REMEDY = "Run the workflow again, or add `--stale keep` to use it as it is."
 
 
 class Currency:

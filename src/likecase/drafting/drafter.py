@@ -1,24 +1,15 @@
-"""`likecase.Drafter`: one system of a finished experiment, ready for new images."""
+"""`likecase.Drafter`: one system of a finished experiment, or a bundle, ready for new images."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
-import pandas as pd
-
-from likecase.cohort.people import OTHERS
+from likecase.bundles.bundle import Bundle
 from likecase.config.datasets import Unit
 from likecase.core.errors import UserError
-from likecase.drafting.currency import Currency
+from likecase.drafting.finished import Finished, Stale
 from likecase.drafting.images import find_images
-from likecase.drafting.queries import read_queries, recognise
-from likecase.drafting.replay import Replay
+from likecase.drafting.queries import read_queries
 from likecase.drafting.studies import as_studies
-from likecase.engine.artefacts.locks import take_results
-from likecase.engine.artefacts.record import RECORD_FORMAT
-from likecase.engine.artefacts.upgrade import read_records
-from likecase.provenance.trace import Table
 from likecase.records import Draft
 
 
@@ -30,28 +21,25 @@ class Drafter:
 
     def __init__(
         self,
-        experiment: str,
+        experiment: str | None = None,
         system: str | None = None,
         results: str | Path = "results",
-        stale: Literal["ask", "keep"] = "ask",
+        stale: Stale = "ask",
+        *,
+        bundle: str | Path | None = None,
     ) -> None:
-        """`stale="keep"` accepts artefacts that were made with other code, which are otherwise refused."""
-        table = Table(results := Path(results), experiment)
-        if stale == "keep" and any(record.format_version < RECORD_FORMAT for record in table.lineage()):
-            lock = take_results(results)
-            try:
-                read_records(results, write=True)
-            finally:
-                lock.release()
-        self._collected = Replay.at(
-            results, table.systems.folder, Currency(results, experiment, keeps_stale=stale == "keep")
-        )
-        self.synthetic: bool = table.scores.settings["synthetic"]
-        keys: list[str] = table.systems.settings["systems"]
-        names = [key.partition("/")[2] for key in keys]
-        self.system = system or next((name for name in names if name.startswith("consensus")), names[-1])
-        safest = "exclude-patient" if any(key.startswith("exclude-patient/") for key in keys) else None
-        self._key = table.key(self.system, safest)
+        """`stale="keep"` accepts artefacts that were made with other code, which are otherwise refused.
+
+        `bundle` is a folder that `likecase export` wrote. It takes the place of all the other arguments.
+        """
+        self._source: Finished | Bundle
+        if bundle is not None and not (experiment or system):
+            self._source = Bundle(Path(bundle))
+        elif bundle is None and experiment:
+            self._source = Finished(experiment, system, Path(results), stale)
+        else:
+            raise UserError("Give either `--experiment`, with any `--system`, or `--bundle`, which holds one system.")
+        self.system, self.synthetic = self._source.system, self._source.synthetic
 
     def __call__(
         self,
@@ -65,22 +53,19 @@ class Drafter:
         `patient` keeps that patient's cases out of the evidence. `fields` are the images' own, such as `indication`.
         `unit` is by default that of the experiment's data set.
         """
-        asked = {role for job in self._collected.opened.values() for role in job.parents("field")}
-        if unknown := sorted(fields.keys() - asked):
+        source = self._source
+        if unknown := sorted(fields.keys() - source.fields):
             raise UserError(
-                f"No system here reads the field `{unknown[0]}`. Known: {', '.join(sorted(asked)) or 'none'}."
+                f"No system here reads the field `{unknown[0]}`. Known: {', '.join(source.fields) or 'none'}."
             )
         queries = read_queries(find_images([paths] if isinstance(paths, str | Path) else paths), patient)
-        if unit == "study" or (not unit and OTHERS["image"] in self._cohorts[0]):
-            queries = as_studies(queries, self._known, is_certain=bool(unit))
-        cohorts = (self._collected.made_by(role).record.settings["dataset"] for role in ("cohort", "archive"))
-        recognise(queries, self._known, [entry.get("id_prefix", "") for entry in cohorts])
-        if patient:
-            queries["patient_named"] = True
+        if (unit or source.unit) == "study":
+            queries = as_studies(queries, source.known, is_certain=bool(unit))
+        source.recognise(queries, patient)
         queries["fields"] = [fields] * len(queries)
         # Two copies of a known image share its case id, which the stages take to be unique.
         distinct = queries.drop_duplicates("image_hash", ignore_index=True)
-        drafts = {draft.image_hash: draft for draft in self._collected.apply(distinct, self._key)}
+        drafts = {draft.image_hash: draft for draft in source.draft(distinct)}
         return [
             drafts[image_hash].model_copy(update={"case_id": str(image), "image": str(image.absolute())})
             for image, image_hash in zip(queries["path"], queries["image_hash"], strict=True)
@@ -90,24 +75,12 @@ class Drafter:
         """Writes one HTML file with the drafts, their concepts' heat maps and their neighbours' images."""
         from likecase.pages.case import write_case_page  # It imports matplotlib, which a draft does without.
 
-        heatmaps = {}
-        if any(draft.concepts for draft in drafts):
-            from likecase.drafting.heatmaps import draw_heatmaps  # It imports torch.
+        source, heatmaps, images = self._source, {}, {}
+        if isinstance(source, Finished):
+            # Where both cohorts use a case id, the archive's stands last, and so counts.
+            images = dict(zip(source.known["case_id"], source.known["image"], strict=True))
+            if any(draft.concepts for draft in drafts):
+                from likecase.drafting.heatmaps import draw_heatmaps  # It imports torch.
 
-            heatmaps = draw_heatmaps(self._collected.made_by(f"system:{self._key}"), drafts)
-        # Where both cohorts use a case id, the archive's stands last, and so counts.
-        images = dict(zip(self._known["case_id"], self._known["image"], strict=True))
+                heatmaps = draw_heatmaps(source.job, drafts)
         write_case_page(path, drafts, images, heatmaps, synthetic=self.synthetic)
-
-    @cached_property
-    def _cohorts(self) -> list[pd.DataFrame]:
-        """The cases of the experiment's cohort, then those of its archive if that is another."""
-        job = self._collected
-        roles = ["cohort"] if job.parent("archive") == job.parent("cohort") else ["cohort", "archive"]
-        return [job.cases(role) for role in roles]
-
-    @cached_property
-    def _known(self) -> pd.DataFrame:
-        """Both as one frame. If either was kept from before cohorts had signatures, it has none."""
-        known = pd.concat(self._cohorts)
-        return known.drop(columns=known.columns[known.isna().any()].difference(list(OTHERS.values())))
