@@ -6,8 +6,10 @@ import stat
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pytest
 
+from likecase.cohort.store import read_cases, with_signatures
 from likecase.provenance.export import TEXTS
 from tests.support.mixes import ID, MIXES, NAME, PATH
 from tests.support.project import call_here, records
@@ -62,8 +64,33 @@ def where_markers_show(mix):
     return shown | {place for place, text in printed.items() if NAME in text or ID in text}
 
 
+def contents(file):
+    """A file's bytes. An archive of arrays is unpacked, and its texts are spelt as other files spell them."""
+    if file.suffix != ".npz":
+        return file.read_bytes()
+    with np.load(file) as arrays:
+        return b" ".join(" ".join(a.flat).encode() if a.dtype.kind == "U" else a.tobytes() for a in arrays.values())
+
+
 def test_no_marker_reaches_anyone_else(mix):
     assert where_markers_show(mix) == set()
+
+
+def test_a_bundle_holds_no_marker_image_hash_or_signature_and_other_systems_are_refused(mix):
+    point = "mine/retrieval.k=1" if "sweep" in mix.features else "mine"
+    call_here(mix.folder, "export", point, "--system", "consensus", "--out", "bundle", "--stale", "keep")
+    secrets = {text.encode() for text in (NAME, ID, ID.lower(), PATH, str(mix.folder))}
+    for cohort in (mix.results / record.folder for record in records(mix.folder, "build_cohort")):
+        cases = with_signatures(read_cases(cohort), cohort)
+        secrets |= {*cases["image_hash"].str.encode("ascii"), *cases["signature"]}
+    files = [file for file in (mix.folder / "bundle").rglob("*") if file.is_file()]
+    assert [file.name for file in files if any(map(contents(file).__contains__, secrets))] == []
+    assert "No pneumothorax." in (mix.folder / "bundle/sentences.csv").read_text()
+    assert not set(files) & set(readable_by_others(mix.folder))
+
+    bound = {"imported": ("theirs", "imported"), "served": ("remote/zero-shot/rag", "server")}
+    for system, reason in (bound[name] for name in mix.features if name in bound):
+        assert reason in call_here(mix.folder, "export", point, "--system", system, "--out", "no", check=False).said
 
 
 @pytest.mark.parametrize("mix", [MIXES[2]], indirect=True)
