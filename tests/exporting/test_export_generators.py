@@ -71,14 +71,14 @@ def exported(tmp_path_factory):
     rows = [row | {"why": "cough", "date": "2020-01-01"} for row in clinic_rows()[::2]]
     (folder / "clinic/images").mkdir(parents=True)
     for seed, row in enumerate(rows):
-        picture(48, 32, seed).save(folder / "clinic" / row["image"])
+        picture(4, 4, seed).resize((48, 32)).save(folder / "clinic" / row["image"])
     write_table(folder / "clinic", rows)
     names = [system.partition("/")[0] for system in (*SYSTEMS, *ZERO_SHOT)]
     generators = {name: BUILDERS[name](folder / "models" / name) for name in names if name in BUILDERS}
     generators["padded"] = generators["llava-med"] | {"fit": "pad"}
     shared = {"dataset": "clinic", "encoder": "adapted", "strategies": ["told"], "baselines": [], "grounding": None}
     shared |= {"metrics": ["bleu"], "resamples": 200, "limit": {"train": 4, "val": 1, "test": 3}}
-    tuning = {"epochs": 1, "batch_size": 2, "lora_rank": 2, "learning_rate": 0.05}
+    tuning = {"epochs": 1, "batch_size": 2, "lora_rank": 2, "learning_rate": 0.01}
     adapted = {"kind": "adapted", "base": "tiny", "epochs": 1, "batch_size": 8, "learning_rate": 0.01}
     config = {
         "datasets": {"clinic": {"format": "table", "path": "clinic/cases.csv", "fields": {"indication": "why"}}},

@@ -22,6 +22,11 @@ SWITCHED_OFF = {
     "provenance.json": mock.patch("likecase.provenance.export.TEXTS", {*TEXTS, "path"}),
     "results/cohorts/clinic/cases.parquet": mock.patch("likecase.engine.planning.run.restrict"),
 }
+NOT_EXPORTED = {
+    "imported": {"theirs": "imported from another tool"},
+    "served": {"remote/zero-shot/rag": "runs on a server"},
+    "own_models": {"consensus": "encoder is your own function", "own/zero-shot/rag": "generator is your own function"},
+}
 
 
 @pytest.fixture(autouse=True)
@@ -76,9 +81,14 @@ def test_no_marker_reaches_anyone_else(mix):
     assert where_markers_show(mix) == set()
 
 
-def test_a_bundle_holds_no_marker_image_hash_or_signature_and_other_systems_are_refused(mix):
+def export(mix, system, check=True):
     point = "mine/retrieval.k=1" if "sweep" in mix.features else "mine"
-    call_here(mix.folder, "export", point, "--system", "consensus", "--out", "bundle", "--stale", "keep")
+    return call_here(mix.folder, "export", point, "--system", system, "--out", "bundle", "--stale", "keep", check=check)
+
+
+@pytest.mark.parametrize("mix", [mix for mix in MIXES if "own_models" not in mix], indirect=True, ids="+".join)
+def test_a_bundle_holds_no_marker_image_hash_or_signature(mix):
+    export(mix, "consensus")
     secrets = {text.encode() for text in (NAME, ID, ID.lower(), PATH, str(mix.folder))}
     for cohort in (mix.results / record.folder for record in records(mix.folder, "build_cohort")):
         cases = with_signatures(read_cases(cohort), cohort)
@@ -88,9 +98,11 @@ def test_a_bundle_holds_no_marker_image_hash_or_signature_and_other_systems_are_
     assert "No pneumothorax." in (mix.folder / "bundle/sentences.csv").read_text()
     assert not set(files) & set(readable_by_others(mix.folder))
 
-    bound = {"imported": ("theirs", "imported"), "served": ("remote/zero-shot/rag", "server")}
-    for system, reason in (bound[name] for name in mix.features if name in bound):
-        assert reason in call_here(mix.folder, "export", point, "--system", system, "--out", "no", check=False).said
+
+def test_a_system_that_rests_on_the_users_files_code_or_server_is_not_exported(mix):
+    for system, reason in (pair for name in mix.features for pair in NOT_EXPORTED.get(name, {}).items()):
+        assert reason in export(mix, system, check=False).said
+    assert "patients' reports" in export(mix, "copy", check=False).said and not (mix.folder / "bundle").exists()
 
 
 @pytest.mark.parametrize("mix", [MIXES[2]], indirect=True)

@@ -26,7 +26,7 @@ TRAINED = {
     "align_projector": "The projector's alignment",
     "finetune_generator": "The generator's fine-tuning",
 }
-BASELINES = ("constant", "copy")
+BASELINES = {"constant": "writes one report for every image", "copy": "takes the nearest case's report"}
 LICENCES = HOME / "docs/licences.md"
 UNKNOWN_LICENCE = "Not known here: ask its owner"
 MEMORISING = (
@@ -106,8 +106,8 @@ def _scores(system: Finished) -> list[str]:
     leaked = first.get("cases_fitted_on", 0) > 0 or first.get("cases_retrieved", 0) > 0
     return [
         f"The workflow's scores on {first['n']:,} cases (`{first['split']}` of `{first['scored']}`, `{protocol}`), "
-        "with 95% intervals. They may not hold at another site. The baseline `constant` writes one report for every "
-        "image, and `copy` takes the nearest case's."
+        "with 95% intervals. They may not hold at another site."
+        + "".join(f" The baseline `{name}` {BASELINES[name.partition('@')[0]]}." for name in names[1:])
         + (" **It learnt from some of the scored patients, so its scores are too high.**" if leaked else ""),
         _table(["Metric", *names], [(m, *(cells.get((name, m), "") for name in names)) for m in own["metric"]]),
     ]
