@@ -7,7 +7,7 @@ import pytest
 import likecase as package
 from likecase.core.errors import UserError
 from likecase.drafting.images import find_images
-from likecase.readers.images.load import FORMATS
+from likecase.readers.images.load import IMAGE_SUFFIXES
 from likecase.records import read_drafts
 from tests.support.dicoms import write_dicom
 from tests.support.project import likecase, run_here, write_project
@@ -37,7 +37,7 @@ def test_the_leak_rule_holds_for_a_copy_of_a_training_image_and_for_a_dicom_pati
 
 
 def test_a_folder_gives_its_images_of_every_format_that_is_read(tmp_path):
-    images = sorted(tmp_path / f"film.{name}" for name in FORMATS)
+    images = sorted(tmp_path / f"film{suffix}" for suffix in IMAGE_SUFFIXES)
     for image in images:
         image.touch()
     assert find_images([tmp_path]) == images

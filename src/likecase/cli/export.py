@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from likecase.bundles.manifest import CARD
+from likecase.bundles.manifest import CARD, PROMPT
 from likecase.bundles.sentences import SENTENCES
 from likecase.cli.options import Experiment, Results
 from likecase.core.environment import set_environment
@@ -28,4 +28,4 @@ def export(
     print(f"Exported `{finished.system}` to {out}, which only you can open.")
     if trial:
         print(textwrap.fill(describe_trial(trial), 100))
-    print(f"Before you send it, read {out / CARD}" + (f" and {out / SENTENCES}." if trial else "."))
+    print(f"Before you send it, read {out / CARD} and {out / (SENTENCES if trial else PROMPT)}.")
