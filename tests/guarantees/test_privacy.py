@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 from likecase.cohort.store import read_cases, with_signatures
-from likecase.provenance.export import TEXTS
 from tests.support.mixes import ID, MIXES, NAME, PATH
 from tests.support.project import call_here, records
 from tests.support.trees import write_image
@@ -19,7 +18,7 @@ FAILING = "\ndef length(texts, references):\n    return [float(reference) for re
 TOUCH = Path.touch
 SWITCHED_OFF = {
     "case.html": mock.patch.object(Path, "touch", lambda path, **_: TOUCH(path)),
-    "provenance.json": mock.patch("likecase.provenance.export.TEXTS", {*TEXTS, "path"}),
+    "provenance.json": mock.patch("likecase.provenance.export._public", lambda settings: settings),
     "results/cohorts/clinic/cases.parquet": mock.patch("likecase.engine.planning.run.restrict"),
 }
 NOT_EXPORTED = {
