@@ -54,12 +54,31 @@ rule score_metric_on_gpu:
         launch("workflow/scripts/score_metric.py")
 
 
+rule list_levels:
+    """Gives each scored case its level of each subgroup, or refuses before anything costly runs."""
+    input:
+        cohort=cohort(),
+    output:
+        levels="results/scores/levels/{name}-{fingerprint}/levels.parquet",
+    log:
+        "results/logs/list_levels/{name}-{fingerprint}.log",
+    priority: 1
+    localrule: True
+    conda:
+        "../envs/main.yaml"
+    params:
+        artefact("{dataset}", settings=["cases", "subgroups=subgroup_cuts", "**declared"], only_if="subgroups"),
+    shell:
+        launch("workflow/scripts/list_levels.py")
+
+
 rule score_systems:
     """Computes metrics, intervals and contrasts, and writes the tables."""
     input:
         systems=made_by("collect_systems", "order"),
         checked=made_by("check_references", "record", when="needs"),
         numbers=made_by("score_metric_on_gpu or score_metric", "numbers", of="metric_jobs"),
+        levels=made_by("list_levels", "levels"),
     output:
         table="results/scores/tables/{name}-{fingerprint}/metrics.csv",
         contrasts="results/scores/tables/{name}-{fingerprint}/contrasts.csv",

@@ -1,5 +1,5 @@
 rule gather_sweep:
-    """Joins the tables of a sweep's points, and summarises them over seeds."""
+    """Joins the tables of a sweep's points, summarises them over seeds, and tests the points against each other."""
     input:
         scores=made_by("score_systems", "table", of="points"),
     output:
@@ -8,7 +8,6 @@ rule gather_sweep:
         plot="results/sweeps/tables/{name}-{fingerprint}/sweep.png",
     log:
         "results/logs/gather_sweep/{name}-{fingerprint}.log",
-    localrule: True
     conda:
         "../envs/main.yaml"
     params:

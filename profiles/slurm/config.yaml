@@ -61,6 +61,7 @@ set-resources:
   fit_grounding: ?job(32, 4)
   draft_consensus: ?job(16, 4)
   score_systems: ?job(16, 2)
+  gather_sweep: ?job(16, 4)
   render_page: ?job(16, 2)
   # These could use a GPU, but would be done with it in seconds.
   pair_encoder: ?job(16, 4)
@@ -69,6 +70,7 @@ set-resources:
   explain_concepts: ?job(16, 1)
   find_neighbours: ?job(16, 2)
   score_metric: ?job(16, 2)
+  draft_control: ?job(32, 12)
   extract_features: ?job(16, 2, gpus=1)
   adapt_encoder: ?job(32, 4, gpus=1)
   align_projector: ?job(32 * training_gpus, 12, gpus=training_gpus)
@@ -76,4 +78,5 @@ set-resources:
   generate_drafts: ?job(48, 4, gpus=1)
   embed_with_function_on_gpu: ?job(16, 4, gpus=1)
   call_generator_on_gpu: ?job(48, 4, gpus=1)
+  draft_control_on_gpu: ?job(48, 12, gpus=1)
   score_metric_on_gpu: ?job(16, 4, gpus=1)

@@ -155,6 +155,10 @@ def sweep(mix):
     mix.change(sweep={"retrieval.k": [1, 2]})
 
 
+def controls(mix):
+    mix.change(controls=["shuffled"], subgroups=["normal"])
+
+
 def keep(mix):
     """The probes and the calibration are costly, our code has changed since, and the user has kept them."""
     mix.run(["generations"])
@@ -163,11 +167,14 @@ def keep(mix):
     mix.config["stale"] = "keep"
 
 
-FEATURES = {feature.__name__: feature for feature in (archive, studies, plugins, own_models, imported, served, pin, sweep, keep)}
+FEATURES = {
+    feature.__name__: feature
+    for feature in (archive, studies, plugins, own_models, imported, served, pin, sweep, controls, keep)
+}
 MIXES = [
     ("archive", "studies", "plugins", "served", "keep"),
     ("pin", "imported", "plugins"),
     ("archive", "sweep", "imported", "served"),
-    ("own_models", "studies"),
+    ("own_models", "studies", "controls"),
 ]
 assert {name for mix in MIXES for name in mix} == FEATURES.keys()

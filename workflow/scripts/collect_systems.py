@@ -9,6 +9,7 @@ from likecase.grounding.grounder import Grounder
 from likecase.records import Draft, read_drafts
 from likecase.records.store import DRAFTS, LEAKS, drafts_of, write_systems
 from likecase.retrieval.store import neighbours_of
+from likecase.scoring.tables.system_names import controlled_by
 
 
 def main(job: Job) -> None:
@@ -32,7 +33,8 @@ def _finished(job: Job, key: str, drafts: list[Draft], queries: pd.DataFrame) ->
         draft.system, draft.protocol, draft.reference = system, protocol, case.reference
         draft.image, draft.other_images = case.image, case.other_images
     encoder = job.settings["encoders"][job.settings["systems"].index(key)]
-    if not (fitted := job.parent_if_any(f"grounding:{encoder}")):
+    # The evidence here is that of each case's own image, which a control was not shown.
+    if controlled_by(system) or not (fitted := job.parent_if_any(f"grounding:{encoder}")):
         return drafts
     embeddings = job.values(f"embeddings:{encoder}", read_embeddings, queries)
     neighbours = job.values(f"neighbours:{encoder}/{protocol}", neighbours_of, queries)

@@ -1,33 +1,33 @@
-import numpy as np
+import pandas as pd
 
 from likecase.config.datasets import Declared
-from likecase.config.metrics import Metric
-from likecase.config.scoring import Scoring
 from likecase.core.files import read_json
+from likecase.core.spreadsheets import write_csv
 from likecase.engine.jobs.job import Job
+from likecase.engine.jobs.table_inputs import read_table
 from likecase.grounding.plots import write_confidence_plots
-from likecase.records.store import LEAKS, Leaks, read_systems
-from likecase.scoring.metrics.scorer import Scorer
+from likecase.records.store import LEAKS, Leaks
 from likecase.scoring.score import score_systems
+from likecase.scoring.subgroups import score_subgroups
 from likecase.scoring.tables.files import write_tables
 from likecase.scoring.tables.lineage import with_lineage
 
 
 def main(job: Job) -> None:
-    numbers: dict[str, list[np.ndarray]] = {}
-    for key, folder in sorted(job.parents("numbers").items(), key=lambda item: int(item[0].partition("/")[2])):
-        numbers.setdefault(key.partition("/")[0], []).extend(np.load(folder / "numbers.npy"))
-    systems = read_systems(job.parent("systems"))
+    table = read_table(job)
     scores = score_systems(
-        systems,
-        job.setting("scoring", Scoring),
-        own=job.setting("own", dict[str, Metric]),
-        scorers=job.setting("scorers", dict[str, Scorer]),
-        numbers=numbers,
+        table.systems,
+        table.settings,
+        own=table.own,
+        scorers=table.scorers,
+        numbers=table.numbers,
         synthetic=job.settings["synthetic"],
         declared=job.setting("declared", Declared),
     )
     leaks = {key: Leaks(**found) for key, found in read_json(job.parent("systems") / LEAKS).items()}
-    write_tables(with_lineage(scores, job.settings["about"], leaks, systems), job.out)
-    if systems[0][0].confidence is not None:
-        write_confidence_plots(systems, job.out)
+    write_tables(with_lineage(scores, job.settings["about"], leaks, table.systems), job.out)
+    if levels := job.parent_if_any("levels"):
+        for name, rows in score_subgroups(table, pd.read_parquet(levels / "levels.parquet")).items():
+            write_csv(job.out / f"{name}.csv", rows)
+    if confident := [drafts for drafts in table.systems if drafts[0].confidence is not None]:
+        write_confidence_plots(confident, job.out)

@@ -3,23 +3,29 @@
 import re
 import sys
 from contextlib import redirect_stdout
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
+import pandas as pd
 from pydantic import ValidationError
+from rich.console import Console
 from typer import Argument, Option
 
+from likecase.cli.score_by import parse_by, read_levels, subgroup_table
 from likecase.config.datasets import Declared
 from likecase.config.load import read_metric_entries
 from likecase.config.metrics import Metric, built_in_metrics, find_metrics, is_built_in, needs_of
 from likecase.config.scoring import Scoring
 from likecase.core.errors import UserError
 from likecase.core.files import check_writable
+from likecase.core.spreadsheets import write_csv
 from likecase.scoring.contrasts import against
 from likecase.scoring.metrics.needs import check_drafts, check_needs
 from likecase.scoring.predictions import read_table
-from likecase.scoring.score import score_systems
+from likecase.scoring.score import Table, score_systems
+from likecase.scoring.subgroups import score_subgroups
 from likecase.scoring.tables.files import WRITTEN, print_tables, write_tables
 
 Model = partial(Option, rich_help_panel="Models")
@@ -27,7 +33,7 @@ OURS = ", ".join(built_in_metrics())
 
 
 def score(
-    predictions: Annotated[list[Path], Argument(help="One file a system: a table, JSON, or one text a line.")],
+    predictions: Annotated[list[str], Argument(help="[NAME=]FILE for each system: a table, JSON, or one text a line.")],
     references: Annotated[Path | None, Option(help="The references, if they are in a file of their own.")] = None,
     columns: Annotated[str, Option(help="Your names of our columns, as in text=pred,reference=gt.")] = "",
     encoding: Annotated[str | None, Option(help="The files' code page, if they are not Unicode.")] = None,
@@ -39,6 +45,9 @@ def score(
     as_json: Annotated[bool, Option("--json", help="Print the metric table's rows as a JSON list.")] = False,
     out: Annotated[Path | None, Option(help="Also write the CSV, Markdown and LaTeX tables into this folder.")] = None,
     baseline: Annotated[str | None, Option(help="Compare every other system with this one.")] = None,
+    by: Annotated[
+        list[str] | None, Option(help="Also score by a COLUMN, by ranges as in age=40,65, or by `normal`.")
+    ] = None,
     tokenisation: Annotated[str, Option(help="punctuation, full-stops, words or whitespace.")] = "punctuation",
     seed: Annotated[int, Option(help="Seeds the bootstrap.")] = 0,
     cosine_model: Annotated[str | None, Model(help="A hub id or folder.")] = None,
@@ -51,10 +60,13 @@ def score(
     radgraph_bert: Annotated[str | None, Model(help="Its BERT's config and tokenizer.")] = None,
 ) -> None:
     """Score predictions against references, with 95% intervals over patients."""
-    for path in filter(None, [*predictions, references]):
+    files, cuts = [_named_file(word) for word in predictions], parse_by(by or [])
+    for path in filter(None, [*(path for _, path in files), references]):
         if not path.exists() or path.is_dir():
             raise UserError(f"There is no file {path}. Check its name, and the folder that you are in.")
-        if out and path.resolve() in [out.resolve() / name for name in WRITTEN]:
+        if out and path.resolve() in [
+            out.resolve() / name for name in (*WRITTEN, "subgroups.csv", "subgroup_tests.csv")
+        ]:
             raise UserError(f"The tables could replace your {path}. Give --out another folder.")
     if out:
         check_writable(out)
@@ -63,7 +75,7 @@ def score(
     models = _given(cosine_model=cosine_model, bertscore_model=bertscore_model, bertscore_layer=bertscore_layer)
     models["chexbert"] = _given(weights=chexbert_weights, bert=chexbert_bert)
     models["radgraph"] = _given(model_type=radgraph_model, weights=radgraph_weights, bert=radgraph_bert)
-    systems, remarks = read_table(predictions, references, columns, encoding)
+    systems, remarks = read_table(files, references, columns, encoding, list(cuts))
     contrasts = against(baseline, [drafts[0].system for drafts in systems]) if baseline else None
     chosen = {"metrics": list(entries), "tokenisation": tokenisation, "seed": seed, "contrasts": contrasts}
     settings = _checked(Scoring, **chosen, **models)
@@ -72,12 +84,31 @@ def score(
         check_drafts(needs_of(entries), systems, declared)
     except UserError as error:
         raise UserError(re.sub(r"set the data set's `(\w+): (\w+)`", r"pass --\1 \2", str(error))) from error
+    levels = read_levels(systems, cuts, declared)
     # What a user's function prints must not end up in the JSON.
     with redirect_stdout(sys.stderr):
-        scores = score_systems(systems, settings, own=entries, declared=declared, remarks=remarks)
-    print_tables(scores, as_json)
+        table = Table(systems, settings, entries)
+        table = table.with_costly_numbers() if cuts else table
+        scores = score_systems(
+            systems, settings, own=entries, numbers=table.numbers, declared=declared, remarks=remarks
+        )
+        parts = score_subgroups(table, levels) if cuts else {}
+    if parts and as_json:
+        print_tables(replace(scores, metrics=pd.concat([scores.metrics, parts["subgroups"]])), as_json)
+    else:
+        print_tables(scores, as_json)
+    if parts and not as_json:
+        Console().print(subgroup_table(**parts))
     if out:
         write_tables(scores, out)
+        for name, rows in parts.items():
+            write_csv(out / f"{name}.csv", rows)
+
+
+def _named_file(word: str) -> tuple[str, Path]:
+    """A file's own name may hold `=`, as a sweep's folders do."""
+    name, _, file = word.partition("=")
+    return (name.strip(), Path(file).expanduser()) if file and not Path(word).exists() else ("", Path(word))
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -197,6 +197,10 @@ class Dataset(Declared):
         has_comparison, has_prior = self.format in ("mimic", "iu") or self.section, self.format in ("mimic", "table")
         return list(dict.fromkeys([*self.field_names, *["comparison"] * bool(has_comparison), *[PRIOR] * has_prior]))
 
+    @property
+    def attribute_names(self) -> list[str]:
+        return {"mimic": ["procedure", "posture"], "iu": ["mesh"]}.get(self.format, list(self.attributes or {}))
+
     @field_validator("columns")
     @classmethod
     def _usable_templates(cls, columns: dict[Column, str]) -> dict[Column, str]:

@@ -12,6 +12,7 @@ from likecase.config.grounding import Grounding
 from likecase.config.pages import Heatmaps
 from likecase.config.retrieval import Exclude, Retrieval
 from likecase.config.scoring import Scoring
+from likecase.config.subgroups import Subgroup
 from likecase.config.sweep import Point, list_points
 from likecase.config.training import Alignment, FineTuning
 
@@ -32,6 +33,7 @@ def _swept_values(values: Any) -> Any:
 Choice = Annotated[list[Item], BeforeValidator(_as_list), AfterValidator(lambda items: list(dict.fromkeys(items)))]
 Baseline = Literal["constant", "random", "copy", "copy-prior", "consensus"]
 Regime = Literal["zero-shot", "sft"]
+Control = Literal["shuffled", "blank"]
 
 
 class RetrievalChoice(Retrieval):
@@ -143,6 +145,10 @@ class Experiment(Scoring):
     heatmaps: Heatmaps = Heatmaps()
     imported: dict[Name, Imported] = {}
     """Other tools' drafts, as more systems."""
+    subgroups: Annotated[list[Subgroup], BeforeValidator(_as_list)] = []
+    """Also scores each level of `normal`, `view` or an attribute, such as `sex` or `{age: [40, 65]}`."""
+    controls: Choice[Control] = []
+    """Also runs each system that reads the image on another patient's, or on a blank one."""
     split_seed: int | None = None
     """Replaces the data set's `seed`. A given split stays."""
     sweep: dict[str, Annotated[list[JsonValue], BeforeValidator(_swept_values)]] = {}

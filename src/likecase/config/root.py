@@ -13,6 +13,7 @@ from likecase.config.metrics import Metric, MetricName, built_in_metrics
 from likecase.config.pages import Heatmaps
 from likecase.config.retrieval import Retriever
 from likecase.config.strategies import EVIDENCE, PRIOR, Strategy, placeholders_of
+from likecase.config.subgroups import BUILT_IN, cuts_by_name
 
 
 class Compute(Settings):
@@ -125,6 +126,11 @@ class Config(Settings):
         self._check_fields(key, experiment)
         self._check_ranking(f"{key}.retrieval.rank", experiment)
         self._check_own_models(key, experiment)
+        known = [*BUILT_IN, *self.datasets[experiment.dataset].attribute_names]
+        if unknown := [name for name in cuts_by_name(experiment.subgroups) if name not in known]:
+            raise ValueError(
+                f"{key}.subgroups: `{unknown[0]}` is not among the `attributes`, nor built in ({', '.join(known)})."
+            )
         for name in (experiment.dataset, experiment.archive_name):
             dataset = self.datasets[name]
             if not (dataset.path or dataset.phantoms or dataset.format == "iu"):
@@ -166,6 +172,8 @@ class Config(Settings):
             for setting, what in needs_tower.items():
                 if what and kind in OWN_KINDS:
                     raise ValueError(f"{key}.{setting}: {what} needs a tower, and `{name}` gives only vectors.")
+            if "blank" in experiment.controls and (kind == "file" or experiment.findings):
+                raise ValueError(f"{key}.controls: files of vectors or findings have no answer for a `blank` image.")
             if unopened and kind != "file":
                 raise ValueError(f"{key}.encoder: `{unopened[0]}` has `images: false`, so it needs one of kind `file`.")
         if unopened and maps.encoder:

@@ -1,6 +1,7 @@
 """The systems that an experiment's settings name."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple, get_args
 
 from likecase.config.experiment import Baseline, Experiment, Imported, Regime
@@ -17,6 +18,12 @@ class System(NamedTuple):
     regime: str = ""
     strategy: str = ""
     imported: Imported | None = None
+    control: str = ""
+    """`shuffled` or `blank`, for a system that is shown another image. Its name then ends in +CONTROL."""
+
+    @property
+    def uncontrolled(self) -> "System":
+        return self._replace(name=self.name.partition("+")[0], control="")
 
     @property
     def is_copy(self) -> bool:
@@ -58,6 +65,9 @@ def list_systems(experiment: Experiment, config: Config) -> list[System]:
             raise UserError(f"`{system.name}` is shown the image, but `{experiment.dataset}` has `images: false`.")
     if not systems:
         raise UserError("it has neither baselines nor generators, so there is nothing to score.")
+    controlled = [system for system in systems.values() if not (system.is_blind or system.imported)]
+    for system, control in product(controlled, experiment.controls):
+        systems[name := f"{system.name}+{control}"] = system._replace(name=name, control=control)
     contrasted = [name for contrast in experiment.contrasts or [] for name in (contrast.system, contrast.baseline)]
     for key, names in (("pinned", list(experiment.pinned)), ("contrasts", contrasted)):
         for name in names:

@@ -4,27 +4,33 @@ from collections.abc import Sequence
 from typing import get_args
 
 import numpy as np
+import pandas as pd
 
 from likecase.config.experiment import Baseline
 from likecase.config.scoring import Contrast
 from likecase.core.errors import UserError
-from likecase.scoring.tables.system_names import parse_system
+from likecase.scoring.statistics.intervals import ALPHA
+from likecase.scoring.tables.system_names import controlled_by, parse_system
 
 LADDER = ["image-only", "concepts", "rag", "cemrag"]
 PAPERS_STRATEGIES = [*LADDER, "summarise", "caption"]
 
 
 def plan_contrasts(names: Sequence[str], declared: Sequence[Contrast] | None) -> list[Contrast]:
+    """The `declared` contrasts or else the default ones, and each system against its controls."""
+    controls = {name: system for name in names if (system := controlled_by(name)) in names}
     if declared is None:
-        pairs = [(name, baseline) for name in names for baseline in _default_baselines(name, names)]
-        return [Contrast(system=name, baseline=baseline) for name, baseline in pairs]
+        others = [name for name in names if name not in controls]
+        declared = [Contrast(system=name, baseline=b) for name in others for b in _default_baselines(name, others)]
     for contrast in declared:
         for name in (contrast.system, contrast.baseline):
             if name not in names:
                 raise UserError(f"`contrasts` names the system {name!r}, but the systems are: {', '.join(names)}.")
         if contrast.system == contrast.baseline:
             raise UserError(f"`contrasts` compares {contrast.system!r} with itself. Name another baseline.")
-    return list(dict.fromkeys(declared))
+    listed = {frozenset([contrast.system, contrast.baseline]) for contrast in declared}
+    more = (Contrast(system=system, baseline=name) for name, system in controls.items() if {name, system} not in listed)
+    return list(dict.fromkeys([*declared, *more]))
 
 
 def against(baseline: str, systems: Sequence[str]) -> list[Contrast]:
@@ -55,6 +61,13 @@ def _default_baselines(name: str, names: Sequence[str]) -> list[str]:
         baselines += [key for key, other in peers.items() if other.method == "copy"]
         baselines += [key for key, other in peers.items() if other.method == "caption"]
     return list(dict.fromkeys(baselines))
+
+
+def with_holm(tests: pd.DataFrame, family: list[str]) -> pd.DataFrame:
+    """Adds `p_holm` and `significant`. The rows that agree in the columns `family`, and have a `p`, are one family."""
+    tested = tests.astype({"p": float}).dropna(subset="p")
+    corrected = tested.groupby(family)["p"].transform(lambda own: holm(own.to_numpy())).reindex(tests.index)
+    return tests.assign(p_holm=corrected, significant=corrected < ALPHA)
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +17,8 @@ from likecase.scoring.cases import align
 from likecase.scoring.prediction_files import NAMES, our_columns, possible_ids, read_columns, unwrapped
 
 log = logging.getLogger(__name__)
+BY = "by "
+"""Starts the name of a column that subgroups are made by."""
 
 
 def read_texts(path: Path, columns: Mapping[str, str] | None = None, encoding: str | None = None) -> dict[str, str]:
@@ -47,17 +50,25 @@ def read_texts(path: Path, columns: Mapping[str, str] | None = None, encoding: s
 
 
 def read_table(
-    paths: Sequence[Path], references: Path | None, columns: str, encoding: str | None
+    given: Sequence[tuple[str, Path]],
+    references: Path | None,
+    columns: str,
+    encoding: str | None,
+    by: Sequence[str] = (),
 ) -> tuple[list[list[Draft]], list[str]]:
-    """Returns the aligned systems, and what had to be assumed of the files. `columns` is as `--columns` takes it."""
+    """Returns the aligned systems, and what had to be assumed of the files. `columns` is as `--columns` takes it.
+
+    Each file is `given` with its system's name, or a blank. The columns `by` become each draft's `fields`.
+    """
     pairs = [[name.strip() for name in pair.split("=", 1)] for pair in columns.split(",") if pair.strip()]
     if not all(len(pair) == 2 and all(pair) for pair in pairs):
         raise UserError(f"--columns cannot be {columns!r}. Write OURS=YOURS, as in text=pred,reference=gt.")
     mapping, remarks = {ours.lower(): theirs for ours, theirs in pairs}, list[str]()
+    named, paths = [name for name, _ in given], [path for _, path in given]
     # A pipe can be read only once.
     if all(path.is_file() for path in [*paths, references] if path):
-        read_predictions(paths, references, mapping, encoding, lambda _: None, header_only=True)
-    return align(read_predictions(paths, references, mapping, encoding, remarks.append)), remarks
+        read_predictions(paths, references, mapping, encoding, lambda _: None, header_only=True, by=by)
+    return align(read_predictions(paths, references, mapping, encoding, remarks.append, named=named, by=by)), remarks
 
 
 def read_predictions(
@@ -67,6 +78,8 @@ def read_predictions(
     encoding: str | None = None,
     remark: Callable[[str], None] = log.warning,
     header_only: bool = False,
+    named: Sequence[str] = (),
+    by: Sequence[str] = (),
 ) -> list[list[Draft]]:
     """Reads each file as a system, or as the several that it names. `columns` maps our names to the files' own.
 
@@ -76,6 +89,7 @@ def read_predictions(
     if unknown := columns.keys() - NAMES.keys():
         raise UserError(f"--columns cannot map `{min(unknown)}`. It maps {', '.join(NAMES)}.")
     names = {ours: [columns[ours], *usual] if ours in columns else usual for ours, usual in NAMES.items()}
+    names |= {BY + column: [column] for column in by}
     files = {path: read_columns(path, names, encoding, header_only) for path in filter(None, [*paths, references])}
     for theirs in columns.values():
         if not any(column_key(theirs) in table for table in files.values()):
@@ -88,11 +102,14 @@ def read_predictions(
     if references and truth is not None:
         true_ids = possible_ids(files[references], truth)
         truth["reference"] = unwrapped(references, truth["reference"], files[references], "references", remark)
-    for path, name in zip(paths, _system_names(paths), strict=True):
+    for path, stem, given in zip_longest(paths, _system_names(paths), named):
+        name = given or stem
         if _has_two_texts(files[path], columns):
             raise UserError(f"{path} has both `text` and `prediction`. Say which to score with --columns text=NAME.")
         table = our_columns(path, files[path], names, columns)
         _require(path, table, "text")
+        if given and "system" in table:
+            table["system"] = given if table["system"].nunique() == 1 else f"{given}/" + table["system"]
         own_ids = possible_ids(files[path], table)
         table["text"] = unwrapped(path, table["text"], files[path], f"texts of {name}", remark)
         if truth is not None:
@@ -125,7 +142,9 @@ def _references(
         raise UserError(
             f"{path} has several references for {(ids := first_few(repeated))}. Keep one each.", private=[ids]
         )
-    return truth.filter(["case_id", "reference", "patient_id", "study_id"])
+    return truth.filter(
+        ["case_id", "reference", "patient_id", "study_id", *(name for name in truth if name.startswith(BY))]
+    )
 
 
 def _require(path: Path, table: pd.DataFrame, column: str, advice: str = "") -> None:
@@ -189,6 +208,7 @@ def _drafts(table: pd.DataFrame, name: str) -> Iterable[list[Draft]]:
             text=row["text"],
             system=system,
             protocol=protocol,
+            fields={str(key): value for key, value in row.items() if str(key).startswith(BY)},
         )
         drafts.append(draft)
     return list(systems.values()) or [[]]

@@ -1,6 +1,8 @@
 """Scores the systems of one table: values, intervals and paired differences."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from operator import attrgetter
 from pathlib import PurePath
 from typing import Any
@@ -15,7 +17,7 @@ from likecase.core.files import FORMAT_VERSION
 from likecase.findings.chest import DETECT, decide_domain
 from likecase.records import Draft
 from likecase.scoring.cases import align
-from likecase.scoring.contrasts import holm, plan_contrasts
+from likecase.scoring.contrasts import plan_contrasts, with_holm
 from likecase.scoring.metrics.labels import per_label, positives
 from likecase.scoring.metrics.needs import check_needs
 from likecase.scoring.metrics.run import check_models, score_cases
@@ -23,12 +25,14 @@ from likecase.scoring.metrics.scorer import Scorer, scorer_of
 from likecase.scoring.metrics.shares import shares
 from likecase.scoring.metrics.summaries import Scored, summarise
 from likecase.scoring.metrics.tokens import is_empty
-from likecase.scoring.statistics.intervals import ALPHA, Estimate, estimate_all
+from likecase.scoring.statistics.intervals import Estimate, estimate_all
+from likecase.scoring.statistics.per_label import label_statistic
 from likecase.scoring.statistics.statistic import Statistic
 from likecase.scoring.statistics.swaps import swap_p_values
 from likecase.scoring.tables.columns import PUBLISHED, descriptive
 from likecase.scoring.tables.files import Scores
 from likecase.scoring.tables.ranking import rankings
+from likecase.scoring.tables.system_names import controlled_by
 
 METRIC_COLUMNS = ["system", "protocol", "metric", "value", "ci_low", "ci_high", "n", "groups", "model"]
 CONTRAST_COLUMNS = ["system", "baseline", "protocol", "metric", "difference", "ci_low", "ci_high", "p"]
@@ -38,6 +42,54 @@ DECIMALS = 12
 # Both by system and protocol.
 Statistics = dict[tuple[str, str], list[Statistic]]
 Estimates = dict[tuple[str, str], dict[str, Estimate]]
+Rivals = tuple[str, str, str]
+"""A system, its baseline and their protocol."""
+Pair = tuple[Statistic, Statistic]
+
+
+@dataclass
+class Table:
+    """All that one table's statistics are made from. The systems are aligned, and the rest is as for `score_systems`."""
+
+    systems: Sequence[list[Draft]]
+    settings: Scoring
+    own: Mapping[str, Metric] = field(default_factory=dict)
+    scorers: Mapping[str, Scorer] = field(default_factory=dict)
+    numbers: Mapping[str, Sequence[np.ndarray]] = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(drafts[0].system for drafts in self.systems))
+
+    @cached_property
+    def entries(self) -> dict[str, Metric]:
+        return find_metrics(self.settings.metrics, self.own)
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """Each case's group, numbered from 0."""
+        return pd.factorize(pd.Series([draft.group_id for draft in self.systems[0]]))[0]
+
+    def measure(self) -> tuple[Statistics, pd.DataFrame]:
+        return measure(self.systems, self.groups, self.entries, self._unscored(), self.numbers)
+
+    def with_costly_numbers(self) -> "Table":
+        """Runs the metrics that have a model or an environment, so that no part of the table runs them again."""
+        costly = {name: scorer for name, scorer in self._unscored().items() if scorer.has_job}
+        for scorer in costly.values():
+            check_models(scorer)
+        texts, references = [[d.text for d in own] for own in self.systems], [d.reference for d in self.systems[0]]
+        more = {name: score_cases(name, scorer, texts, references) for name, scorer in costly.items()}
+        return replace(self, numbers={**self.numbers, **more})
+
+    def only(self, rows: np.ndarray) -> "Table":
+        """The table of some of the cases."""
+        numbers = {name: [one[rows] for one in own] for name, own in self.numbers.items()}
+        return replace(self, systems=[[own[row] for row in rows] for own in self.systems], numbers=numbers)
+
+    def _unscored(self) -> dict[str, Scorer]:
+        left = {name: entry for name, entry in self.entries.items() if name not in self.numbers}
+        return {name: self.scorers.get(name) or scorer_of(entry, self.settings) for name, entry in left.items()}
 
 
 def score_systems(
@@ -56,14 +108,12 @@ def score_systems(
     `own` are the user's entries. `scorers` are those that were planned earlier, and `numbers` what `score_cases` has
     given already, with the cases in the order of their ids. `remarks` are sentences for the table's notes.
     """
-    systems, entries = align(systems), find_metrics(settings.metrics, own)
-    contrasts = plan_contrasts(list(dict.fromkeys(drafts[0].system for drafts in systems)), settings.contrasts)
-    references = [draft.reference for draft in systems[0]]
+    table = Table(align(systems), settings, own, scorers, numbers)
+    entries, groups, contrasts = table.entries, table.groups, plan_contrasts(table.names, settings.contrasts)
+    references = [draft.reference for draft in table.systems[0]]
     check_needs(needs_of(entries), references, declared)
-    groups = pd.factorize(pd.Series([draft.group_id for draft in systems[0]]))[0]
-    left = {name: scorers.get(name) or scorer_of(entries[name], settings) for name in entries if name not in numbers}
-    statistics, labels = measure(systems, groups, entries, left, numbers)
-    estimates = estimate(statistics, groups, settings)
+    statistics, labels = table.measure()
+    estimates, labels = _estimate_with_labels(statistics, labels, groups, settings)
     rows = _metric_rows(estimates, entries, settings, groups)
     metrics = pd.DataFrame(rows, columns=METRIC_COLUMNS).astype({"n": "Int64", "groups": "Int64"}).round(DECIMALS)
     ours, domain = metrics["protocol"] != PUBLISHED, decide_domain(references, declared)
@@ -107,9 +157,13 @@ def measure(
             statistics[key] += found
             if isinstance(entry, BuiltInMetric) and entry.labels:
                 whose = {"system": key[0], "protocol": key[1], "labeler": name}
-                labels[key] += [whose | row for row in per_label(*positives(cases))]
+                predicted, true = positives(cases)
+                rows = zip(per_label(predicted, true), map(label_statistic, predicted.T, true.T), strict=True)
+                labels[key] += [whose | row | {"statistic": statistic} for row, statistic in rows]
+    # A control's sentences are not checked, which must not cost the other systems that share.
+    checked = [drafts for drafts in systems if not controlled_by(drafts[0].system)]
     for key, drafts in zip(statistics, systems, strict=True):
-        statistics[key] += shares(drafts, systems)
+        statistics[key] += shares(drafts, [*checked, drafts])
     return statistics, pd.DataFrame([row for rows in labels.values() for row in rows])
 
 
@@ -121,6 +175,36 @@ def estimate(statistics: Statistics, groups: np.ndarray, settings: Scoring) -> E
     for (key, _), own in zip(flat, found, strict=True):
         estimates[key] |= own
     return estimates
+
+
+def _estimate_with_labels(
+    statistics: Statistics, labels: pd.DataFrame, groups: np.ndarray, settings: Scoring
+) -> tuple[Estimates, pd.DataFrame]:
+    """Also gives each label's scores their intervals, from the same resamples."""
+    of_labels = {("", str(row)): [one] for row, one in enumerate(labels.get("statistic", []))}
+    estimates = estimate(statistics | of_labels, groups, settings)
+    bounds = [
+        {
+            f"{name}_{end}": at
+            for name, found in own.items()
+            for end, at in zip(("low", "high"), found.interval(), strict=True)
+        }
+        for own in map(estimates.pop, of_labels)
+    ]
+    return estimates, labels.drop(columns="statistic", errors="ignore").join(pd.DataFrame(bounds).round(DECIMALS))
+
+
+def leads_of(
+    statistics: Statistics, estimates: Estimates, contrasts: Sequence[Contrast], groups: np.ndarray
+) -> dict[tuple[str, str, str, str], Estimate]:
+    """Each contrast's paired differences, by system, baseline, protocol and metric."""
+    wanted = _wanted(estimates, contrasts)
+    return {
+        (*key, metric): lead
+        for key, pair in _paired(statistics, wanted)
+        for metric, lead in _leads(estimates, key, pair, groups).items()
+        if metric in wanted[key]
+    }
 
 
 def compare(
@@ -135,35 +219,50 @@ def compare(
 
     `contrasts` are tested in every metric. Each of `leads` is one more test: a system, baseline, protocol and metric.
     """
-    wanted: dict[tuple[str, str, str], set[str]] = {
+    wanted = _wanted(estimates, contrasts)
+    for best, second, protocol, metric in leads:
+        if metric not in wanted.get((second, best, protocol), ()):
+            wanted.setdefault((best, second, protocol), set()).add(metric)
+    tests = list(_paired(statistics, wanted))
+    swapped = swap_p_values([pair for _, pair in tests], groups, settings.resamples, settings.seed)
+    rows, improves = [], []
+    for (key, pair), p_values in zip(tests, swapped, strict=True):
+        for metric, found in _leads(estimates, key, pair, groups).items():
+            if metric in wanted[key]:
+                rows.append(
+                    (*key, metric, found.value, *found.interval(), np.maximum(found.p_value(), p_values[metric]))
+                )
+                improves.append((found.value < 0) == pair[0].lower_is_better)
+    table = with_holm(
+        pd.DataFrame(rows, columns=CONTRAST_COLUMNS).astype({"difference": float, "p": float}), ["metric"]
+    )
+    return table.assign(gain=table["significant"] & np.array(improves, dtype=bool)).round(DECIMALS)
+
+
+def _wanted(estimates: Estimates, contrasts: Sequence[Contrast]) -> dict[Rivals, set[str]]:
+    """The metrics to test, for each contrast under each protocol that has both its systems."""
+    return {
         (system, contrast.baseline, protocol): own.keys() - descriptive()
         for (system, protocol), own in estimates.items()
         for contrast in contrasts
         if contrast.system == system and (contrast.baseline, protocol) in estimates
     }
-    for best, second, protocol, metric in leads:
-        if metric not in wanted.get((second, best, protocol), ()):
-            wanted.setdefault((best, second, protocol), set()).add(metric)
-    tests = [
-        (system, baseline, protocol, pair)
-        for (system, baseline, protocol), metrics in wanted.items()
-        for pair in zip(statistics[system, protocol], statistics[baseline, protocol], strict=True)
-        if metrics.intersection(pair[0].values())
-    ]
-    swapped = swap_p_values([pair for *_, pair in tests], groups, settings.resamples, settings.seed)
-    rows, improves = [], []
-    for (system, baseline, protocol, (ours, theirs)), p_values in zip(tests, swapped, strict=True):
-        differing = len(np.unique(groups[(ours.counts != theirs.counts).any(axis=1)]))
-        for metric in filter(wanted[system, baseline, protocol].__contains__, p_values):
-            found = estimates[system, protocol][metric].minus(estimates[baseline, protocol][metric], differing)
-            p = np.maximum(found.p_value(), p_values[metric])
-            rows.append((system, baseline, protocol, metric, found.value, *found.interval(), p))
-            improves.append((found.value < 0) == ours.lower_is_better)
-    table = pd.DataFrame(rows, columns=CONTRAST_COLUMNS).astype({"difference": float, "p": float})
-    table["p_holm"] = table.groupby("metric")["p"].transform(lambda family: holm(family.to_numpy()))
-    table["significant"] = table["p_holm"] < ALPHA
-    table["gain"] = table["significant"] & np.array(improves, dtype=bool)
-    return table.round(DECIMALS)
+
+
+def _paired(statistics: Statistics, wanted: Mapping[Rivals, set[str]]) -> Iterator[tuple[Rivals, Pair]]:
+    """Yields each statistic that has a wanted metric, and that both rivals have."""
+    for (system, baseline, protocol), metrics in wanted.items():
+        theirs = {tuple(one.values()): one for one in statistics[baseline, protocol]}
+        for ours in statistics[system, protocol]:
+            if metrics.intersection(names := tuple(ours.values())) and names in theirs:
+                yield (system, baseline, protocol), (ours, theirs[names])
+
+
+def _leads(estimates: Estimates, rivals: Rivals, pair: Pair, groups: np.ndarray) -> dict[str, Estimate]:
+    (system, baseline, protocol), (ours, theirs) = rivals, pair
+    differing = len(np.unique(groups[(ours.counts != theirs.counts).any(axis=1)]))
+    own, other = estimates[system, protocol], estimates[baseline, protocol]
+    return {metric: own[metric].minus(other[metric], differing) for metric in ours.values()}
 
 
 def _model_name(entry: Metric, settings: Scoring) -> str:

@@ -33,7 +33,7 @@ NOT_COMPUTED_WITH = (
 )
 INPUTS = "engine/jobs/inputs.py:Inputs"
 # The exceptions in engine/, which hand scripts their data.
-COMPUTED_WITH = (INPUTS, "engine/jobs/prompt_inputs.py")
+COMPUTED_WITH = (INPUTS, "engine/jobs/prompt_inputs.py", "engine/jobs/table_inputs.py")
 CPU_KERNELS = "models/onednn.py"
 EVERYTHING = "*"
 

@@ -18,6 +18,7 @@ from likecase.config.metrics import Metric, find_metrics, needs_of
 from likecase.config.retrieval import Retriever
 from likecase.config.root import Config
 from likecase.config.strategies import PRIOR, PRIOR_CASE, Strategy
+from likecase.config.subgroups import cuts_by_name
 from likecase.config.sweep import Point
 from likecase.config.systems import System, list_systems
 from likecase.core.errors import UserError
@@ -232,6 +233,12 @@ class Scope(Choices):
     image_only: "Scope" = lazy(lambda s: s.but(system=s.system._replace(strategy="image-only")))
     draw: Values = lazy(lambda s: {"archive_split": s.archive.split, "seed": s.seed} if s.system.is_blind else {})
 
+    # A control's own system, and where the control runs.
+    uncontrolled: "Scope" = lazy(lambda s: s.but(system=s.system.uncontrolled))
+    served: GeneratorEntry | None = lazy(lambda s: s.generator if s.is_served else None)
+    served_control: bool = lazy(lambda s: s.system.control and s.is_served)
+    gpu_control: bool = lazy(lambda s: s.system.control and s.generator and getattr(s.generator, "gpu", True))
+
     @cached_property
     def field_names(self) -> list[str]:
         """The fields that the scope's system reads. A user's generator also gets the image of a prior."""
@@ -286,6 +293,7 @@ class Scope(Choices):
 
     # The experiment's metrics, what they need, how each is computed, and what the tables need of them.
     metric_entries: dict[str, Metric] = lazy(lambda s: find_metrics(s.metrics, s.config.metrics))
+    subgroup_cuts: Values = lazy(lambda s: cuts_by_name(s.subgroups))
     needs: Values = lazy(lambda s: needs_of(s.metric_entries))
     scorers: dict[str, Scorer] = lazy(
         lambda s: {name: scorer_of(entry, s.entry, s.sources.once) for name, entry in s.metric_entries.items()}

@@ -74,6 +74,22 @@ class Estimate:
             self.supported and other.supported and differing >= FEWEST_DIFFERING,
         )
 
+    def apart_from(self, other: "Estimate") -> "Estimate":
+        """The difference from an estimate on other cases. Each bound allows for one more patient on either side."""
+        (lower, upper), (other_lower, other_upper) = self._widened(), other._widened()
+        # Both were resampled with one seed, and would otherwise give their added patients the same weights.
+        other_lower, other_upper, resampled = (np.roll(one, 1) for one in (other_lower, other_upper, other.resampled))
+        return Estimate(
+            self.value - other.value,
+            self.resampled - resampled,
+            lower - other_upper,
+            upper - other_lower,
+            np.zeros(min(len(self.influence), len(other.influence))),
+            self.weight,
+            (self.limits[0] - other.limits[1], self.limits[1] - other.limits[0]),
+            self.supported and other.supported,
+        )
+
     def _widened(self) -> tuple[np.ndarray, np.ndarray]:
         # Resamples lie below the score at a kink, such as BLEU's where texts are as long as their references.
         bias = self.resampled.mean() - self.value
