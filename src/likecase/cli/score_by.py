@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 from rich import box
 from rich.console import Group
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from likecase.cohort.formats.table_rows import BLANKS
@@ -46,7 +46,7 @@ def read_levels(systems: Sequence[list[Draft]], by: Mapping[str, list[float]], d
 def subgroup_table(subgroups: pd.DataFrame, subgroup_tests: pd.DataFrame) -> Group:
     """The main metrics in each level, and the leads that differ between levels."""
     metrics = [metric for metric in headline(subgroups["metric"]) if metric in set(subgroups["metric"])]
-    table = Table("Subgroup", "Cases", "System", *(Text(title(metric)) for metric in metrics), box=box.SIMPLE_HEAD)
+    table = Table("Subgroup", "Cases", "System", *(Column(Text(title(metric))) for metric in metrics), box=box.SIMPLE_HEAD)
     for (subgroup, level, count, system, _), rows in subgroups.groupby(
         ["subgroup", "level", "n", "system", "protocol"], sort=False
     ):
@@ -56,8 +56,9 @@ def subgroup_table(subgroups: pd.DataFrame, subgroup_tests: pd.DataFrame) -> Gro
         )
         table.add_row(*(Text(printable(text)) for text in (f"{subgroup}: {level}", f"{count:,}", str(system))), *cells)
     differing = [
-        f"In {title(row['metric'])}, {row['system']} leads {row['baseline']} by {row['lead']:+.3f} where {row['subgroup']} "
-        f"is {row['level']}, and by {row['other_lead']:+.3f} where it is {row['other_level']} (p = {row['p_holm']:.2g})."
+        f"In {title(row['metric'])}, {row['system']} leads {row['baseline']} by {row['lead']:+.3f} where "
+        f"{row['subgroup']} is {row['level']}, and by {row['other_lead']:+.3f} where it is {row['other_level']} "
+        f"(p = {row['p_holm']:.2g})."
         for row in subgroup_tests[subgroup_tests["significant"]].to_dict("records")
     ]
     untested = (

@@ -67,7 +67,8 @@ def list_systems(experiment: Experiment, config: Config) -> list[System]:
         raise UserError("it has neither baselines nor generators, so there is nothing to score.")
     controlled = [system for system in systems.values() if not (system.is_blind or system.imported)]
     for system, control in product(controlled, experiment.controls):
-        systems[name := f"{system.name}+{control}"] = system._replace(name=name, control=control)
+        name = f"{system.name}+{control}"
+        systems[name] = system._replace(name=name, control=control)
     contrasted = [name for contrast in experiment.contrasts or [] for name in (contrast.system, contrast.baseline)]
     for key, names in (("pinned", list(experiment.pinned)), ("contrasts", contrasted)):
         for name in names:

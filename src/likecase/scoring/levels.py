@@ -25,7 +25,7 @@ def normal_levels(references: pd.Series, declared: Declared = DETECT) -> pd.Seri
 
 
 def as_levels(name: str, values: pd.Series, cuts: Sequence[float] = ()) -> pd.Series:
-    """Categories in the order that tables show. Values that differ only in case are one level, and a blank is unknown."""
+    """Categories in the order of a table. Values that differ only in case are one level, and a blank is unknown."""
     known = values[values != ""]
     if known.empty:
         raise UserError(f"No scored case has a `{name}`, so there are no subgroups by it.")

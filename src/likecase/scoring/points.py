@@ -18,7 +18,7 @@ Cells = Mapping[str, Mapping[str, Cell]]
 def compare_points(cells: Cells, read: Callable[[str], Table]) -> pd.DataFrame:
     """Rows for `contrasts.csv`, whose systems are named POINT/SYSTEM. Only points that score the same cases are paired.
 
-    Holm's family is a metric's tests in one repeat of the sweep. Systems with the same drafts are listed, and not tested.
+    Holm's family is a metric's tests in one repeat of the sweep. Systems with the same drafts are only listed.
     """
 
     @lru_cache(POINTS_KEPT)

@@ -49,7 +49,7 @@ Pair = tuple[Statistic, Statistic]
 
 @dataclass
 class Table:
-    """All that one table's statistics are made from. The systems are aligned, and the rest is as for `score_systems`."""
+    """What a table's statistics are made from. The systems are aligned, and the rest is as for `score_systems`."""
 
     systems: Sequence[list[Draft]]
     settings: Scoring
