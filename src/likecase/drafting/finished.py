@@ -17,6 +17,7 @@ from likecase.engine.artefacts.record import RECORD_FORMAT
 from likecase.engine.artefacts.upgrade import read_records
 from likecase.provenance.trace import Table
 from likecase.records import Draft
+from likecase.scoring.tables.system_names import controlled_by
 
 Stale = Literal["ask", "keep"]
 
@@ -39,6 +40,7 @@ class Finished:
         self.synthetic: bool = table.scores.settings["synthetic"]
         keys: list[str] = table.systems.settings["systems"]
         names = [key.partition("/")[2] for key in keys]
+        names = [name for name in names if not controlled_by(name)]
         self.system = system or next((name for name in names if name.startswith("consensus")), names[-1])
         safest = "exclude-patient" if any(key.startswith("exclude-patient/") for key in keys) else None
         self.key = table.key(self.system, safest)

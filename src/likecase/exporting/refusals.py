@@ -7,7 +7,7 @@ from likecase.engine.artefacts.record import ancestry
 from likecase.probes.findings import has_probes
 
 EXPORTED_RULES = ("draft_consensus", "gather_drafts")
-# A system is refused if one of these rules, or its twin for a GPU, is anywhere in its lineage.
+# A system is refused if one of these rules is anywhere in its lineage.
 REASONS = {
     "draft_baseline": "it copies patients' reports, which cannot leave",
     "import_drafts": "its drafts were imported from another tool, so there is no model here",
@@ -28,10 +28,10 @@ def refuse_if_bound(system: Finished) -> None:
 
 def _reason(system: Finished) -> str:
     job = system.job
-    rules = {record.rule.removesuffix("_on_gpu") for record in ancestry(job.results, job.record.folder)}
+    rules = {record.rule for record in ancestry(job.results, job.record.folder)}
     if bound := [reason for rule, reason in REASONS.items() if rule in rules]:
         return bound[0]
-    if job.record.rule not in EXPORTED_RULES or "+" in system.system:
+    if job.record.rule not in EXPORTED_RULES:
         return "it is a yardstick for other systems"
     if job.record.rule == "draft_consensus":
         probed = has_probes(job.parent("grounding"))
