@@ -61,7 +61,7 @@ def test_an_empty_generation_is_wrong_under_every_metric(nothing):
     found = values(scores, "a")
     assert found.pop("empty-share") == 1
     assert found.pop("distinct-share") == pytest.approx(1 / 12)
-    assert len(found) == 23
+    assert len(found) == 24
     assert set(found.values()) == {0}
 
 

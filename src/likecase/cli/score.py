@@ -87,7 +87,7 @@ def score(
     levels = read_levels(systems, cuts, declared)
     # What a user's function prints must not end up in the JSON.
     with redirect_stdout(sys.stderr):
-        table = Table(systems, settings, entries)
+        table = Table(systems, settings, entries, declared=declared)
         table = table.with_costly_numbers() if cuts else table
         scores = score_systems(
             systems, settings, own=entries, numbers=table.numbers, declared=declared, remarks=remarks

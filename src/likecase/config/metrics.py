@@ -13,7 +13,9 @@ from likecase.config.plugins import Function
 from likecase.core.errors import UserError
 from likecase.core.home import PACKAGE
 
-SHARES = tuple(f"{what}-share" for what in ("unsupported", "distinct", "empty", "missing", "cut-off", "leaked"))
+SHARES = tuple(
+    f"{what}-share" for what in ("unsupported", "unseen-prior", "distinct", "empty", "missing", "cut-off", "leaked")
+)
 Need = Literal["chest", "english", "java"]
 
 
@@ -65,6 +67,8 @@ class BuiltInMetric(Metric):
     rows: list[Name] = []
     options: list[str] = []
     """The experiment's keys that the function takes, each under the last part of its path."""
+    parts: list[str] = []
+    """Earlier entries, which are scored with it. Its function gets their numbers, [cases, k] each, and no texts."""
     pairwise: bool = True
     """Whether a case's numbers depend on its own two texts alone, so that each distinct pair is scored once."""
     summary: str = ""
@@ -102,9 +106,18 @@ def built_in_metrics() -> dict[str, BuiltInMetric]:
     return {name: BuiltInMetric(**{"rows": [name]} | entry) for name, entry in entries.items()}
 
 
+def parts_of(entry: Metric | None) -> list[str]:
+    return entry.parts if isinstance(entry, BuiltInMetric) else []
+
+
+def with_parts(names: Iterable[str]) -> list[str]:
+    """Returns the names of these metrics, each after those that it is derived from."""
+    return [found for name in names for found in (*with_parts(parts_of(built_in_metrics().get(name))), name)]
+
+
 def find_metrics(names: Iterable[str], own: Mapping[str, Metric]) -> dict[str, Metric]:
-    """Returns the named entries: ours in the order of the catalogue, and then the user's."""
-    ours, asked = built_in_metrics(), list(names)
+    """Returns the named entries and their parts: ours in the order of the catalogue, and then the user's."""
+    ours, asked = built_in_metrics(), with_parts(names)
     if unknown := [name for name in asked if name not in ours and name not in own]:
         raise UserError(f"There is no metric `{unknown[0]}`. The metrics are {', '.join([*ours, *own])}.")
     found: dict[str, Metric] = {name: entry for name, entry in ours.items() if name in asked}

@@ -27,6 +27,14 @@ def locate(weights: Weights) -> Path:
     return _download(weights) if weights.is_url else _snapshot(weights)
 
 
+def locate_in_any_format(weights: Weights) -> Path:
+    """Like `locate`, but a hub model without safetensors gets its `.bin` files there, unless `files` is set."""
+    path, usual = locate(weights), Weights(source="").files
+    if weights.is_local or weights.is_url or weights.files != usual or checkpoints_in(path, weights)[0]:
+        return path
+    return _snapshot(weights.model_copy(update={"files": [*usual, "pytorch_model*.bin"]}))
+
+
 def public_name(weights: Weights) -> str:
     """What a file that may be shared calls a model: its hub id, or else its last name, which tells of no machine."""
     if cached := _IN_HUB_CACHE.search(weights.source):

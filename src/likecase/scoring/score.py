@@ -14,13 +14,13 @@ from likecase.config.datasets import Declared
 from likecase.config.metrics import BuiltInMetric, Metric, find_metrics, needs_of
 from likecase.config.scoring import Contrast, Scoring, public_name
 from likecase.core.files import FORMAT_VERSION
-from likecase.findings.chest import DETECT, decide_domain
+from likecase.findings.chest import DETECT, are_chest_reports, decide_domain
 from likecase.records import Draft
 from likecase.scoring.cases import align
 from likecase.scoring.contrasts import plan_contrasts, with_holm
 from likecase.scoring.metrics.labels import per_label, positives
 from likecase.scoring.metrics.needs import check_needs
-from likecase.scoring.metrics.run import check_models, score_cases
+from likecase.scoring.metrics.run import check_models, score_all, score_cases
 from likecase.scoring.metrics.scorer import Scorer, scorer_of
 from likecase.scoring.metrics.shares import shares
 from likecase.scoring.metrics.summaries import Scored, summarise
@@ -56,6 +56,7 @@ class Table:
     own: Mapping[str, Metric] = field(default_factory=dict)
     scorers: Mapping[str, Scorer] = field(default_factory=dict)
     numbers: Mapping[str, Sequence[np.ndarray]] = field(default_factory=dict)
+    declared: Declared = DETECT
 
     @property
     def names(self) -> list[str]:
@@ -71,7 +72,7 @@ class Table:
         return pd.factorize(pd.Series([draft.group_id for draft in self.systems[0]]))[0]
 
     def measure(self) -> tuple[Statistics, pd.DataFrame]:
-        return measure(self.systems, self.groups, self.entries, self._unscored(), self.numbers)
+        return measure(self.systems, self.groups, self.entries, self._unscored(), self.numbers, self.declared)
 
     def with_costly_numbers(self) -> "Table":
         """Runs the metrics that have a model or an environment, so that no part of the table runs them again."""
@@ -108,7 +109,7 @@ def score_systems(
     `own` are the user's entries. `scorers` are those that were planned earlier, and `numbers` what `score_cases` has
     given already, with the cases in the order of their ids. `remarks` are sentences for the table's notes.
     """
-    table = Table(align(systems), settings, own, scorers, numbers)
+    table = Table(align(systems), settings, own, scorers, numbers, declared)
     entries, groups, contrasts = table.entries, table.groups, plan_contrasts(table.names, settings.contrasts)
     references = [draft.reference for draft in table.systems[0]]
     check_needs(needs_of(entries), references, declared)
@@ -141,18 +142,18 @@ def measure(
     entries: Mapping[str, Metric],
     scorers: Mapping[str, Scorer],
     numbers: Mapping[str, Sequence[np.ndarray]],
+    declared: Declared = DETECT,
 ) -> tuple[Statistics, pd.DataFrame]:
     """Returns the statistics of aligned systems, and the scores of each label. A metric has a scorer or numbers."""
     texts, references = [[draft.text for draft in own] for own in systems], [draft.reference for draft in systems[0]]
-    # Whatever can be refused is refused before anything costly starts.
-    for scorer in scorers.values():
-        check_models(scorer)
+    numbers, chest = score_all(entries, scorers, numbers, texts, references), are_chest_reports(references, declared)
     empty = [np.array(list(map(is_empty, own))) for own in texts]
     statistics: Statistics = {(drafts[0].system, drafts[0].protocol): [] for drafts in systems}
     labels: dict[tuple[str, str], list[dict[str, object]]] = {key: [] for key in statistics}
     for name, entry in entries.items():
-        given = numbers[name] if name in numbers else score_cases(name, scorers[name], texts, references)
-        scored = [Scored(name, own.astype(float), blank, groups) for own, blank in zip(given, empty, strict=True)]
+        scored = [
+            Scored(name, own.astype(float), blank, groups) for own, blank in zip(numbers[name], empty, strict=True)
+        ]
         for key, cases, found in zip(statistics, scored, summarise(name, entry, scored), strict=True):
             statistics[key] += found
             if isinstance(entry, BuiltInMetric) and entry.labels:
@@ -163,7 +164,7 @@ def measure(
     # A control's sentences are not checked, which must not cost the other systems that share.
     checked = [drafts for drafts in systems if not controlled_by(drafts[0].system)]
     for key, drafts in zip(statistics, systems, strict=True):
-        statistics[key] += shares(drafts, [*checked, drafts])
+        statistics[key] += shares(drafts, [*checked, drafts], chest)
     return statistics, pd.DataFrame([row for rows in labels.values() for row in rows])
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from likecase.config.datasets import Declared
 from likecase.config.metrics import Metric
 from likecase.config.scoring import Scoring
 from likecase.engine.jobs.inputs import Inputs
@@ -21,4 +22,5 @@ def read_table(job: Inputs) -> Table:
         job.setting("own", dict[str, Metric]),
         job.setting("scorers", dict[str, Scorer]),
         numbers,
+        job.setting("declared", Declared),
     )

@@ -1,12 +1,13 @@
 """Calls a metric's function on the systems of a table, here or in its own environment."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from likecase.config.metrics import Metric, parts_of
 from likecase.core.errors import UserError
-from likecase.models.weights import locate, model_files
+from likecase.models.weights import locate, locate_in_any_format, model_files
 from likecase.plugins.environment import build_environment, require_usable_gpu
 from likecase.plugins.remote import call_under
 from likecase.plugins.returned import one_for_each
@@ -16,6 +17,28 @@ from likecase.scoring.metrics.scorer import Scorer
 Texts = Sequence[str]
 # What a model's archive unpacks to, which its `files` do not name.
 UNPACKED = "*.th"
+
+
+def score_all(
+    entries: Mapping[str, Metric],
+    scorers: Mapping[str, Scorer],
+    known: Mapping[str, Sequence[np.ndarray]],
+    systems: Sequence[Texts],
+    references: Texts,
+) -> dict[str, Sequence[np.ndarray]]:
+    """Returns each metric's numbers for each system. Those that are not `known` have a scorer."""
+    # Whatever can be refused is refused before anything costly starts.
+    for scorer in scorers.values():
+        check_models(scorer)
+    numbers = dict(known)
+    for name in (name for name in entries if name not in known):
+        scorer = scorers[name]
+        if parts := [numbers[part] for part in parts_of(entries[name])]:
+            returned = (scorer.plugin(*own, **scorer.options) for own in zip(*parts, strict=True))
+            numbers[name] = [_numbers(name, scorer, own, len(references)) for own in returned]
+        else:
+            numbers[name] = score_cases(name, scorer, systems, references)
+    return numbers
 
 
 def score_cases(name: str, scorer: Scorer, systems: Sequence[Texts], references: Texts) -> list[np.ndarray]:
@@ -31,9 +54,9 @@ def score_cases(name: str, scorer: Scorer, systems: Sequence[Texts], references:
 
 
 def check_models(scorer: Scorer) -> None:
-    """Refuses a model that is missing, which one of our workers would find only once its environment was built."""
+    """Fetches its models. It refuses a missing one, which our worker would find only once its environment was built."""
     for weights in scorer.models.values():
-        path, patterns = locate(weights), [*weights.files, UNPACKED]
+        path, patterns = locate_in_any_format(weights), [*weights.files, UNPACKED]
         is_ours = scorer.requirements and scorer.requirements.ours
         if is_ours and path.is_dir() and not any(file.match(one) for file in model_files(path) for one in patterns):
             raise UserError(f"{weights.source} holds no {weights.files[0]}. {weights.advice}")

@@ -7,12 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from likecase.records import Draft
+from likecase.scoring.metrics.priors import cites_unseen_prior
 from likecase.scoring.metrics.tokens import is_empty, tokenise
 from likecase.scoring.statistics.statistic import Statistic, mean, ratio
 from likecase.scoring.statistics.thresholds import FEWEST_FLAGGED
 
 
-def shares(drafts: Sequence[Draft], table: Sequence[Sequence[Draft]]) -> Iterator[Statistic]:
+def shares(drafts: Sequence[Draft], table: Sequence[Sequence[Draft]], chest: bool) -> Iterator[Statistic]:
     """The shares of one system in `table`. One that cannot apply to any system there is left out."""
     wordings = [tokenise(draft.text, "words") for draft in drafts]
     repeats = Counter(wordings)
@@ -20,6 +21,8 @@ def shares(drafts: Sequence[Draft], table: Sequence[Sequence[Draft]]) -> Iterato
     # This share falls as cases are added, so there is no true value for an interval to cover.
     yield replace(distinct, unsupported=lambda _: ["distinct-share"])
     yield mean("empty-share", [is_empty(draft.text) for draft in drafts])
+    if chest:
+        yield mean("unseen-prior-share", list(map(cites_unseen_prior, drafts)))
     if any(draft.missing for system in table for draft in system):
         yield mean("missing-share", [draft.missing for draft in drafts])
     if any(draft.prompt or draft.cut_off for system in table for draft in system):

@@ -6,6 +6,7 @@ from likecase.config.metrics import BuiltInMetric, built_in_metrics, is_built_in
 
 SHARE_TITLES = {
     "unsupported-share": "Unsupported",
+    "unseen-prior-share": "Cites unseen prior",
     "distinct-share": "Distinct",
     "empty-share": "Empty",
     "missing-share": "Missing",
