@@ -74,10 +74,11 @@ def test_an_entry_of_a_config_is_read_as_the_workflow_reads_it(run, tmp_path):
 
 def test_the_notes_say_what_was_declared_and_what_was_assumed(run, tmp_path):
     (tmp_path / "truth.txt").write_text("A lung nodule.\n" * len(TABLE))
-    options = "--metrics", "findings", "--domain", "chest", "--language", "en"
+    options = "--metrics", "findings", "--domain", "chest", "--language", "en", "--out", str(tmp_path / "out")
     printed = " ".join(run(TABLE, "--references", str(tmp_path / "truth.txt"), *options).split())
-    for note in "as declared: English", "chest, since the data set says", "paired with the references in order":
-        assert note in printed
+    assert "paired with the references in order" in printed and "Further notes are in metrics.md" in printed
+    for note in "as declared: English", "chest, since the data set says":
+        assert note in (tmp_path / "out/metrics.md").read_text()
 
 
 def test_systems_are_compared_and_tables_written(run, tmp_path):

@@ -97,7 +97,8 @@ def test_the_lower_score_wins_in_every_table(tmp_path, name):
     assert list(metrics.loc[metrics["lower_is_better"], "metric"]) == [name] * 2
     assert contrasts.loc[0, ["difference", "gain"]].tolist() == [-20, True]
     assert marks(metrics, contrasts)["a", "exclude-patient", name] == ("1", SIGNIFICANT)
-    for table in shown(tmp_path), *((tmp_path / f"metrics.{kind}").read_text() for kind in ("md", "tex")):
+    assert "19.500" in shown(tmp_path)
+    for table in ((tmp_path / f"metrics.{kind}").read_text() for kind in ("md", "tex")):
         assert "19.500" in table
         assert f"{name} is the mean of ideas.py:f; lower is better" in " ".join(table.replace("\\_", "_").split())
         assert "Tokenisation" not in table

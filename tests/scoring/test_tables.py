@@ -9,9 +9,12 @@ from likecase.core.files import write_json
 from likecase.pages.index import SUMMARY, write_index
 from likecase.pages.scores import describe_scores
 from likecase.records import Neighbour
+from likecase.records.store import Leaks
 from likecase.scoring.score import score_systems
 from likecase.scoring.tables.files import read_contrasts, read_metrics, terminal_table, write_tables
 from likecase.scoring.tables.layout import format_cell
+from likecase.scoring.tables.lineage import with_lineage
+from likecase.scoring.tables.notes import table_notes
 from tests.support.drafts import some_reports, system
 
 REFERENCES, COPIED = some_reports(40, 0), some_reports(40, 1)
@@ -110,8 +113,29 @@ def test_a_baseline_that_wins_is_marked_everywhere(tmp_path):
     assert "<strong>1.000</strong><sup>1,3</sup>" in front_page(tmp_path)
     for table in (markdown.replace("\\*", "*"), latex, shown(tmp_path), front_page(tmp_path)):
         assert table.count("best*") == 2
-        assert "row 2 against 1; row 3 against 2;" in " ".join(table.split())
-        assert "No other pair was tested." in " ".join(table.split())
+        assert "Not every pair was tested." in " ".join(table.split())
+    for table in markdown, latex:
+        assert "row 2 against 1; row 3 against 2;" in table and "No other pair was tested." in table
+
+
+def test_four_lines_come_first_then_the_warnings_and_the_rest_is_one_step_away(tmp_path):
+    names = ["copy", "copy-prior", "theirs", *(f"m/zero-shot/own-{number}" for number in range(9))]
+    systems = [system(name, some_reports(40, seed), REFERENCES) for seed, name in enumerate(names)]
+    for place, draft in enumerate(systems[1]):
+        draft.fields, draft.unlike_archive = {"prior_report": "Earlier." * (place < 7)}, place < 2
+    leaks = {name: Leaks(3 * (name == "copy"), 0, name == "theirs") for name in names}
+    scores = score_systems(systems, Scoring(resamples=200, metrics=["rouge", "findings"]))
+    scores = with_lineage(scores, {"split": "val", "scored": "d", "searched": "d"}, leaks, systems)
+    write_tables(scores, tmp_path)
+    notes = table_notes(scores.metrics, scores.contrasts)
+    assert len(notes.key) == 4 and max(map(len, notes.key)) < 130 and len(notes.warnings) == 2
+    markdown, folded = (tmp_path / "metrics.md").read_text().split("<details>")
+    latex = (tmp_path / "metrics.tex").read_text()
+    needed = ["validation split", "3 of 40 cases leaked", "previous report: copy-prior", "not checked: theirs"]
+    further = ["2 of 40 cases, the image is unlike", "rule-based labeler", "Tested: row", "as detected: English"]
+    for in_view in markdown, row_with(latex, r"\caption"), " ".join(shown(tmp_path).split()):
+        assert [fact for fact in needed + further if fact in in_view] == needed
+    assert all(fact in folded and row_with(latex, fact).startswith("% ") for fact in further)
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,12 @@ import sys
 from pathlib import Path
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, Group
 from rich.table import Table
 from rich.text import Text
 
 from likecase.core.terminal import printable
-from likecase.scoring.tables.files import read_contrasts, terminal_table
+from likecase.scoring.tables.files import read_contrasts, terminal_notes, terminal_table
 from likecase.scoring.tables.sweep import Sweep, read_sweep
 
 
@@ -20,14 +20,15 @@ def show_table(experiment: str) -> None:
         console.print(f"\n{experiment} ({path})", markup=False, highlight=False)
         contrasts = path.with_suffix("") / "contrasts.csv"
         console.print(_summary(sweep) if sweep.keys else terminal_table(sweep.metrics, read_contrasts(contrasts)))
+        console.print(f"Further notes: {path.with_suffix('.md')}", markup=False, highlight=False)
 
 
-def _summary(sweep: Sweep) -> Table:
-    grid, caption = sweep.grid(), Text(printable(" ".join(sweep.notes())))
-    table = Table(box=box.SIMPLE_HEAD, caption=caption, caption_justify="left", pad_edge=False, min_width=70)
+def _summary(sweep: Sweep) -> Group:
+    grid = sweep.grid()
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, min_width=70)
     labels = len(grid.header) - len(sweep.shown)
     for place, title in enumerate(grid.header):
         table.add_column(Text(printable(title)), justify="left" if 0 < place < labels else "right", overflow="fold")
     for row in (row for rows in grid.sections.values() for row in rows):
         table.add_row(*(Text.assemble(printable(cell.value), (f" {cell.interval}".rstrip(), "dim")) for cell in row))
-    return table
+    return Group(table, terminal_notes(sweep.table_notes()))

@@ -1,7 +1,7 @@
 """Scores as files, and as a table for the terminal."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from likecase.core.terminal import printable
 from likecase.scoring.tables.columns import descriptive, headline, score_titles, spares, title
 from likecase.scoring.tables.layout import Cell, Grid, format_cell, grids, marked_cell
 from likecase.scoring.tables.markup import latex, markdown
-from likecase.scoring.tables.notes import notes
+from likecase.scoring.tables.notes import Notes, table_notes
 from likecase.scoring.tables.ranking import marks, row_numbers
 
 RAISED = str.maketrans("0123456789,", "⁰¹²³⁴⁵⁶⁷⁸⁹˒")
@@ -40,15 +40,16 @@ def write_tables(scores: Scores, out: Path) -> None:
     tables = {"metrics": scores.metrics, "contrasts": scores.contrasts}
     if not scores.labels.empty:
         tables["labels"] = scores.labels
-    write_files(tables, grids(scores.metrics, scores.contrasts), notes(scores.metrics, scores.contrasts), out)
+    write_files(tables, grids(scores.metrics, scores.contrasts), table_notes(scores.metrics, scores.contrasts), out)
 
 
-def write_files(
-    tables: Mapping[str, pd.DataFrame], laid_out: Sequence[Grid], footnotes: Iterable[str], out: Path
-) -> None:
-    """Writes each table as CSV, and the grids with their footnotes as Markdown and LaTeX."""
-    caption = [*footnotes, NOTICE]
-    texts = {"metrics.md": markdown(laid_out, caption), "metrics.tex": latex(laid_out, caption)}
+def write_files(tables: Mapping[str, pd.DataFrame], laid_out: Sequence[Grid], notes: Notes, out: Path) -> None:
+    """Writes each table as CSV, and the grids with their notes as Markdown and LaTeX."""
+    in_view = [*notes.in_view, NOTICE]
+    texts = {
+        "metrics.md": markdown(laid_out, in_view, notes.further),
+        "metrics.tex": latex(laid_out, in_view, notes.further),
+    }
     for name, table in tables.items():
         texts[f"{name}.csv"] = escape_formulas(table).to_csv(index=False, lineterminator="\n")
     for name, text in texts.items():
@@ -77,12 +78,13 @@ def print_tables(scores: Scores, as_json: bool) -> None:
         print(scores.metrics.to_json(orient="records", indent=1, double_precision=12))
     else:
         Console().print(terminal_table(scores.metrics, scores.contrasts))
+        Console().print("Further notes are in metrics.md, which --out DIR writes.", highlight=False)
         if len(scores.contrasts):
             Console().print(contrast_table(scores.contrasts))
 
 
 def terminal_table(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> Group:
-    """The main scores with their marks, in as many tables as fit a terminal, and the notes as a caption."""
+    """The main scores with their marks, in as many tables as fit a terminal, and the notes that every reader needs."""
     scored, main = set(metrics["metric"]), {*headline(metrics["metric"]), *descriptive()}
     titled = [metric for metric in score_titles(metrics["metric"]) if metric in scored]
     room = max(0, WIDE_COLUMNS - len(main.intersection(titled)))
@@ -90,13 +92,16 @@ def terminal_table(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> Group:
     shown = [metric for metric in titled if metric in main]
     parts = np.array_split(shown, math.ceil(len(shown) / MOST_COLUMNS) or 1)
     tables = [_terminal_part(metrics, contrasts, part.tolist()) for part in parts]
-    tables[-1].caption = _plain(" ".join(notes(metrics, contrasts)))
-    return Group(*tables)
+    return Group(*tables, terminal_notes(table_notes(metrics, contrasts)))
+
+
+def terminal_notes(notes: Notes) -> Group:
+    return Group(*map(_plain, notes.key), *(Text(printable(warning), "yellow") for warning in notes.warnings))
 
 
 def _terminal_part(metrics: pd.DataFrame, contrasts: pd.DataFrame, shown: list[str]) -> Table:
     numbers, found = row_numbers(metrics), marks(metrics, contrasts)
-    table = Table(box=box.SIMPLE_HEAD, caption_justify="left", pad_edge=False, min_width=70)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, min_width=70)
     table.add_column("#", justify="right")
     table.add_column("System", overflow="fold")
     for metric in shown:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 SPLITS = {"test": "the test split", "val": "the validation split (not a test result)", "all": "all cases"}
 WAYS_TO_LEAK = {"cases_retrieved": "retrieved a sibling", "cases_fitted_on": "were trained or tuned on"}
+MANY_UNLIKE = 0.1
+"""A smaller share is no cause for a warning, since the threshold is set to flag a few of any archive's own kind."""
 
 
 def with_lineage(
@@ -36,22 +38,37 @@ def _with_prior(drafts: Sequence[Draft]) -> int | None:
     return sum(bool(draft.fields[PRIOR]) for draft in drafts) if PRIOR in drafts[0].fields else None
 
 
-def on_lineage(ours: pd.DataFrame) -> Iterator[str]:
-    """Yields the notes on those columns, for one table or for a sweep's. Without them no leak is ruled out."""
-    if "cases_fitted_on" not in ours:
-        marked = ours.assign(cases=ours["value"] * ours["n"] * (ours["metric"] == "leaked-share"))
-        for protocol, rows in marked.groupby("protocol", sort=False):
-            most = _most(rows, "cases")
-            yield f"Protocol: {protocol}{most and f'; {most} leaked (retrieved a sibling)'}."
-        return
-    for dataset, split, archive, unit in ours[["scored", "split", "searched", "unit"]].drop_duplicates().to_numpy():
+def scored_cases(ours: pd.DataFrame) -> str:
+    """Names the split and the data set, for one table or for a sweep's. `likecase score` knows neither."""
+    if "scored" not in ours:
+        return ""
+    found = ours[["scored", "split", "unit"]].drop_duplicates().to_numpy()
+    return " and ".join(f"{SPLITS[split]} of {name}{', by study' * (unit == 'study')}" for name, split, unit in found)
+
+
+def on_sources(ours: pd.DataFrame) -> Iterator[str]:
+    """Yields a sentence on the scored cases and one on their archive, for each archive."""
+    for _, rows in ours.groupby(["scored", "searched"], sort=False) if "scored" in ours else ():
+        dataset, split, archive = rows[["scored", "split", "searched"]].iloc[0]
         searched = "its other cases" if (split, archive) == ("all", dataset) else f"the training split of {archive}"
-        yield f"Scored: {SPLITS[split]} of {dataset}{', by study' * (unit == 'study')}. Archive: {searched}."
-    if unlike := _most(ours, "cases_unlike_archive"):
-        yield f"In {unlike}, the image is unlike anything in the archive."
+        yield f"Scored: {scored_cases(rows)}. Archive: {searched}."
+
+
+def protocols(ours: pd.DataFrame) -> Iterator[str]:
+    """Yields each protocol with what the leak check found. Without that check no leak is ruled out."""
     for protocol, rows in ours.groupby("protocol", sort=False):
-        leaked = [f"{most} leaked ({how})" for column, how in WAYS_TO_LEAK.items() if (most := _most(rows, column))]
-        yield f"Protocol: {protocol}; {', and '.join(leaked) or 'no case leaked'}."
+        if "cases_fitted_on" in ours:
+            leaked = [f"{most} leaked ({how})" for column, how in WAYS_TO_LEAK.items() if (most := _most(rows, column))]
+            yield f"{protocol}; {', and '.join(leaked) or 'no case leaked'}"
+        else:
+            most = _most(rows.assign(cases=rows["value"] * rows["n"] * (rows["metric"] == "leaked-share")), "cases")
+            yield f"{protocol}{most and f'; {most} leaked (retrieved a sibling)'}"
+
+
+def lineage_warnings(ours: pd.DataFrame) -> Iterator[str]:
+    """Yields the exceptions to the leak check, and says if many images are strange to the archive."""
+    if "cases_fitted_on" not in ours:
+        return
     if len(given := ours[pd.to_numeric(ours["cases_given_prior"], errors="coerce").notna()]):
         names = given["system"].unique()
         yield (
@@ -61,6 +78,15 @@ def on_lineage(ours: pd.DataFrame) -> Iterator[str]:
         )
     if imported := ", ".join(ours.loc[ours["imported"].astype(str) == "True", "system"].unique()):
         yield f"What your own models were trained on is not known, so it was not checked: {imported}."
+    yield from on_unlike_images(ours, many=True)
+
+
+def on_unlike_images(ours: pd.DataFrame, *, many: bool) -> Iterator[str]:
+    """Counts the images that are unlike the archive, if there are `many` or else if there are a few."""
+    if "cases_unlike_archive" in ours and (unlike := _most(ours, "cases_unlike_archive")):
+        share = (pd.to_numeric(ours["cases_unlike_archive"]) / ours["n"]).max()
+        if (share > MANY_UNLIKE) == many:
+            yield f"In {unlike}, the image is unlike anything in the archive."
 
 
 def _most(rows: pd.DataFrame, column: str) -> str:

@@ -1,24 +1,24 @@
 """Sets a table in Markdown or LaTeX. Names from users stay text in both."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from likecase.core.terminal import printable
+from likecase.scoring.tables.latex_text import latex_text
 from likecase.scoring.tables.layout import Cell, Grid
 
-LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
+PACKAGES = r"\usepackage{booktabs,graphicx}"
 
 
-def markdown(grids: Sequence[Grid], notes: Sequence[str]) -> str:
-    blocks = ["\n".join(_markdown_lines(grid)) for grid in grids]
-    return "\n\n".join([*blocks, "\n".join(f"- {_markdown_text(note)}" for note in notes)]) + "\n"
+def markdown(grids: Sequence[Grid], notes: Sequence[str], further: Sequence[str]) -> str:
+    blocks = [*("\n".join(_markdown_lines(grid)) for grid in grids), _bullets(notes)]
+    if further:
+        blocks += ["<details><summary>Further notes</summary>", _bullets(further), "</details>"]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _bullets(notes: Sequence[str]) -> str:
+    return "\n".join(f"- {_markdown_text(note)}" for note in notes)
 
 
 def _markdown_lines(grid: Grid) -> Iterator[str]:
@@ -40,34 +40,39 @@ def _markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", printable(text))
 
 
-def latex(grids: Sequence[Grid], notes: Sequence[str]) -> str:
-    lines = [r"% Needs \usepackage{booktabs,adjustbox}.", r"\begin{table*}", r"\centering"]
-    lines.append(rf"\caption{{{_latex_text(' '.join(notes))}}}")
+def latex(grids: Sequence[Grid], notes: Sequence[str], further: Sequence[str]) -> str:
+    lines = [f"% Needs {PACKAGES}.", *comments(further), r"\begin{table*}", r"\centering"]
+    lines.append(rf"\caption{{{latex_text(' '.join(notes))}}}")
     for grid in grids:
-        lines += [r"\begin{adjustbox}{max width=\textwidth}", *_latex_lines(grid), r"\end{adjustbox}", r"\par\medskip"]
+        lines += [*within_margins(_latex_lines(grid)), r"\par\medskip"]
     return "\n".join([*lines, r"\end{table*}"]) + "\n"
+
+
+def comments(notes: Iterable[str]) -> list[str]:
+    return [f"% {printable(note)}" for note in notes]
+
+
+def within_margins(tabular: Iterable[str]) -> list[str]:
+    """Shrinks a table that is wider than the text, and leaves any other at its size."""
+    return [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%", "\n".join(tabular) + "}"]
 
 
 def _latex_lines(grid: Grid) -> Iterator[str]:
     width = len(grid.header)
     yield rf"\begin{{tabular}}{{rll{'c' * (width - 3)}}}"
     yield r"\toprule"
-    yield " & ".join(map(_latex_text, grid.header)) + r" \\"
+    yield " & ".join(map(latex_text, grid.header)) + r" \\"
     for section, members in grid.sections.items():
         yield r"\midrule"
         if len(grid.sections) > 1:
-            yield rf"\multicolumn{{{width}}}{{l}}{{\textit{{{_latex_text(section)}}}}} \\"
+            yield rf"\multicolumn{{{width}}}{{l}}{{\textit{{{latex_text(section)}}}}} \\"
         yield from (" & ".join(map(_latex_cell, row)) + r" \\" for row in members)
     yield r"\bottomrule"
     yield r"\end{tabular}"
 
 
 def _latex_cell(cell: Cell) -> str:
-    value = _latex_text(cell.value) + (rf"\textsuperscript{{{cell.beats}}}" if cell.beats else "")
+    value = latex_text(cell.value) + (rf"\textsuperscript{{{cell.beats}}}" if cell.beats else "")
     value = rf"\textbf{{{value}}}" if cell.best else value
     below = "".join(rf"\\{{\scriptsize {line}}}" for line in (cell.interval, cell.best) if line)
     return rf"\shortstack{{{value}{below}}}" if below else value
-
-
-def _latex_text(text: str) -> str:
-    return printable(text).translate(str.maketrans(LATEX))

@@ -1,6 +1,7 @@
-"""The notes under a table: what a reader must know to use its numbers."""
+"""The notes under a table: a few that every reader needs, any warnings, and the rest for whoever looks for it."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -14,16 +15,19 @@ from likecase.scoring.statistics.thresholds import (
     FEWEST_POSITIVE,
 )
 from likecase.scoring.tables.columns import PUBLISHED, users_metrics
-from likecase.scoring.tables.lineage import on_lineage
+from likecase.scoring.tables.lineage import lineage_warnings, on_sources, on_unlike_images, protocols
 from likecase.scoring.tables.ranking import NOT_SIGNIFICANT, SIGNIFICANT, UNTESTED, marks, row_numbers, tested_pairs
 from likecase.text.language import ENGLISH, NAMES
 
 LEADS = {
-    SIGNIFICANT: "its lead over the second is significant",
-    NOT_SIGNIFICANT: "its lead over the second is not significant",
-    UNTESTED: "it was not tested against the second",
+    SIGNIFICANT: "leads the second significantly",
+    NOT_SIGNIFICANT: "not significantly ahead",
+    UNTESTED: "not tested against the second",
 }
 SYNTHETIC = "Synthetic data: these scores say nothing about real patients."
+NOT_LIKE_FOR_LIKE = (
+    "Published figures come from other test cases and an unknown protocol, so they are not like for like."
+)
 NO_SPREAD = "a share or score that is the same in every case has no spread"
 DRAFT_COUNTS = {
     "missing-share": "Missing drafts, which are scored as wrong",
@@ -31,39 +35,87 @@ DRAFT_COUNTS = {
 }
 
 
-def notes(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[str]:
-    """Yields the notes on the data and the intervals, then on the marks and tests, then on the metrics."""
+class Notes(NamedTuple):
+    key: list[str]
+    """At most four lines: the cases, the protocol, and what the marks mean."""
+    warnings: list[str]
+    further: list[str]
+    """These stand one step away: folded in Markdown, and as comments in LaTeX."""
+
+    @property
+    def in_view(self) -> list[str]:
+        return [*self.key, *self.warnings]
+
+
+def table_notes(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> Notes:
     ours = metrics[metrics["protocol"] != PUBLISHED]
-    yield from _on_data(ours)
-    yield from _on_drafts(ours)
-    if ours["groups"].iloc[0] < FEWEST_GROUPS:
-        yield f"No intervals or tests, which need {FEWEST_GROUPS} groups."
-    else:
-        yield "In brackets: 95% bootstrap intervals over groups."
-        yield from _on_missing_intervals(ours, contrasts)
-    yield from _on_tests(ours, contrasts)
-    yield from _on_metrics(ours)
-    if len(ours) < len(metrics):
-        yield "Published figures come from other test cases and an unknown protocol, so they are not like for like."
-
-
-def _on_data(ours: pd.DataFrame) -> Iterator[str]:
     first = ours.iloc[0]
-    cases, groups = int(first["n"]), int(first["groups"])
-    if first["synthetic"]:
-        yield SYNTHETIC
-    yield f"Cases: {cases:,}. Independent groups (patients or figures): {groups:,}."
-    if cases == groups > 1:
-        yield "No patient id joins two cases, so the cases were taken as independent."
-    yield from on_lineage(ours)
+    key = [_on_cases(ours), [*on_protocols(ours), *_on_tokenisation(ours)], _on_cells(ours, contrasts)]
+    key.append(_on_raised_numbers(ours, contrasts))
+    warnings = [*[SYNTHETIC] * bool(first["synthetic"]), *lineage_warnings(ours), *_on_drafts(ours)]
+    warnings += filter(None, [first.get("remarks")])
+    if len(ours) < len(metrics):
+        warnings.append(NOT_LIKE_FOR_LIKE)
+    further = [*_on_tests(ours, contrasts), *_on_intervals(ours, contrasts), *on_references(ours)]
+    return Notes([line for parts in key if (line := " ".join(parts))], warnings, [*further, *on_metrics(ours)])
+
+
+def notes(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> list[str]:
+    """Returns all the notes, with those first that every reader needs."""
+    return [note for part in table_notes(metrics, contrasts) for note in part]
+
+
+def on_protocols(ours: pd.DataFrame) -> list[str]:
+    return [f"Protocol: {protocol}." for protocol in protocols(ours)]
+
+
+def on_references(ours: pd.DataFrame) -> Iterator[str]:
+    first = ours.iloc[0]
+    yield from on_unlike_images(ours, many=False)
     if language := first.get("language"):
         how = first.get("language_from", "detected")
         rules = "" if language == ENGLISH else " Findings, support and confidence are read from English only."
         yield f"Language of the references, as {how}: {NAMES.get(language, language)}.{rules}"
     if domain := first.get("domain"):
         yield f"Domain of the references: {domain}, since {first['domain_from']}."
-    if remarks := first.get("remarks"):
-        yield remarks
+
+
+def _on_cases(ours: pd.DataFrame) -> Iterator[str]:
+    cases, groups = map(int, ours[["n", "groups"]].iloc[0])
+    yield from on_sources(ours)
+    if cases == groups > 1:
+        yield f"Cases: {cases:,}, taken as independent."
+    else:
+        yield f"Cases: {cases:,}. Patients or figures: {groups:,}."
+
+
+def _on_tokenisation(ours: pd.DataFrame) -> Iterator[str]:
+    first, scored = ours.iloc[0], set(ours["metric"])
+    if any("tokenisation" in entry.options and entry.rows[0] in scored for entry in built_in_metrics().values()):
+        by_character = first.get("language") in UNSPACED_LANGUAGES and first["tokenisation"] != "whitespace"
+        yield f"Tokenisation: {first['tokenisation']}{', with each character as a word' if by_character else ''}."
+
+
+def _on_cells(ours: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[str]:
+    if ours["groups"].iloc[0] < FEWEST_GROUPS:
+        yield f"No intervals or tests, which need {FEWEST_GROUPS} groups."
+    else:
+        yield "In brackets: 95% intervals."
+    leads = {mark.best for mark in marks(ours, contrasts).values()}
+    yield from (f"{label}: {meaning}." for label, meaning in LEADS.items() if label in leads)
+
+
+def _on_raised_numbers(ours: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[str]:
+    if contrasts["p_holm"].notna().any():
+        yield "Raised numbers: the rows that a score beats (paired, Holm-corrected, p < 0.05)."
+        yield "Every pair was tested." if _is_complete(ours, contrasts) else "Not every pair was tested."
+    elif marks(ours, contrasts):
+        yield "No pair of systems was tested."
+
+
+def _is_complete(ours: pd.DataFrame, contrasts: pd.DataFrame) -> bool:
+    numbers = row_numbers(ours)
+    return sum(map(len, tested_pairs(contrasts, numbers).values())) == len(numbers) * (len(numbers) - 1) // 2
 
 
 def _on_drafts(ours: pd.DataFrame) -> Iterator[str]:
@@ -79,7 +131,7 @@ def _on_drafts(ours: pd.DataFrame) -> Iterator[str]:
             yield f"{what}: {', '.join(counts)}."
 
 
-def _on_missing_intervals(ours: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[str]:
+def _on_intervals(ours: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[str]:
     def need(metric: str) -> str:
         if not is_built_in(metric):
             return NO_SPREAD
@@ -95,6 +147,10 @@ def _on_missing_intervals(ours: pd.DataFrame, contrasts: pd.DataFrame) -> Iterat
             return "Distinct changes with the number of cases"
         return NO_SPREAD
 
+    if ours["groups"].iloc[0] < FEWEST_GROUPS:
+        return
+    alone = " No patient id joins two cases, so each is a group." * bool((ours["n"] == ours["groups"]).all())
+    yield f"Intervals come from a bootstrap over groups, which are patients or figures.{alone}"
     needs = list(dict.fromkeys(map(need, ours.loc[ours["ci_low"].isna(), "metric"])))
     if contrasts["ci_low"].isna().any():
         needs.append(f"a difference needs what its metric does, and {FEWEST_DIFFERING} groups that score differently")
@@ -103,30 +159,17 @@ def _on_missing_intervals(ours: pd.DataFrame, contrasts: pd.DataFrame) -> Iterat
 
 
 def _on_tests(ours: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[str]:
-    numbers, found = row_numbers(ours), marks(ours, contrasts).values()
-    leads = {mark.best for mark in found}
-    if meanings := [f"{label}: {meaning}." for label, meaning in LEADS.items() if label in leads]:
-        yield f"The best score of each metric is marked. {' '.join(meanings)}"
-    if any(mark.beats for mark in found):
-        yield "Raised numbers name the rows that a score beats significantly."
-    if contrasts["p_holm"].notna().any():
-        pairs = tested_pairs(contrasts, numbers)
+    if contrasts["p_holm"].notna().any() and not _is_complete(ours, contrasts):
+        pairs = tested_pairs(contrasts, row_numbers(ours))
         tests = [f"row {row} against {', '.join(map(str, others))}" for row, others in pairs.items()]
-        complete = sum(map(len, pairs.values())) == len(numbers) * (len(numbers) - 1) // 2
-        if not complete and UNTESTED not in leads:
+        if all(mark.best != UNTESTED for mark in marks(ours, contrasts).values()):
             tests.append("each metric's best against its second")
-        rest = "" if complete else " No other pair was tested."
-        yield f"Tested (paired, Holm-corrected, p < 0.05): {'every pair' if complete else '; '.join(tests)}.{rest}"
-    elif found:
-        yield "No pair of systems was tested."
+        yield f"Tested: {'; '.join(tests)}. No other pair was tested."
 
 
-def _on_metrics(ours: pd.DataFrame) -> Iterator[str]:
-    first, each = ours.iloc[0], ours.drop_duplicates("metric").set_index("metric")
+def on_metrics(ours: pd.DataFrame) -> Iterator[str]:
+    each = ours.drop_duplicates("metric").set_index("metric")
     entries = [entry for entry in built_in_metrics().values() if entry.rows[0] in each.index]
-    if any("tokenisation" in entry.options for entry in entries):
-        by_character = first.get("language") in UNSPACED_LANGUAGES and first["tokenisation"] != "whitespace"
-        yield f"Tokenisation: {first['tokenisation']}{', with each character as a word' if by_character else ''}."
     yield from (entry.note.format(each.at[entry.rows[0], "model"]) for entry in entries if entry.note)
     for metric in users_metrics(each.index):
         direction = "lower" if each.at[metric, "lower_is_better"] else "higher"

@@ -12,10 +12,11 @@ from likecase.core.files import FORMAT_VERSION
 from likecase.scoring.tables.columns import PUBLISHED, headline, title
 from likecase.scoring.tables.files import read_contrasts, read_metrics, write_files
 from likecase.scoring.tables.layout import Cell, Grid
-from likecase.scoring.tables.lineage import on_lineage
-from likecase.scoring.tables.notes import DRAFT_COUNTS, SYNTHETIC
+from likecase.scoring.tables.lineage import lineage_warnings, on_sources, on_unlike_images
+from likecase.scoring.tables.notes import DRAFT_COUNTS, SYNTHETIC, Notes, on_protocols
 
 ROW = ["system", "protocol", "metric"]
+OVERLAP = "The seeds' test sets overlap, so they are repeats and not new patients, and the spread is no interval."
 # The folder of each point's tables, and its value of each key.
 Points = Sequence[tuple[Path, Mapping[str, Value]]]
 
@@ -74,28 +75,34 @@ class Sweep:
             grid.sections.setdefault("", []).append([*names, *(found.get(m, Cell("-")) for m in self.shown)])
         return grid
 
-    def notes(self) -> Iterator[str]:
+    def table_notes(self) -> Notes:
+        fewest, most = (f"{count:,.0f}" for count in self.ours["n"].agg(["min", "max"]))
+        cases = f"Cases at each point: {fewest if fewest == most else f'{fewest} to {most}'}."
+        key = [" ".join([*on_sources(self.ours), cases]), " ".join(on_protocols(self.ours))]
+        further = ["The page and the CSV files have each point's intervals and paired tests."]
+        if (repeats := self.summary["seeds"].max()) > 1 and self.seeds:
+            key.append(f"Mean ± standard deviation over {repeats} values of {' and '.join(self.seeds)}.")
+            further.append(OVERLAP)
+        if lower := [m for m in self.ours.loc[self.ours["lower_is_better"], "metric"].unique() if m in self.shown]:
+            key.append(f"Lower is better for {', '.join(lower)}.")
+        return Notes(key, list(self.warnings()), [*further, *on_unlike_images(self.ours, many=False)])
+
+    def notes(self) -> list[str]:
+        """Returns all the notes, with those first that every reader needs."""
+        return [note for part in self.table_notes() for note in part]
+
+    def warnings(self) -> Iterator[str]:
         if self.ours["synthetic"].any():
             yield SYNTHETIC
-        fewest, most = (f"{count:,.0f}" for count in self.ours["n"].agg(["min", "max"]))
-        yield f"Cases at each point: {fewest if fewest == most else f'{fewest} to {most}'}."
-        yield from on_lineage(self.ours)
-        if (repeats := self.summary["seeds"].max()) > 1 and self.seeds:
-            yield (
-                f"Mean ± standard deviation over {repeats} values of {' and '.join(self.seeds)}. "
-                "Their test sets overlap, so they are repeats and not new patients, and the spread is no interval."
-            )
+        yield from lineage_warnings(self.ours)
         for key in self.idle_keys:
             why = " The data set comes with its own split." if key == "split_seed" else ""
             yield f"`{key}` changes nothing: every score is the same for all its values.{why}"
-        if lower := [m for m in self.ours.loc[self.ours["lower_is_better"], "metric"].unique() if m in self.shown]:
-            yield f"Lower is better for {', '.join(lower)}."
         for metric, what in DRAFT_COUNTS.items():
             rows = self.ours[(self.ours["metric"] == metric) & (self.ours["value"] > 0)]
             worst = rows.loc[rows.groupby("system", sort=False)["value"].idxmax()].to_dict("records")
             if counts := [f"{row['value'] * row['n']:,.0f} of {row['n']:,.0f} in {row['system']}" for row in worst]:
                 yield f"{what}: up to {', '.join(counts)}."
-        yield "The page and the CSV files have each point's intervals and paired tests, which are corrected within it."
 
 
 def write_sweep(points: Points, out: Path) -> Sweep:
@@ -103,7 +110,7 @@ def write_sweep(points: Points, out: Path) -> Sweep:
     sweep = Sweep(_joined(points, "metrics.csv", read_metrics), list(points[0][1]))
     contrasts = _joined(points, "contrasts.csv", read_contrasts)
     tables = {"metrics": sweep.metrics, "contrasts": contrasts, "summary": sweep.summary}
-    write_files(tables, [sweep.grid()], sweep.notes(), out)
+    write_files(tables, [sweep.grid()], sweep.table_notes(), out)
     return sweep
 
 
