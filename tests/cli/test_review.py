@@ -49,6 +49,19 @@ def test_a_study_is_started_resumed_and_exported_in_private_files(run):
     assert not any(Path(path).stat().st_mode & 0o077 for path in (DEFAULT, "reviews", "ratings.csv"))
 
 
+@pytest.mark.parametrize("name", ["ratings.csv", "ratings-summary.csv"])
+def test_an_export_replaces_a_file_only_when_told_to(run, name):
+    run(*START)
+    study = Study(DEFAULT)
+    study.save(study.sheet("reader-1")[0]["key"], Answers(preference="a"))
+    Path(name).write_text("my notes")
+    with pytest.raises(UserError, match=f"replace {name}.*--overwrite"):
+        run("--export", "ratings.csv")
+    assert {path.name: path.read_text() for path in Path().glob("*.csv")} == {name: "my notes"}
+    run("--export", "ratings.csv", "--overwrite")
+    assert "plausibility" in Path(name).read_text()
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

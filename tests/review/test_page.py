@@ -5,11 +5,13 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from likecase import NOTICE
+from likecase.review.protocol import Answers
 from likecase.review.study import Study
 from tests.support.studies import GRADES, START, publish, server
 
 pytestmark = pytest.mark.slow
 MARKUP = "<script>document.title = 'ran'</script><img src=x><b>bold</b> " + "unbroken" * 20
+TABLET = {"viewport": {"width": 820, "height": 600}, "has_touch": True, "is_mobile": True}
 COMMENT = "=1+2 and </textarea>, not a tab"
 
 
@@ -194,3 +196,132 @@ def test_a_tab_that_outlives_its_server_saves_everything_through_the_new_link(br
     page.close()
     stored = [list(item["answers"].values()) for item in Study(next(tmp_path.glob("reviews/*"))).sheet("reader-1")]
     assert stored == [[1, 2, 3, 4, 5, 1, "a", None], [5, 4, 3, 2, 1, 5, "b", "Late"]]
+
+
+def rate_all(study, reader):
+    for item in study.sheet(reader):
+        study.save(item["key"], Answers(**dict.fromkeys(GRADES, 3), preference="tie"))
+
+
+def grades(study, reader, case=0):
+    return [study.sheet(reader)[case]["answers"][name] for name in GRADES]
+
+
+def middle(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def press_twice(page, x, y, touch):
+    """The presses carry their own times, 200 ms apart, however slow the machine is."""
+    session, now = page.context.new_cdp_session(page), page.evaluate("Date.now()") / 1000
+    for count in (1, 2):
+        when = {"timestamp": now + 0.2 * count}
+        if touch:
+            for kind, points in (("touchStart", [{"x": x, "y": y}]), ("touchEnd", [])):
+                session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points, **when})
+        else:
+            for kind in ("mousePressed", "mouseReleased"):
+                press = {"type": kind, "x": x, "y": y, "button": "left", "clickCount": count}
+                session.send("Input.dispatchMouseEvent", press | when)
+        page.wait_for_timeout(100)
+
+
+def open_rated(enter, study, reader, **options):
+    """A page on the first case of a reader who has given every grade a 3."""
+    page = enter(reader, **options)
+    rate_all(study, reader)
+    page.reload()
+    page.get_by_text("Back to the cases").press("Enter")
+    return page
+
+
+@pytest.mark.parametrize(("button", "place"), [("#previous", 1), ("#next", 3)])
+def test_a_double_tap_turns_one_page_and_answers_nothing(enter, served, button, place):
+    reader = f"tablet-{place}"
+    page = open_rated(enter, served[1], reader, **TABLET)
+    before = served[1].sheet(reader)
+    page.keyboard.type("n")
+    # The window is made to end where the button, once scrolled to, lies over a grade of the unscrolled page.
+    _, row = middle(page.locator(".choices").first)
+    page.locator("#viewer").evaluate("viewer => viewer.style.height = `${viewer.offsetHeight}px`")
+    page.set_viewport_size({"width": 820, "height": round(row) + 35})
+    page.evaluate("scrollTo(0, 1e6)")
+    x, y = middle(page.locator(button))
+    press_twice(page, x + 70, y, touch=True)
+    assert page.evaluate("([x, y]) => document.elementFromPoint(x, y).value", [x + 70, y]) in list("1245")
+    expect(page.locator("#place")).to_have_text(f"Case {place} of 3")
+    expect(page.locator("#saved")).to_have_text("Saved")
+    assert served[1].sheet(reader) == before
+    page.wait_for_timeout(700)
+    page.touchscreen.tap(x + 70, y)
+    expect(page.locator(":checked[value='3']")).to_have_count(5)
+
+
+@pytest.mark.parametrize("how", ["mouse", "touch", "key"])
+def test_a_double_press_settles_one_clash(enter, served, how):
+    page = enter(f"clash-{how}", **TABLET if how == "touch" else {})
+    page.wait_for_load_state("networkidle")
+    rate_all(served[1], f"clash-{how}")
+    page.keyboard.type("12")
+    expect(page.locator("#saved")).to_have_text("Not saved")
+    if how == "key":
+        page.locator("#replace").focus()
+        for _ in range(2):
+            page.keyboard.down("Enter")
+    else:
+        press_twice(page, *middle(page.locator("#replace")), touch=how == "touch")
+    page.wait_for_timeout(300)
+    expect(page.locator("#clash-mine")).to_have_text("In this tab, not saved: 2")
+    assert grades(served[1], f"clash-{how}") == [1, 3, 3, 3, 3, 3]
+
+
+def test_retyping_changes_every_grade_and_a_digit_too_many_is_flagged(enter, served):
+    page = open_rated(enter, served[1], "o'brien")
+    page.keyboard.type("1324512")
+    expect(page.locator("#stray")).to_contain_text("The key 2 changed nothing")
+    expect(page.locator("#saved")).to_have_text("Saved")
+    assert grades(served[1], "o'brien") == [1, 3, 2, 4, 5, 1]
+
+
+@pytest.mark.parametrize("keys", ["3", "a", ""], ids=["the same grade again", "another answer", "idle"])
+def test_a_stale_tab_does_not_call_its_grade_saved(enter, served, keys):
+    reader = f"stale-{keys}"
+    page = open_rated(enter, served[1], reader)
+    page.wait_for_timeout(300)
+    for item in served[1].sheet(reader):
+        served[1].save(item["key"], Answers(a_plausibility=5), Answers(a_plausibility=3))
+    page.keyboard.type(keys)
+    expect(page.locator("#saved")).to_have_text("Not saved")
+    expect(page.locator("#clash-saved")).to_have_text("Saved: 5")
+    page.locator("#replace").click()
+    page.keyboard.type("n")
+    expect(page.locator("[name=a_plausibility]:checked")).to_have_value("5")
+    expect(page.locator("#saved")).to_have_text("Saved")
+    assert [grades(served[1], reader, case)[0] for case in (0, 1)] == [3, 5]
+
+
+@pytest.mark.parametrize("touch", [False, True])
+def test_the_enlarged_image_is_dragged_scaled_and_fitted(enter, touch):
+    page = enter(f"drag-{touch}", viewport={"width": 600, "height": 500}, has_touch=touch)
+    page.locator("#viewer").press("Enter")
+    image = page.locator("#large")
+    expect(image).not_to_have_js_property("naturalWidth", 0)
+    if touch:
+        session = page.context.new_cdp_session(page)
+        for kind, at in (("touchStart", 400), ("touchMove", 350), ("touchMove", 250), ("touchEnd", None)):
+            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": at, "y": at}] if at else []})
+    else:
+        page.mouse.move(400, 400)
+        page.mouse.down()
+        page.mouse.move(250, 250)
+        page.mouse.up()
+        page.mouse.move(400, 400)
+    page.wait_for_timeout(300)
+    assert max(image.bounding_box()["x"], image.bounding_box()["y"]) < -100
+    page.get_by_text("Fit", exact=True).click()
+    expect(image).to_be_in_viewport(ratio=0.99)
+    width = image.bounding_box()["width"]
+    page.keyboard.type("++-")
+    assert image.bounding_box()["width"] == pytest.approx(1.5 * width, abs=2)
+    assert middle(image) == pytest.approx((300, 250), abs=10)

@@ -7,7 +7,7 @@ from PIL import Image
 
 from likecase import NOTICE
 from likecase.core.errors import UserError
-from likecase.review.server import build_app, listen
+from likecase.review.server import ASSETS, build_app, listen
 from likecase.review.study import Study
 from tests.support.studies import DIAGNOSIS, new_study, publish
 
@@ -37,7 +37,7 @@ def test_every_route_needs_the_token(client, study):
 
 def test_nothing_sent_names_a_system_a_case_or_the_diagnosis(client):
     images = [client.get(f"images/{item['key']}") for item in sheet(client)]
-    page = [client.get(name) for name in ("", "review.js", "outbox.js", "review.css")]
+    page = [client.get(name) for name in ("", *ASSETS, f"answers/{sheet(client)[0]['key']}")]
     responses = [*images, *page, client.post("sheet", json={"reader": "reader-1"})]
     assert {response.status_code for response in responses} == {200}
     sent = b"".join(response.content + repr(response.headers).encode() for response in responses)
@@ -54,6 +54,12 @@ def test_each_reader_gets_a_balanced_order_of_their_own_and_keeps_it(client):
     assert len(set(sides)) > 2
     assert len({tuple(item["a"][-2] for item in items) for items in sheets}) > 2
     assert sheet(client, " Reader-1 ") == sheets[1]
+
+
+@pytest.mark.parametrize("name", ["अनीता शर्मा", "สมศักดิ์", "o'brien", "علی\u200cمحمد", "ジョン・スミス", "dr. é_1-b"])
+def test_a_name_in_any_script_is_a_reader(client, name):
+    assert client.post("sheet", json={"reader": name}).json()["reader"] == name
+    assert sheet(client, name.upper().replace("'", "\u2019")) == sheet(client, name)
 
 
 def test_an_answer_changes_nothing_else(client):
@@ -93,10 +99,10 @@ def test_bad_requests_are_refused_and_store_nothing(client, study):
         assert client.patch(address, json=bad).status_code == 422
     half_an_emoji = {"content": rb'{"comment": "\ud83d"}', "headers": {"Content-Type": "application/json"}}
     assert client.patch(address, **half_an_emoji).status_code == 422
-    for reader in (" ", "=1", long):
+    for reader in (" ", "=1", "a\x00b", "a\u202eb", long):
         assert "reader-1" in client.post("sheet", json={"reader": reader}).text
     assert client.patch("answers/unknown", json={"a_fidelity": 1}).status_code == 404
-    assert client.get("images/unknown").status_code == 404
+    assert client.get("images/unknown").status_code == client.get("answers/unknown").status_code == 404
     assert study.unblind() == []
 
 

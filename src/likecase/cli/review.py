@@ -33,6 +33,7 @@ def review(
     export: Annotated[
         Path | None, Option(dir_okay=False, help="Do not serve: unblind the ratings into this .csv file.")
     ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Let --export replace files that exist.")] = False,
     results: Annotated[Path, Option(help="The results folder. Only a new study reads it.")] = Path("results"),
 ) -> None:
     if export and export.suffix.lower() != ".csv":
@@ -51,7 +52,7 @@ def review(
             print(f"That is fewer than {opened.plan.cases}: the experiment has no more independent cases.")
     print(NOTICE)
     if export:
-        _export(opened, export)
+        _export(opened, export, overwrite)
     else:
         _serve(opened, port)
 
@@ -81,10 +82,12 @@ def _keep_output_private() -> None:
         print("This file holds the link, so only you can read it now.")
 
 
-def _export(study: Study, path: Path) -> None:
+def _export(study: Study, path: Path, overwrite: bool) -> None:
     ratings = rating_table(study)
     summary = summarise(ratings, study.plan.systems)
     beside = path.with_stem(f"{path.stem}-summary")
+    if not overwrite and (taken := [str(file) for file in (path, beside) if file.exists()]):
+        raise UserError(f"--export would replace {' and '.join(taken)}. Name another file, or add --overwrite.")
     write_table(ratings, path)
     write_table(summary, beside)
     print("\nfirst: {}, second: {}".format(*study.plan.systems))

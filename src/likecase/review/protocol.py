@@ -18,6 +18,9 @@ SIDES = ("a", "b")
 WORST, BEST = 1, 5
 MAX_COMMENT = 5_000
 MAX_READER = 40
+# Keyboards differ in their apostrophe. Persian and Sinhala names need the two invisible joiners.
+_APOSTROPHES = str.maketrans("\u2018\u2019`", "'''")
+_JOINERS = " \u200c\u200d"
 
 Grade = Annotated[int, Field(ge=WORST, le=BEST)]
 
@@ -54,7 +57,9 @@ class Change(Answers):
 
 def reader_id(typed: str) -> str:
     """Normalises a reader's name, or one who came back as `Reader-1` would count as a second reader."""
-    reader = " ".join(unicodedata.normalize("NFKC", typed).casefold().split())
-    if len(reader) > MAX_READER or not re.fullmatch(r"\w[\w .-]*", reader):
-        raise UserError(f"Use 1 to {MAX_READER} letters, digits, dots or dashes, such as reader-1.")
+    reader = " ".join(unicodedata.normalize("NFKC", typed).casefold().translate(_APOSTROPHES).split())
+    # These are letters, their marks (the vowels of Hindi and Thai), numbers and punctuation.
+    is_name = all(unicodedata.category(character)[0] in "LMNP" or character in _JOINERS for character in reader)
+    if len(reader) > MAX_READER or not is_name or not re.match(r"\w", reader):
+        raise UserError(f"Use a name of 1 to {MAX_READER} characters that starts with a letter, such as reader-1.")
     return reader

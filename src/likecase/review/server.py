@@ -1,4 +1,4 @@
-"""The review page and its three requests, on the loopback address and behind a token."""
+"""The review page and its requests, on the loopback address and behind a token."""
 
 import logging
 import os
@@ -23,6 +23,7 @@ from likecase.review.study import StaleAnswers, Study, StudyError
 log = logging.getLogger(__name__)
 LOOPBACK = "127.0.0.1"
 PAGE = Path(__file__).parent / "page"
+ASSETS = ("review.js", "outbox.js", "presses.js", "zoom.js", "review.css")
 # A tab that outlives its server is given the new link, and then talks to another port than its own.
 ANY_PORT = f"'self' http://{LOOPBACK}:* http://localhost:*"
 HEADERS = {
@@ -78,17 +79,8 @@ def build_app(study: Study, token: str) -> FastAPI:
     def index() -> Response:
         return HTMLResponse(page)
 
-    @app.get("/{_}/review.js")
-    def script() -> Response:
-        return Response((PAGE / "review.js").read_bytes(), media_type="text/javascript")
-
-    @app.get("/{_}/outbox.js")
-    def outbox() -> Response:
-        return Response((PAGE / "outbox.js").read_bytes(), media_type="text/javascript")
-
-    @app.get("/{_}/review.css")
-    def style() -> Response:
-        return Response((PAGE / "review.css").read_bytes(), media_type="text/css")
+    for name in ASSETS:
+        app.get(f"/{{_}}/{name}")(_sender(PAGE / name))
 
     @app.post("/{_}/sheet")
     def sheet(reader: Annotated[str, Body(embed=True)]) -> dict[str, Any]:
@@ -100,11 +92,20 @@ def build_app(study: Study, token: str) -> FastAPI:
         png = study.image(key)
         return Response(png, media_type="image/png") if png else Response(status_code=404)
 
+    @app.get("/{_}/answers/{key}")
+    def answers(key: str) -> Response:
+        saved = study.answers(key)
+        return JSONResponse(saved) if saved else Response(status_code=404)
+
     @app.patch("/{_}/answers/{key}")
     def save(key: str, change: Change) -> Response:
         return Response(status_code=204 if study.save(key, change, change.seen) else 404)
 
     return app
+
+
+def _sender(asset: Path) -> Callable[[], Response]:
+    return lambda: Response(asset.read_bytes(), media_type="text/css" if asset.suffix == ".css" else "text/javascript")
 
 
 def listen(port: int) -> socket.socket:

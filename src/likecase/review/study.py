@@ -32,6 +32,7 @@ CREATE TABLE ratings (
     a_system TEXT NOT NULL, b_system TEXT NOT NULL, {", ".join(QUESTIONS)}, rated_at TEXT, UNIQUE (reader, case_id)
 );
 """
+SAVED = f"SELECT {', '.join(QUESTIONS)} FROM ratings WHERE key = ?"
 RATINGS_WITH_TEXTS = """ratings
 JOIN drafts AS a ON (a.case_id, a.system) = (ratings.case_id, a_system)
 JOIN drafts AS b ON (b.case_id, b.system) = (ratings.case_id, b_system)"""
@@ -93,6 +94,11 @@ class Study:
             row = db.execute("SELECT image FROM ratings JOIN cases USING (case_id) WHERE key = ?", [key]).fetchone()
         return row["image"] if row else None
 
+    def answers(self, key: str) -> dict[str, Any] | None:
+        with self._transaction() as db:
+            row = db.execute(SAVED, [key]).fetchone()
+        return dict(row) if row else None
+
     def save(self, key: str, answers: Answers, seen: Answers = BLANK) -> bool:
         """Changes only the answers given, and returns once they are on disk. False if there is no such key.
 
@@ -101,7 +107,7 @@ class Study:
         given = answers.model_dump(include=set(QUESTIONS), exclude_unset=True)
         changes = "".join(f"{question} = ?, " for question in given)
         with self._transaction("IMMEDIATE") as db:
-            saved = db.execute(f"SELECT {', '.join(QUESTIONS)} FROM ratings WHERE key = ?", [key]).fetchone()
+            saved = db.execute(SAVED, [key]).fetchone()
             if saved is None:
                 return False
             if any(saved[question] not in (getattr(seen, question), new) for question, new in given.items()):

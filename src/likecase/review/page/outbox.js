@@ -1,5 +1,7 @@
 // Sends answers to the server, and knows which of them it does not have yet.
-// A case's `answers` are what the page shows, and its `saved` are what the server last had.
+// A case's `answers` are what the page shows, and its `saved` are what the server last had. Its `given` names the
+// answers that the reader gave here and the server has not confirmed, and its `events` count what can make a reply
+// out of date while it is on its way.
 
 export const RETRY_MS = 2000;
 const TIMEOUT_MS = 10000;
@@ -16,15 +18,25 @@ export class Outbox {
   }
 
   open(cases) {
-    this.cases = cases.map((item) => ({ ...item, saved: { ...item.answers }, clashes: new Set() }));
+    this.cases = cases.map((item) => (
+      { ...item, saved: { ...item.answers }, given: new Set(), clashes: new Set(), events: 0 }));
     return this.cases;
+  }
+
+  // An answer that looks unchanged is sent too, since another tab may have changed it.
+  give(item, name, value) {
+    item.answers[name] = value;
+    item.given.add(name);
+    if (value === item.saved[name]) item.clashes.delete(name);
+    item.events++;
+    this.flush();
   }
 
   // An answer clashes if another tab saved a different one. It then waits for the reader's choice.
   get unsaved() {
     return this.cases.flatMap((item) =>
       Object.keys(item.answers)
-        .filter((name) => item.answers[name] !== item.saved[name])
+        .filter((name) => item.given.has(name) || item.clashes.has(name))
         .map((name) => ({ item, name, clashes: item.clashes.has(name) })),
     );
   }
@@ -49,7 +61,12 @@ export class Outbox {
   async flush() {
     if (this.sending) return this.onchange();
     this.sending = true;
-    for (let next; (next = this.unsaved.find(({ clashes }) => !clashes)); ) await this.save(next);
+    const ready = () => this.unsaved.find(({ clashes }) => !clashes);
+    for (let next; (next = ready()); ) {
+      await this.save(next);
+      // "Saved" speaks for every answer on show, not only for this one.
+      if (!ready()) await this.compare(next.item);
+    }
     this.sending = false;
     this.fault = "";
     this.onchange();
@@ -63,16 +80,34 @@ export class Outbox {
     while (!(reply = await this.send("PATCH", `answers/${item.key}`, change))) {
       await this.pause("The server does not answer.");
     }
+    item.events++;
     if (reply.ok) {
       item.saved[name] = change[name];
-      item.clashes.delete(name);
+      if (item.answers[name] === change[name]) item.given.delete(name);
     } else if (reply.status === 409) {
       item.saved[name] = JSON.parse(reply.text)[name];
-      item.clashes.add(name);
+      if (item.answers[name] !== item.saved[name]) item.clashes.add(name);
     } else {
       return this.pause(reply.status === 403 ? "The server was restarted." : reply.text);
     }
     this.fault = "";
+  }
+
+  // Finds the answers that another tab has changed. With `adopt`, for a reader who has only just come to the case, they
+  // replace this tab's. Otherwise they clash, or a reader who is typing would overwrite them unseen.
+  async compare(item, adopt = false) {
+    const asked = ++item.events;
+    const reply = await this.send("GET", `answers/${item.key}`);
+    if (!reply?.ok || asked !== item.events) return;
+    for (const [name, value] of Object.entries(JSON.parse(reply.text))) {
+      if (item.given.has(name)) continue;
+      if (adopt) item.answers[name] = value;
+      // A blank claims nothing, and an answer given in its place will clash when it is sent.
+      else if (item.answers[name] === null) continue;
+      item.saved[name] = value;
+      if (item.answers[name] === value) item.clashes.delete(name);
+      else item.clashes.add(name);
+    }
   }
 
   pause(fault) {

@@ -1,5 +1,8 @@
 import { Outbox, RETRY_MS } from "./outbox.js";
+import "./presses.js";
+import { enlarge, ZOOM_KEYS } from "./zoom.js";
 
+const COMPARE_MS = 5000;
 const $ = (id) => document.getElementById(id);
 const form = $("answers");
 const questions = [...form.querySelectorAll(".question")];
@@ -8,15 +11,24 @@ const nameOf = (question) => question.querySelector("input").name;
 let cases = [];
 let place = 0;
 let imageFailed = false;
+// Whether the reader has typed over a grade, and so goes through the rows in order.
+let retyping = false;
 const outbox = new Outbox(showSaving);
 
 const isOpen = (item, question) => item.answers[nameOf(question)] === null;
 const isRated = (item) => !questions.some((question) => isOpen(item, question));
 
 function record(name, value) {
-  cases[place].answers[name] = value;
+  outbox.give(cases[place], name, value);
+  say("stray", "");
   showProgress();
-  outbox.flush();
+}
+
+async function catchUp(adopt) {
+  if ($("sheet").hidden) return;
+  await outbox.compare(cases[place], adopt);
+  showAnswers();
+  showSaving();
 }
 
 // Sets text only if it differs, or a screen reader would announce it again at every retry.
@@ -46,10 +58,9 @@ function showClash({ item, name }) {
   say("clash-saved", `Saved: ${worded(item.saved[name]) || "nothing"}`);
   say("clash-mine", `In this tab, not saved: ${worded(item.answers[name]) || "nothing"}`);
   const settle = (answers) => () => {
-    item.answers[name] = answers[name];
     item.clashes.delete(name);
+    outbox.give(item, name, answers[name]);
     showAnswers();
-    outbox.flush();
   };
   $("keep").onclick = settle(item.saved);
   $("replace").onclick = settle(item.answers);
@@ -87,7 +98,8 @@ function showImage() {
 function showAnswers() {
   const { answers } = cases[place];
   for (const input of form.querySelectorAll("input")) input.checked = input.value === String(answers[input.name]);
-  $("comment").value = answers.comment ?? "";
+  // Setting it needlessly would end a word that an input method is composing.
+  if ($("comment").value !== (answers.comment ?? "")) $("comment").value = answers.comment ?? "";
   showProgress();
 }
 
@@ -95,6 +107,8 @@ function showCase(index) {
   if (index < 0) return;
   if (index >= cases.length) return showEnd();
   place = index;
+  retyping = false;
+  say("stray", "");
   const item = cases[place];
   showImage();
   showAnswers();
@@ -105,6 +119,7 @@ function showCase(index) {
   showOnly("sheet");
   focusOn(questions.find((question) => isOpen(item, question)) ?? questions[0]);
   for (const scroller of [window, $("work")]) scroller.scrollTo(0, 0);
+  catchUp(true);
 }
 
 function describeEnd() {
@@ -158,30 +173,34 @@ function showWelcome() {
   $("reader").focus();
 }
 
-function enlarge() {
-  $("large").src = $("image").src;
-  $("zoom").showModal();
-}
-
 function choose(question, value) {
   question.querySelector(`input[value="${value}"]`).click();
   moveOn(question);
 }
 
+function grade(question, digit) {
+  if (!question || question === questions.at(-1)) {
+    return say("stray", `The key ${digit} changed nothing. To change a grade, go up to its row with ↑.`);
+  }
+  retyping ||= !isOpen(cases[place], question);
+  choose(question, digit);
+  if (retyping) focusOn(questions[questions.indexOf(question) + 1]);
+}
+
 function actionFor(key, target) {
-  if ($("zoom").open) return key === "z" && (() => $("zoom").close());
+  if ($("zoom").open) return ZOOM_KEYS[key];
   if (target === $("link")) return null;
   if (target === $("comment")) return key === "escape" && (() => focusOn(questions.at(-1)));
   const question = target.closest(".question") ?? questions.find((other) => isOpen(cases[place], other));
   const row = questions.indexOf(question);
   const overall = questions.at(-1);
-  if (/^[1-5]$/.test(key)) return question && question !== overall && (() => choose(question, key));
+  if (/^[1-5]$/.test(key)) return () => grade(question, key);
   return {
     a: () => choose(overall, "a"),
     t: () => choose(overall, "tie"),
     b: () => choose(overall, "b"),
     c: () => $("comment").focus(),
-    z: enlarge,
+    z: () => $("viewer").click(),
     n: () => showCase(place + 1),
     p: () => showCase(place - 1),
     enter: target.matches("input") && (() => showCase(place + 1)),
@@ -199,13 +218,14 @@ document.addEventListener("keydown", (event) => {
   if (!event.repeat) action();
 });
 
-form.addEventListener("input", ({ target: { name, value } }) => {
-  if (name === "comment") record(name, value.toWellFormed?.() ?? value);
-  else record(name, name === "preference" ? value : Number(value));
-});
+$("comment").oninput = ({ target: { value } }) => record("comment", value.toWellFormed?.() ?? value);
 form.addEventListener("click", ({ target, detail }) => {
-  // The arrow keys click too, with no `detail`, and stay in their row.
-  if (detail && target.type === "radio") moveOn(target.closest(".question"), { preventScroll: true });
+  if (target.type !== "radio") return;
+  record(target.name, target.name === "preference" ? target.value : Number(target.value));
+  // Keys click too, with no `detail`, and move the focus themselves.
+  if (!detail) return;
+  retyping = false;
+  moveOn(target.closest(".question"), { preventScroll: true });
 });
 $("relink").onsubmit = async (event) => {
   event.preventDefault();
@@ -223,10 +243,12 @@ $("leave").onclick = () => {
   $("welcome").reset();
   showWelcome();
 };
-$("viewer").onclick = enlarge;
+$("viewer").onclick = () => enlarge($("image").src);
 $("previous").onclick = () => showCase(place - 1);
 $("next").onclick = () => showCase(place + 1);
 $("back").onclick = () => showCase(Math.max(cases.findIndex((item) => !isRated(item)), 0));
+addEventListener("focus", () => catchUp(true));
+setInterval(() => document.hidden || outbox.sending || catchUp(false), COMPARE_MS);
 addEventListener("beforeunload", (event) => outbox.done || event.preventDefault());
 
 const returning = sessionStorage.getItem(location.pathname);
