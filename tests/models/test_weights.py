@@ -6,7 +6,7 @@ from huggingface_hub import errors
 
 from likecase.config.base import Weights
 from likecase.core.errors import UserError
-from likecase.models.weights import fetch, locate, locate_fetched, public_name
+from likecase.models.weights import fetch, locate, locate_fetched, locate_in_any_format, public_name
 
 
 @pytest.mark.parametrize(
@@ -63,3 +63,21 @@ def test_jobs_use_the_fetched_revision_without_the_hub(tmp_path, monkeypatch):
 )
 def test_a_models_public_name_tells_of_no_machine(source, name):
     assert public_name(Weights(source=source)) == name
+
+
+@pytest.mark.parametrize(
+    ("on_hub", "files", "fetched"),
+    [
+        (["pytorch_model.bin", "training_args.bin"], {}, ["pytorch_model.bin"]),
+        (["model.safetensors", "pytorch_model.bin"], {}, ["model.safetensors"]),
+        (["pytorch_model.bin"], {"files": ["config.json"]}, []),
+    ],
+)
+def test_bin_files_are_fetched_only_for_want_of_others(on_hub, files, fetched, tmp_path, monkeypatch):
+    def download(_, allow_patterns, **__):
+        for name in huggingface_hub.utils.filter_repo_objects(on_hub, allow_patterns=allow_patterns):
+            (tmp_path / name).touch()
+        return tmp_path
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    assert [file.name for file in locate_in_any_format(Weights(source="lab/model", **files)).iterdir()] == fetched

@@ -1,10 +1,11 @@
 import shutil
 from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, T5Config, T5EncoderModel, T5ForConditionalGeneration
 
 from likecase.config.base import Weights
 from likecase.config.scoring import Scoring
@@ -67,6 +68,37 @@ def test_the_layer_is_the_packages_unless_one_is_given(bert):
     assert Scoring(bertscore_layer=3).chosen_layer == 3
     with pytest.raises(UserError, match="`bertscore_layer` is 17, but"):
         bertscore_pairs(PAIRS, bert, 17)
+
+
+@pytest.mark.parametrize(("model", "layer"), [("microsoft/deberta-v3-base", 9), ("amazon/bort", 0), ("t5-large", 23)])
+def test_the_layer_is_known_for_the_packages_other_models(model, layer):
+    assert Scoring(bertscore_model=model).bertscore_name == f"{model}, layer {layer}"
+
+
+def test_an_encoder_with_a_decoder_is_cut_before_its_closing_norm(bert, tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained(bert.source)
+    config = T5Config(vocab_size=len(tokenizer), d_model=8, d_kv=4, d_ff=8, num_layers=2, num_heads=2)
+    whole = T5ForConditionalGeneration(config)
+    torch.nn.init.normal_(whole.encoder.final_layer_norm.weight)
+    for part in whole, tokenizer:
+        part.save_pretrained(tmp_path)
+    first = T5EncoderModel.from_pretrained(tmp_path, num_layers=1).eval()
+    text, reference = (first(tokenizer(text, return_tensors="pt")["input_ids"])[0][0] for text in PAIRS[0])
+    precision = torch.cosine_similarity(text[1:-1, None], reference[None], dim=-1).amax(1).mean().item()
+    assert bertscore_pairs(PAIRS, Weights(source=str(tmp_path)), 1)[PAIRS[0]][1] == pytest.approx(precision, abs=1e-5)
+
+
+def test_rescaling_needs_no_new_scores_and_only_a_known_baseline():
+    drafts, raw = system("a", [*REPORTS[:2], ""], REPORTS[:3]), np.array([[1, 0, 0], [0.83122575, 0, 0], [0, 0, 0]])
+    settings = {"metrics": ["bertscore-rescaled"], "resamples": 200}
+    found = values(score_systems([drafts], Scoring(**settings), numbers={"bertscore": [raw]}), "a")
+    assert found["bertscore-rescaled"] == pytest.approx((1 + 0 - 4.925075) / 3)
+    assert Scoring(**settings, bertscore_model="/m/roberta-base").for_tables["bertscore_model"] == {
+        "source": "roberta-base"
+    }
+    for other in {"bertscore_layer": 3}, {"bertscore_model": "t5-small"}:
+        with pytest.raises(UserError, match="has no baseline for"):
+            score_systems([drafts], Scoring(**settings, **other))
 
 
 THEIRS = """

@@ -5,7 +5,10 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.spatial.distance import cosine
+from sklearn.metrics import f1_score
 
 from likecase.config.metrics import built_in_metrics
 from likecase.config.scoring import Scoring
@@ -15,6 +18,7 @@ from likecase.scoring.metrics.scorer import scorer_of
 from likecase.scoring.score import score_systems
 from tests.support.clinical_env import clinical_python  # noqa: F401
 from tests.support.drafts import NORMAL, some_reports, system, values
+from tests.support.project import changed, run_here, write_light_project
 
 pytestmark = pytest.mark.slow
 TEXTS, REFERENCES = some_reports(20, 1), some_reports(20, 0)
@@ -76,3 +80,44 @@ def test_radgraph_scores_are_the_packages_whatever_the_case_and_the_blanks(model
 def test_another_model_types_weights_do_not_load(models):
     with pytest.raises(UserError, match="no labels for the model type radgraph"):
         numbers(chosen("radgraph", models, "radgraph-xl", model_type="radgraph"), PAIRS)
+
+
+def test_sembscore_is_the_cosine_of_what_the_packages_heads_read(models):
+    settings = chosen("chexbert", models, ".").model_copy(update={"metrics": ["rexrank-sembscore"]})
+    found, vectors = numbers(settings, [("", NORMAL), (LONG, NORMAL), *PAIRS])[2:, 0], expected(models, "class tokens")
+    np.testing.assert_allclose(found, [1 - cosine(vectors[text], vectors[true]) for text, true in PAIRS], atol=1e-5)
+    assert found.min() < 0.99
+
+
+def test_rexranks_radgraph_is_the_mean_f1_of_the_packages_entities_and_relations(models):
+    def facts(graph):
+        named = {key: f"{entity['tokens']}/{entity['label']}" for key, entity in graph.items()}
+        return [*named.values()], [(named[a], named[b], kind) for a in graph for kind, b in graph[a]["relations"]]
+
+    def f1(ours, true):
+        either = list({*ours, *true})
+        return f1_score([one in true for one in either], [one in ours for one in either]) if either else 0
+
+    graphs = {text: facts(graph) for text, graph in expected(models, "graphs").items()}
+    theirs = np.array([list(map(f1, graphs[text], graphs[true])) for text, true in PAIRS])
+    assert ((theirs > 0) & (theirs < 1)).any(axis=0).all()
+    settings = chosen("radgraph", models, "radgraph.tar.gz", model_type="radgraph")
+    odd = [("", NORMAL), (NORMAL.upper(), NORMAL), (LONG, NORMAL), ("Normal", NORMAL)]
+    found = numbers(settings.model_copy(update={"metrics": ["rexrank-radgraph"]}), [*odd, *PAIRS])[:, 0]
+    np.testing.assert_allclose(found[4:], theirs.mean(axis=1))
+    assert found[0] == 0 and found[1] < 0.5
+
+
+def test_the_workflow_derives_radcliq_from_a_job_for_each_costly_part(models, tmp_path):
+    bert = models / "bert-base-uncased"
+    settings = {
+        "metrics": ["rexrank"],
+        "chexbert": {"weights": models / "chexbert.pth", "bert": bert},
+        "radgraph": {"model_type": "radgraph", "weights": models / "radgraph.tar.gz", "bert": bert},
+    }
+    ran = run_here(tmp_path, changed(write_light_project(tmp_path), **settings), ["metrics"])
+    assert ran.count("score_metric_on_gpu") == 3
+    found = pd.read_csv(tmp_path / "results/metrics/mine.csv").set_index("metric")["value"]
+    parts = found[["rexrank-radgraph", "rexrank-bertscore", "rexrank-sembscore"]]
+    assert found["radcliq-v1"] == pytest.approx(2.450 - parts @ [1.2452, 1.6508, 0.9948], abs=1e-3)
+    assert "1/RadCliQ-v1" in (tmp_path / "results/metrics/mine.md").read_text()

@@ -31,7 +31,7 @@ def cosines_of(*systems):
     return {"cosine": side_by_side(unit_vectors(), *systems)}
 
 
-def test_label_scores_are_scikit_learns_with_uncertain_as_positive():
+def test_label_scores_are_scikit_learns_with_uncertain_on_either_side():
     random = np.random.default_rng(0)
     labels = pd.DataFrame(random.choice([1, 0, -1, np.nan], (6, 14)), index=REPORTS, columns=list(OBSERVATIONS))
     labels["Edema"] = np.nan
@@ -41,11 +41,12 @@ def test_label_scores_are_scikit_learns_with_uncertain_as_positive():
     predicted, true = (labels.loc[side].abs() == 1 for side in (texts, REFERENCES))
     subsets = {"14": list(OBSERVATIONS), "5": list(FIVE), "13": list(OBSERVATIONS[:13])}
     found = {metric: value for metric, value in values(scores, "a").items() if metric.startswith("chexbert")}
-    assert len(found) == 5
+    assert len(found) == 10
     for metric, value in found.items():
-        _, average, _, subset = metric.split("-")
+        _, average, _, subset, *negative = metric.split("-")
+        ours, theirs = (labels.loc[side] == 1 for side in (texts, REFERENCES)) if negative else (predicted, true)
         columns = subsets[subset]
-        assert value == pytest.approx(f1_score(true[columns], predicted[columns], average=average, zero_division=0))
+        assert value == pytest.approx(f1_score(theirs[columns], ours[columns], average=average, zero_division=0))
     expected = precision_recall_fscore_support(true, predicted, zero_division=np.nan)
     np.testing.assert_allclose(scores.labels[["precision", "recall", "f1", "support"]].T, expected)
 
@@ -61,7 +62,7 @@ def test_an_empty_generation_is_wrong_under_every_metric(nothing):
     found = values(scores, "a")
     assert found.pop("empty-share") == 1
     assert found.pop("distinct-share") == pytest.approx(1 / 12)
-    assert len(found) == 24
+    assert len(found) == 34
     assert set(found.values()) == {0}
 
 

@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 
 import torch
-from radgraph import F1RadGraph
+from radgraph import F1RadGraph, RadGraph
 from transformers import BertConfig, BertTokenizer
 
 
@@ -91,9 +91,26 @@ def radgraph_scores(texts, references):
     return dict(zip(["simple", "partial", "complete"], rewards, strict=True))
 
 
+def class_tokens(texts):
+    """What the package's first head reads for each text."""
+    labeler, read = import_module("f1chexbert.f1chexbert").F1CheXbert(), []
+    labeler.model.linear_heads[0].register_forward_pre_hook(lambda _, given: read.append(given[0][0].tolist()))
+    for text in texts:
+        labeler.get_label(text)
+    return dict(zip(texts, read, strict=True))
+
+
+def original_graphs(texts):
+    write_radgraph(Path("radgraph"))
+    graphs = RadGraph(model_type="radgraph", model_cache_dir=".")(texts)
+    return {text: graphs[str(place)]["entities"] for place, text in enumerate(texts)}
+
+
 if __name__ == "__main__":
     given = json.load(sys.stdin)
     torch.manual_seed(0)
     write_bert(Path("bert-base-uncased"), given["texts"] + given["references"])
     expected = {"chexbert": chexbert_scores(**given), "radgraph": radgraph_scores(**given)}
+    distinct = sorted({*given["texts"], *given["references"]})
+    expected |= {"class tokens": class_tokens(distinct), "graphs": original_graphs(distinct)}
     Path("expected.json").write_text(json.dumps(expected))

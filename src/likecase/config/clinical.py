@@ -75,3 +75,12 @@ class Radgraph(Settings):
         model_type = "radgraph" if isinstance(value, dict) and value.get("model_type") == "radgraph" else "radgraph-xl"
         weights, bert = _scorer(f"{model_type}.tar.gz", "radgraph"), _bert(RADGRAPH_ENCODERS[model_type], "radgraph")
         return _over_defaults(value, {"weights": weights, "bert": bert})
+
+
+_ADVICE = (
+    "For `rexrank`, set `radgraph.model_type: radgraph`, and give that model's radgraph.tar.gz and its BERT's folder "
+    "as `radgraph.weights` and `radgraph.bert` (`--radgraph-model`, `--radgraph-weights` and `--radgraph-bert`)."
+)
+ORIGINAL_RADGRAPH = Radgraph.model_validate(
+    {"model_type": "radgraph", "weights": {"advice": _ADVICE}, "bert": {"advice": _ADVICE}}
+)

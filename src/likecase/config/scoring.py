@@ -1,28 +1,35 @@
 """Which scores an experiment reports, and how they are compared."""
 
+from functools import cache
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
+import yaml
 from pydantic import AfterValidator, Field, model_validator
 
 from likecase.config.base import Count, Settings, Weights, optional
-from likecase.config.clinical import Chexbert, Radgraph
-from likecase.config.metrics import built_in_metrics
+from likecase.config.clinical import ORIGINAL_RADGRAPH, Chexbert, Radgraph
+from likecase.config.metrics import built_in_metrics, with_parts
+from likecase.core.errors import UserError
+from likecase.core.home import PACKAGE
 
 Tokenisation = Literal["punctuation", "full-stops", "words", "whitespace"]
-# The layers that the bert-score package chose for these models, on WMT16.
-BERTSCORE_LAYERS = {
-    **{"roberta-large": 17, "roberta-base": 10, "roberta-large-mnli": 19, "distilroberta-base": 5},
-    **{"bert-base-uncased": 9, "bert-large-uncased": 18, "bert-base-multilingual-cased": 9, "bert-base-chinese": 8},
-    **{"distilbert-base-uncased": 5, "distilbert-base-multilingual-cased": 5, "scibert_scivocab_uncased": 8},
-    **{"xlm-roberta-base": 9, "xlm-roberta-large": 17, "deberta-xlarge-mnli": 40},
-}
+DISTILROBERTA = Weights(
+    source="distilbert/distilroberta-base",
+    advice="For `rexrank`, give a folder called distilroberta-base as `bertscore_model` (`--bertscore-model`).",
+)
+
+
+@cache
+def _of_bertscore_models() -> dict[str, dict[Any, Any]]:
+    """Returns the `layers` and `baselines` of the bert-score package, each by the last part of a model's hub id."""
+    facts = yaml.safe_load((PACKAGE / "config/bertscore.yaml").read_bytes())
+    return {**facts, "layers": {name: layer for layer, names in facts["layers"].items() for name in names}}
 
 
 def _most_by_row() -> dict[str, float]:
     """Returns the rows that others may have published, each with its highest score."""
-    entries = built_in_metrics().values()
-    return {row: entry.limits[1] for entry in entries for row in entry.rows if row not in entry.descriptive}
+    return {row: entry.limits[1] for entry in built_in_metrics().values() for row in entry.rows}
 
 
 def _is_a_row(name: str) -> str:
@@ -64,7 +71,7 @@ class Published(Settings):
 
 class Scoring(Settings):
     metrics: list[str] = Field(default=["bleu", "rouge"], min_length=1)
-    """Of `bleu`, `rouge`, `meteor`, `cider`, `findings`, `cosine`, `bertscore`, `chexbert`, `radgraph` and yours."""
+    """Built-in ones, such as `bleu`, `findings`, `chexbert`, `radgraph`, `rexrank` and `temporal`, and yours."""
     tokenisation: Tokenisation = "punctuation"
     """For BLEU, ROUGE-L, METEOR and CIDEr."""
     contrasts: list[Contrast] | None = None
@@ -97,23 +104,49 @@ class Scoring(Settings):
 
     @property
     def bertscore_name(self) -> str:
-        layer = f"layer {self.chosen_layer}" if self.chosen_layer else "last layer"
+        layer = "last layer" if self.chosen_layer is None else f"layer {self.chosen_layer}"
         return f"{public_name(self.bertscore_model)}, {layer}"
 
     @property
     def chosen_layer(self) -> int | None:
         """BERTScore's layer, or None for the model's last."""
-        return self.bertscore_layer or BERTSCORE_LAYERS.get(PurePath(self.bertscore_model.source).name)
+        return self.bertscore_layer or _of_bertscore_models()["layers"].get(self._bertscore_key)
+
+    @property
+    def baseline(self) -> float:
+        """The BERTScore of unrelated English sentences, with this model and layer."""
+        known, model = _of_bertscore_models(), self._bertscore_key
+        if model not in known["baselines"] or self.chosen_layer != known["layers"][model]:
+            raise UserError(
+                f"`bertscore-rescaled` has no baseline for {self.bertscore_name}. Use the metric `bertscore`, or one "
+                f"of these models with no layer given: {', '.join(known['baselines'])}."
+            )
+        return float(known["baselines"][model])
+
+    @property
+    def distilroberta(self) -> Weights:
+        """ReXrank's BERTScore model: the user's copy, if `bertscore_model` is one."""
+        return self.bertscore_model if self._bertscore_key == PurePath(DISTILROBERTA.source).name else DISTILROBERTA
+
+    @property
+    def original_radgraph(self) -> Radgraph:
+        """ReXrank's RadGraph model: the user's copy, if `radgraph` is of that type."""
+        return self.radgraph if self.radgraph.model_type == "radgraph" else ORIGINAL_RADGRAPH
+
+    @property
+    def _bertscore_key(self) -> str:
+        return PurePath(self.bertscore_model.source).name
 
     @property
     def for_tables(self) -> dict[str, Any]:
         """These settings with each model that is used reduced to its name, which is all that the tables need of it."""
         keys = set(Scoring.model_fields) - {"cosine_model", "bertscore_model", "chexbert", "radgraph"}
+        asked = with_parts(self.metrics)
         used = {"cosine": self.cosine_model, "bertscore": self.bertscore_model}
         return {
             **self.model_dump(mode="json", include=keys),
             "radgraph": {"model_type": self.radgraph.model_type},
-            **{f"{name}_model": {"source": public_name(used[name])} for name in used if name in self.metrics},
+            **{f"{name}_model": {"source": public_name(used[name])} for name in used if name in asked},
         }
 
 

@@ -1,4 +1,4 @@
-"""CheXbert's labels, through the f1chexbert package. This runs in a worker, in an empty folder of its own."""
+"""CheXbert's labels and SembScore, through the f1chexbert package. This runs in a worker, in an empty folder."""
 
 from importlib import import_module
 from pathlib import Path
@@ -20,6 +20,23 @@ def score(texts: list[str], references: list[str], weights: str, bert: str) -> l
             labels[text] = [None if label == "" else label for label in labeler.get_label(text, "classification")]
         progress.advance()
     return [labels[text] + labels[reference] for text, reference in zip(texts, references, strict=True)]
+
+
+def score_embeddings(texts: list[str], references: list[str], weights: str, bert: str) -> list[float]:
+    """SembScore: the cosine of the two texts' last class tokens, from which CheXbert reads its labels."""
+    import torch
+
+    with loading(f"CheXbert from {weights}"):
+        labeler = _load(Path(weights), bert)
+    states: list[torch.Tensor] = []
+    labeler.model.bert.register_forward_hook(lambda _module, _given, output: states.append(output[0][0, 0]))
+    distinct = dict.fromkeys([*texts, *references])
+    vectors, progress = {}, Progress("CheXbert texts", len(distinct))
+    for text in distinct:
+        labeler.get_label(text)
+        vectors[text] = torch.nn.functional.normalize(states.pop(), dim=0).cpu()
+        progress.advance()
+    return [float(vectors[text] @ vectors[reference]) for text, reference in zip(texts, references, strict=True)]
 
 
 def _load(weights: Path, bert: str) -> Any:

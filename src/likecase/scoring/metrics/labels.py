@@ -20,22 +20,24 @@ def score_findings(texts: list[str], references: list[str]) -> np.ndarray:
 
 
 def summarise(scored: Scored) -> list[Statistic]:
-    return [label_f1(scored.metric, *positives(scored))]
+    """Papers differ in whether uncertain counts as positive, so each F1 is given both ways."""
+    certain = positives(scored, uncertain=False)
+    return [label_f1(scored.metric, *positives(scored)), label_f1(scored.metric, *certain, "-uncertain-negative")]
 
 
-def positives(scored: Scored) -> tuple[np.ndarray, np.ndarray]:
-    """Returns [cases, 14] for the texts and for the references. Uncertain counts as positive, as in f1chexbert.
+def positives(scored: Scored, uncertain: bool = True) -> tuple[np.ndarray, np.ndarray]:
+    """Returns [cases, 14] for the texts and for the references. f1chexbert counts `uncertain` ones in.
 
     An empty text states nothing: a labeler would give it No Finding, and so reward silence on normal cases.
     """
-    predicted, true = np.hsplit(np.isin(scored.numbers, [1, -1]), 2)
+    predicted, true = np.hsplit(np.isin(scored.numbers, [1, -1] if uncertain else [1]), 2)
     return predicted & ~scored.empty[:, None], true
 
 
-def label_f1(labeler: str, predicted: np.ndarray, true: np.ndarray) -> Statistic:
+def label_f1(labeler: str, predicted: np.ndarray, true: np.ndarray, suffix: str = "") -> Statistic:
     """A label that neither side has enters a macro score as 0, as in f1chexbert."""
 
-    names = {f"{labeler}-{average}-f1-{subset}": (average, SUBSETS[subset]) for average, subset in AVERAGES}
+    names = {f"{labeler}-{average}-f1-{subset}{suffix}": (average, SUBSETS[subset]) for average, subset in AVERAGES}
     members = {name: np.isin(np.arange(14), labels).astype(float) for name, (_, labels) in names.items()}
 
     def finish(totals: np.ndarray) -> dict[str, np.ndarray]:

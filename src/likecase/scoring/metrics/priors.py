@@ -18,7 +18,7 @@ COMPARES = re.compile(
     |(?:no|without|little|minimal)[ ](?:(?:significant|relevant|appreciable|substantial|definite|major)[ ])?change
     |similar[ ](?:(?:in[ ])?appearance|{_STUDY})|(?:been|was|were)[ ](?:removed|extubated|advanced|withdrawn)
     |(?:has|have)[ ](?:\w+ly[ ])?(?:increased|decreased|enlarged|grown|developed)|(?:in|de)creased?[ ]in[ ]size
-    |(?:from|similar[ ]to)[ ]{_EARLIER}(?=[.,]|$)|(?:from|similar[ ]to|on)[ ]the[ ](?:prior|previous|comparison)
+    |(?:from|similar[ ]to|on)[ ](?:{_EARLIER}(?=[.,]|$)|the[ ](?:prior|previous|comparison))
     |(?:since|than|(?:compared|in[ ]comparison)[ ](?:to|with))[ ](?:\w+[ ]){{0,2}}(?:{_EARLIER}|{_STUDY})
     |{_EARLIER}[ ](?:\w+[ ]){{0,2}}{_STUDY}
     )\b""",

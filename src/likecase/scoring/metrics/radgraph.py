@@ -1,4 +1,4 @@
-"""F1-RadGraph at its three levels, through the radgraph package. This runs in a worker, in an empty folder."""
+"""F1-RadGraph and ReXrank's variant, through the radgraph package. This runs in a worker, in an empty folder."""
 
 import json
 import logging
@@ -11,6 +11,7 @@ from likecase.models.untar import untar
 from likecase.plugins.failures import loading
 
 log = logging.getLogger(__name__)
+ORIGINAL = "radgraph"
 LEVELS = ("simple", "partial", "complete")
 # RadGraph's memory grows with the square of a text's length, and a generator that repeats itself writes long texts.
 MOST_WORDS = 512
@@ -35,6 +36,40 @@ def score(texts: list[str], references: list[str], model_type: str, weights: str
         log.warning("RadGraph read only the first %d words of %d texts.", MOST_WORDS, cut)
     rewards = [compute_reward(graphs[text], graphs[true], "all") for text, true in zip(texts, references, strict=True)]
     return {f"radgraph-f1-{level}": [own[place] for own in rewards] for place, level in enumerate(LEVELS)}
+
+
+def score_sets(texts: list[str], references: list[str], weights: str, bert: str) -> list[float]:
+    """ReXrank's variant, by the original model: the mean of the entities' F1 and the relations'. Case matters."""
+    with loading(f"RadGraph from {weights}"):
+        from radgraph import RadGraph
+
+        lay_out(Path(weights), bert, ORIGINAL)
+        model = RadGraph(model_type=ORIGINAL, model_cache_dir=str(Path.cwd()))
+    distinct = dict.fromkeys([*texts, *references])
+    sets, progress = {}, Progress("RadGraph texts", len(distinct))
+    for text in distinct:
+        sets[text] = _sets(model, text)
+        progress.advance()
+    return [sum(map(_f1, sets[text], sets[true])) / 2 for text, true in zip(texts, references, strict=True)]
+
+
+def _sets(model: Any, text: str) -> tuple[set[Any], set[Any]]:
+    """Returns a text's entities as (words, label), and its relations as (source, kind, target)."""
+    import torch
+    from radgraph.utils import preprocess_reports
+
+    words = preprocess_reports([text], ORIGINAL)[0]["sentences"][0]
+    if len(words) > MOST_WORDS:
+        log.warning("RadGraph read only the first %d of a text's %d words.", MOST_WORDS, len(words))
+    with torch.no_grad():
+        found = model([" ".join(words[:MOST_WORDS])])["0"]["entities"] if words else {}
+    entities = {key: (entity["tokens"], entity["label"]) for key, entity in found.items()}
+    relations = {(entities[key], kind, entities[other]) for key in found for kind, other in found[key]["relations"]}
+    return set(entities.values()), relations
+
+
+def _f1(ours: set[Any], true: set[Any]) -> float:
+    return 2 * len(ours & true) / max(1, len(ours) + len(true))
 
 
 def _annotate(model: Any, model_type: str, text: str) -> tuple[dict[str, Any], int]:
