@@ -99,11 +99,12 @@ def test_rexranks_radgraph_is_the_mean_f1_of_the_packages_entities_and_relations
         return f1_score([one in true for one in either], [one in ours for one in either]) if either else 0
 
     graphs = {text: facts(graph) for text, graph in expected(models, "graphs").items()}
-    theirs = np.array([list(map(f1, graphs[text], graphs[true])) for text, true in PAIRS])
+    pairs = [*PAIRS, *((text[:-1], text) for text in TEXTS)]
+    theirs = np.array([list(map(f1, graphs[text], graphs[true])) for text, true in pairs])
     assert ((theirs > 0) & (theirs < 1)).any(axis=0).all()
     settings = chosen("radgraph", models, "radgraph.tar.gz", model_type="radgraph")
     odd = [("", NORMAL), (NORMAL.upper(), NORMAL), (LONG, NORMAL), ("Normal", NORMAL)]
-    found = numbers(settings.model_copy(update={"metrics": ["rexrank-radgraph"]}), [*odd, *PAIRS])[:, 0]
+    found = numbers(settings.model_copy(update={"metrics": ["rexrank-radgraph"]}), [*odd, *pairs])[:, 0]
     np.testing.assert_allclose(found[4:], theirs.mean(axis=1))
     assert found[0] == 0 and found[1] < 0.5
 
@@ -116,7 +117,7 @@ def test_the_workflow_derives_radcliq_from_a_job_for_each_costly_part(models, tm
         "radgraph": {"model_type": "radgraph", "weights": models / "radgraph.tar.gz", "bert": bert},
     }
     ran = run_here(tmp_path, changed(write_light_project(tmp_path), **settings), ["metrics"])
-    assert ran.count("score_metric_on_gpu") == 3
+    assert ran.count("score_metric") == 3
     found = pd.read_csv(tmp_path / "results/metrics/mine.csv").set_index("metric")["value"]
     parts = found[["rexrank-radgraph", "rexrank-bertscore", "rexrank-sembscore"]]
     assert found["radcliq-v1"] == pytest.approx(2.450 - parts @ [1.2452, 1.6508, 0.9948], abs=1e-3)

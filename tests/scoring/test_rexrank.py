@@ -45,7 +45,7 @@ def test_bertscore_is_what_bert_score_0_3_13_gave_with_the_real_model():
     assert list(found) == pytest.approx([0.608208, 0.136743, -5.550156], abs=1e-5)
 
 
-@pytest.mark.parametrize(("part", "weight"), enumerate([0.37708368, 0.3703001, 0.25261622]))
+@pytest.mark.parametrize(("part", "weight"), [(0, 0.37708368), (1, 0.3703001), (2, 0.25261622)])
 def test_a_part_one_scale_below_its_mean_adds_its_weight(part, weight):
     found = values(scored({"a": [MEANS, MEANS - SCALES * np.eye(3)[part]]}), "a")
     assert (found["radcliq-v1"], found["radcliq-v1-inverse"]) == pytest.approx((weight / 2, 2 / weight))
