@@ -99,7 +99,7 @@ def test_rexranks_radgraph_is_the_mean_f1_of_the_packages_entities_and_relations
         return f1_score([one in true for one in either], [one in ours for one in either]) if either else 0
 
     graphs = {text: facts(graph) for text, graph in expected(models, "graphs").items()}
-    pairs = [*PAIRS, *((text[:-1], text) for text in TEXTS)]
+    pairs = [*PAIRS, *((text.lower(), text) for text in TEXTS)]
     theirs = np.array([list(map(f1, graphs[text], graphs[true])) for text, true in pairs])
     assert ((theirs > 0) & (theirs < 1)).any(axis=0).all()
     settings = chosen("radgraph", models, "radgraph.tar.gz", model_type="radgraph")

@@ -112,7 +112,7 @@ if __name__ == "__main__":
     write_bert(Path("bert-base-uncased"), given["texts"] + given["references"])
     expected = {"chexbert": chexbert_scores(**given), "radgraph": radgraph_scores(**given)}
     distinct = sorted({*given["texts"], *given["references"]})
-    # A random model finds some of the same relations only in texts that are nearly the same.
-    graphs = original_graphs([*distinct, *(text[:-1] for text in distinct)])
-    expected |= {"class tokens": class_tokens(distinct), "graphs": graphs}
+    expected["class tokens"] = class_tokens(distinct)
+    # A random model finds some of the same relations only in texts that differ in nothing but case.
+    expected["graphs"] = original_graphs([*distinct, *(text.lower() for text in distinct)])
     Path("expected.json").write_text(json.dumps(expected))
