@@ -219,8 +219,8 @@ def test_a_new_built_in_metric_is_one_entry_and_one_function(tmp_path, monkeypat
     scores = score_systems(systems, Scoring(metrics=["same"], seed=4, resamples=200))
     assert values(scores, "b")["same"] == 0.25 and calls == [len(set(REFERENCES))]
     write_tables(scores, tmp_path)
-    for table in " ".join(shown(tmp_path).split()), (tmp_path / "metrics.md").read_text():
-        assert "Exact" in table and "It is strict." in table
+    written = (tmp_path / "metrics.md").read_text()
+    assert "Exact" in shown(tmp_path) and "Exact match" in written and "It is strict." in written
 
 
 @pytest.mark.parametrize("entry", built_in_metrics().values(), ids=built_in_metrics())

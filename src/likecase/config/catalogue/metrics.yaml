@@ -183,7 +183,7 @@ rexrank:
   parts: [rexrank-bleu, rexrank-bertscore, rexrank-sembscore, rexrank-radgraph]
   needs: [chest]
   rows: [radcliq-v1, radcliq-v1-inverse]
-  titles: {radcliq-v1: RadCliQ-v1, radcliq-v1-inverse: 1/RadCliQ-v1}
+  titles: {radcliq-v1: RadCliQ-v1 (lower wins), radcliq-v1-inverse: 1/RadCliQ-v1}
   descriptive: [radcliq-v1-inverse]
   place: 95
   note: >-
