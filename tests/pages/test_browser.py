@@ -13,10 +13,13 @@ from likecase.pages.case import write_case_page
 from likecase.pages.experiment import write_experiment_page
 from likecase.pages.index import write_index
 from likecase.pages.neighbours import MOST_NEIGHBOURS, Archive
-from likecase.records import Neighbour, Source
+from likecase.records import Neighbour, Source, Support
 from tests.support.pages import CORNER, HOSTILE, checked_draft, draft, grey_image, results
 
 pytestmark = pytest.mark.slow
+DESKTOP = {"viewport": {"width": 1366, "height": 768}}
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+on_a_phone = pytest.mark.parametrize("page", [PHONE], indirect=True, ids=["phone"])
 
 
 @pytest.fixture(scope="module")
@@ -39,9 +42,9 @@ def site(tmp_path_factory):
 
 
 @pytest.fixture
-def page(browser):
+def page(browser, request):
     """Fails its test on any script error, and on any request that leaves the machine."""
-    page, faults = browser.new_page(viewport={"width": 1366, "height": 768}), []
+    page, faults = browser.new_page(**getattr(request, "param", DESKTOP)), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
     page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
@@ -112,7 +115,7 @@ def test_a_heat_map_is_drawn_within_its_crop(page, tmp_path):
 
 def test_markup_in_reports_stays_text(page, site):
     visit(page, site, "cases?case=case0003")
-    for shown in (".reference", ".draft .report", ".neighbour .report", ".neighbour .id", ".chip"):
+    for shown in (".reference", ".draft .report", ".neighbour .report", ".neighbour .id", ".unmapped"):
         expect(page.locator(shown).first).to_contain_text(HOSTILE)
     expect(page.locator("#rows")).to_contain_text("<script>")
     assert page.evaluate("[window.ran, document.querySelector('img[src=x]')]") == [None, None]
@@ -222,3 +225,121 @@ def test_a_draft_shows_its_forecasts_and_faults_and_can_be_found_by_them(page, s
     tags = ["confidence 0.25", "miss risk 0.40", "similar cases disagree", "cut off", "repeats itself"]
     expect(card.locator(".tag")).to_have_text(tags)
     expect(card.locator(".findings li")).to_have_text(["Edema 0.30", "Pleural Effusion 0.05, stated"])
+
+
+def test_two_systems_are_compared_and_a_wrong_side_is_wrong(page, tmp_path):
+    shown = results(tmp_path / "made", 8)
+    texts = ("Right pleural effusion. Mild edema.", "Left pleural effusion. Cardiomegaly. It is small.")
+    for drafts, text in zip(shown.systems, texts, strict=True):
+        drafts[5].text, drafts[5].reference = text, "Left pleural effusion. Cardiomegaly."
+    write_experiment_page(shown, tmp_path)
+    page.goto(f"{(tmp_path / 'index.html').as_uri()}#cases")
+    page.get_by_label("Compare with").select_option("copy")
+    first = page.locator("#rows a").first
+    for order, case in (("behind", "case0007"), ("more", "case0007"), ("fewer", "case0005"), ("ahead", "case0005")):
+        page.get_by_label("Sort by").select_option(order)
+        expect(first.locator(".id")).to_have_text(case)
+    page.reload()
+    # The overlaps are 2 * 4 / (7 + 4) and 2 * 2 / (5 + 4).
+    expect(first.locator(".tags")).to_have_text(["Aoverlap 0.73", "Boverlap 0.443 findings wrong"])
+    expect(page.locator("#tally")).to_contain_text("A has fewer findings wrong in 1 and B in 1.")
+    a, b = page.locator(".pair .draft").first, page.locator(".pair .draft").last
+    expect(a.locator(".errors")).to_contain_text("No finding is missed")
+    expect(b.locator(".errors li")).to_have_text(
+        ["Missed: Cardiomegaly", "Added: Edema", "Wrong side: Pleural Effusion"]
+    )
+    assert a.bounding_box()["y"] == b.bounding_box()["y"]
+    page.select_option("[name=system]", "copy")
+    expect(page.locator(".pair h4")).to_have_text(["copy", "model/zero-shot/cemrag"])
+    page.select_option("[name=finding]", "Pleural Effusion")
+    page.select_option("[name=place]", "side")
+    expect(page.locator("#rows .id")).to_have_text(["case0005"])
+
+
+def test_a_link_lights_its_own_quote(page, tmp_path):
+    report = "Heart (PA) is large. Small Effusion. No\npneumothorax. Effusion."
+    cited = [Source(case_id="old", sentence=one) for one in ("Heart (PA) is large.", "Effusion.", "No pneumothorax.")]
+    support = Support(sentence="All of it.", status="supported", sources=cited[:2], against=cited[2:])
+    given = {"text": "All of it.", "support": [support], "neighbours": [Neighbour(case_id="old", score=1, text=report)]}
+    write_case_page(tmp_path / "page.html", [draft(grey_image(tmp_path / "film.png"), **given)], {})
+    page.goto((tmp_path / "page.html").as_uri())
+    page.locator(".sentence").click()
+    marks = page.locator(".neighbour mark")
+    expect(marks).to_have_count(3)
+    for link, source in zip(page.locator(".evidence button").all(), cited, strict=True):
+        link.click()
+        expect(marks).to_have_text([source.sentence])
+        assert len(marks.evaluate("mark => mark.previousSibling.data")) == report.replace("\n", " ").rfind(
+            source.sentence
+        )
+    expect(marks).to_have_class("against")
+
+
+@on_a_phone
+def test_a_finger_finds_what_the_numbers_mean_and_only_a_concept_with_a_map_is_a_chip(page, site):
+    visit(page, site, "cases?case=case0007")
+    page.get_by_text("What the numbers and bars mean").tap()
+    for meaning in ("The score to expect", "which this draft leaves out", "read from the image"):
+        expect(page.get_by_text(meaning)).to_be_visible()
+    expect(page.locator(".chip")).to_have_text(["pleural effusion"])
+    expect(page.locator(".unmapped")).to_have_text("Concepts without a heat map: heart size")
+
+
+@on_a_phone
+@pytest.mark.parametrize("way_back", ["button", "history"])
+def test_a_phone_comes_back_to_its_place_in_the_list(page, site, way_back):
+    visit(page, site, "cases?page=1")
+    row = page.locator("#rows a").filter(has_text="case0042")
+    row.scroll_into_view_if_needed()
+    place = row.bounding_box()["y"]
+    row.tap()
+    expect(page.get_by_role("heading", name="case0042")).to_be_in_viewport()
+    page.get_by_role("button", name="All cases").tap() if way_back == "button" else page.go_back()
+    expect(row).to_be_focused()
+    assert row.bounding_box()["y"] == pytest.approx(place, abs=2)
+
+
+@on_a_phone
+def test_a_case_opened_by_its_address_leads_back_to_its_row(page, site):
+    visit(page, site, "cases?case=case0042&versus=copy")
+    expect(page.locator(".pair .draft")).to_have_count(2)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.get_by_role("button", name="All cases").tap()
+    expect(page.locator("#rows a").filter(has_text="case0042")).to_be_in_viewport()
+
+
+def test_the_keyboard_moves_through_the_list_by_arrows_and_leaves_it_by_one_tab(page, site):
+    visit(page, site, "cases")
+    page.get_by_label("Next page").focus()
+    for key in ("Tab", *["ArrowDown"] * 8, "ArrowUp", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".case h2")).to_have_text("case0007")
+    page.keyboard.press("Tab")
+    expect(page.locator(".case :focus")).to_have_count(1)
+
+
+@pytest.mark.parametrize("query", ["only=typo", "finding=typo", "place=typo", "order=typo", "versus=typo", "typo=1"])
+def test_a_mistyped_filter_is_named(page, site, query):
+    visit(page, site, f"cases?{query}")
+    expect(page.get_by_role("alert")).to_contain_text("“typo”")
+    page.get_by_label("Next page").click()
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_study_shows_its_other_images_and_the_previous_report(page, tmp_path):
+    others = {"other_images": [grey_image(tmp_path / "side.png", size=(90, 200))], "other_hashes": [""]}
+    study = draft(grey_image(tmp_path / "film.png"), fields={"prior_report": "It was clear."}, **others)
+    write_case_page(tmp_path / "page.html", [study], {})
+    page.goto((tmp_path / "page.html").as_uri())
+    expect(page.locator(".others img")).to_have_js_property("naturalWidth", 90)
+    expect(page.locator(".prior")).to_have_text("It was clear.")
+
+
+def test_a_data_set_without_images_says_so_quietly(page, tmp_path, caplog):
+    shown = results(tmp_path / "made", 8, has_images=False)
+    shown.archive = Archive({})
+    (tmp_path / "made/film.png").unlink()
+    write_experiment_page(shown, tmp_path)
+    page.goto(f"{(tmp_path / 'index.html').as_uri()}#cases?case=case0007")
+    expect(page.locator(".missing")).to_have_text(["No image"] * 2)
+    assert "could not be read" not in caplog.text

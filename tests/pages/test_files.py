@@ -61,6 +61,7 @@ def test_users_text_stays_text(tmp_path):
 def test_an_experiment_page_says_what_it_holds_and_shows_every_plot(tmp_path):
     shown = results(tmp_path / "made", heatmaps=[HeatMaps(skipped="It has no attention.")], plots={"tuning": tmp_path})
     grey_image(shown.scores / "anything.png")
+    grey_image(shown.scores / "reliability.png")
     grey_image(tmp_path / "loss.png")
     for synthetic, label in ((False, "holds patient text and images"), (True, "Synthetic data")):
         shown.synthetic, out = synthetic, tmp_path / str(synthetic)
@@ -68,7 +69,8 @@ def test_an_experiment_page_says_what_it_holds_and_shows_every_plot(tmp_path):
         write_experiment_page(shown, out)
         page = (out / "index.html").read_text(encoding="utf-8")
         assert all(text in page for text in (NOTICE, label, "It has no attention.", "&lt;b&gt;films", "1,200"))
-        assert page.count('src="data:image/png') == 2
+        assert page.count('src="data:image/png') == 3
+        assert "follows the grey diagonal" in page
         assert not re.search("https?://", page)
 
 

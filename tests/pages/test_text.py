@@ -1,7 +1,8 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from likecase.pages.listing import word_overlap
+from likecase.pages.listing import word_overlap, wrong_sides
 from likecase.pages.text import mark_concepts, passages
 from likecase.records import Support
 from likecase.text.sentences import split_sentences
@@ -32,3 +33,21 @@ def test_passages_lose_no_text_and_no_check(text, step):
 def test_word_overlap_is_an_f1_and_an_empty_draft_is_worst():
     assert word_overlap("No no effusion.", "no effusion or mass seen") == 2 * 2 / 8
     assert word_overlap("", "") == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "reference", "wrong"),
+    [
+        ("Right effusion. Left pneumothorax.", "Left effusion. Left pneumothorax.", {"Pleural Effusion"}),
+        ("Bilateral effusions.", "Left effusion.", {"Pleural Effusion"}),
+        ("Right scarring.", "Lingular opacity.", {"Lung Opacity"}),
+        ("Right effusion.", "Left effusion. No right effusion.", {"Pleural Effusion"}),
+        ("Left effusion.", "Bilateral effusions.", set()),
+        ("Left effusion.", "An effusion.", set()),
+        ("An effusion. No right effusion.", "Left effusion.", set()),
+        ("Right catheter.", "Left pacemaker. A catheter.", set()),
+        ("Right effusion.", "Left pneumothorax.", set()),
+    ],
+)
+def test_a_side_is_wrong_where_the_reference_names_only_the_other(text, reference, wrong):
+    assert wrong_sides(text, reference) == wrong

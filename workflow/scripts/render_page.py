@@ -20,7 +20,8 @@ TOWARDS_INDEX = ("shard:0", "neighbours", "grounding", "index")
 
 def main(job: Job) -> None:
     cohorts, systems = job.parents("cohort"), read_systems(job.parent("systems"))
-    images = read_cases(cohorts[job.settings["archive"]]).set_index("case_id")["image"].to_dict()
+    archive, scored = cohorts[job.settings["archive"]], cohorts[job.settings["dataset"]]
+    images = read_cases(archive).set_index("case_id")["image"].to_dict() if _has_images(archive) else {}
     split = job.settings["split"]
     results = Results(
         name=job.settings["name"],
@@ -34,9 +35,15 @@ def main(job: Job) -> None:
         + [HeatMaps(skipped=NO_TOWER.format(name)) for name in job.settings.get("without_heatmaps", [])],
         plots=_trainings(job) | job.parents("plots"),
         split=split,
-        split_size=len(select_cases(read_cases(cohorts[job.settings["dataset"]]), split)),
+        split_size=len(select_cases(read_cases(scored), split)),
+        has_images=_has_images(scored),
     )
     write_experiment_page(results, job.out, job.threads)
+
+
+def _has_images(cohort: Path) -> bool:
+    record = read_record(cohort)
+    return not record or bool(record.settings["dataset"].get("images", True))
 
 
 def _retrieved(job: Job) -> dict[str, list[Neighbour]]:

@@ -49,10 +49,14 @@ def by_case(drafts: Iterable[Draft]) -> dict[str, list[Draft]]:
 
 
 def describe_case(
-    drafts: Sequence[Draft], archive: Archive, heatmaps: Sequence[HeatMap], thumbnails: Thumbnails
+    drafts: Sequence[Draft],
+    archive: Archive,
+    heatmaps: Sequence[HeatMap],
+    thumbnails: Thumbnails,
+    has_images: bool = True,
 ) -> dict[str, Any]:
     """A case as the browser gets it. Systems mostly share their neighbours, so drafts point into one list."""
-    image = thumbnails.number(drafts[0].image, CASE_SIDE)
+    images = [thumbnails.number(image, CASE_SIDE) for image in drafts[0].images] if has_images else []
     neighbours = list_neighbours(drafts, archive, thumbnails)
     places = {neighbour["case_id"]: place for place, neighbour in enumerate(neighbours)}
     described = []
@@ -62,8 +66,8 @@ def describe_case(
         described.append(draft.model_dump(include=SHOWN_FIELDS) | evidence | text)
     return {
         "id": drafts[0].case_id,
-        "image": image,
-        "others": [thumbnails.number(other, CASE_SIDE) for other in drafts[0].other_images or []],
+        "image": images[0] if images else None,
+        "others": images[1:],
         "prior": next(filter(None, (draft.fields.get(PRIOR) for draft in drafts)), ""),
         "reference": drafts[0].reference,
         "heatmaps": [heatmap.model_dump() for heatmap in heatmaps],

@@ -27,6 +27,13 @@ PLOT_TITLES = {
     "figure3": "Concept ablation, as CEMRAG's Figure 3",
     "loss": "Loss",
 }
+PLOT_CAPTIONS = {
+    "risk_coverage": "The mean error of the drafts that are kept, as the least confident are withheld. If confidence "
+    "is of use, a curve falls towards the left.",
+    "reliability": "Each forecast against what came true, in ten bins, with larger dots for more cases. A forecast "
+    "that holds follows the grey diagonal, and one below it is too high. The calibration error is the mean gap; in "
+    "brackets is what a perfect forecast would score on as few cases.",
+}
 
 
 @dataclass
@@ -49,6 +56,8 @@ class Results:
     """The split that was scored, or "all"."""
     split_size: int = 0
     """How many cases it has in the cohort, of which `limit` may have scored fewer."""
+    has_images: bool = True
+    """False for a data set with `images: false`, whose images need not exist."""
 
 
 def write_experiment_page(results: Results, out: Path, workers: int = 1) -> None:
@@ -57,7 +66,7 @@ def write_experiment_page(results: Results, out: Path, workers: int = 1) -> None
     for stored in results.heatmaps:
         for case_id, found in stored.cases.items():
             maps.setdefault(case_id, []).extend(found)
-    _write_parts(cases, results.archive, maps, out / "data", workers)
+    _write_parts(cases, results, maps, out / "data", workers)
     listing = list_cases(cases, {case_id for case_id in maps if maps[case_id]}, chest=results.chest)
     scores = describe_scores(results.scores)
     limited = _limit_notes(results, len(cases))
@@ -98,7 +107,7 @@ def _limit_notes(results: Results, scored: int) -> list[str]:
 
 def _write_parts(
     cases: Mapping[str, list[Draft]],
-    archive: Archive,
+    results: Results,
     maps: Mapping[str, list[HeatMap]],
     folder: Path,
     workers: int,
@@ -112,7 +121,10 @@ def _write_parts(
     thumbnails, case_ids = Thumbnails(), list(cases)
     for start in range(0, len(case_ids), CASES_PER_PART):
         part = case_ids[start : start + CASES_PER_PART]
-        described = [describe_case(cases[case_id], archive, maps.get(case_id, []), thumbnails) for case_id in part]
+        described = [
+            describe_case(cases[case_id], results.archive, maps.get(case_id, []), thumbnails, results.has_images)
+            for case_id in part
+        ]
         write(f"cases-{start // CASES_PER_PART}", described)
     for name, pack in thumbnails.packs(workers):
         write(name, pack)
@@ -120,7 +132,12 @@ def _write_parts(
 
 def _plots(folders: Mapping[str, Path]) -> list[dict[str, str]]:
     return [
-        {"title": PLOT_TITLES.get(path.stem, path.stem), "of": name, "url": data_url(path.read_bytes(), "png")}
+        {
+            "title": PLOT_TITLES.get(path.stem, path.stem),
+            "of": name,
+            "caption": PLOT_CAPTIONS.get(path.stem, ""),
+            "url": data_url(path.read_bytes(), "png"),
+        }
         for name, folder in folders.items()
         for path in sorted(folder.glob("*.png"))
     ]

@@ -3,15 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from likecase.findings.clauses import DENIED
 from likecase.findings.labeler import present
+from likecase.findings.mentions import Mention, find_mentions
 from likecase.findings.observations import OBSERVATIONS
 from likecase.records import Draft
 
 _WORD = re.compile(r"\w+")
+_SIDES = {None: set[str](), "left": {"left"}, "right": {"right"}, "both": {"left", "right"}}
 
 
 def list_cases(cases: Mapping[str, Sequence[Draft]], mapped: Collection[str], *, chest: bool) -> dict[str, Any]:
@@ -30,6 +34,7 @@ def list_cases(cases: Mapping[str, Sequence[Draft]], mapped: Collection[str], *,
                 "protocol": drafts[0].protocol,
                 "overlap": [round(word_overlap(draft.text, draft.reference), 3) for draft in drafts],
                 "findings": _findings([draft.text for draft in drafts]) if chest else None,
+                "wrongSide": [_bits(wrong_sides(one.text, one.reference)) for one in drafts] if chest else None,
                 "flagged": _if_any([_flagged(draft) for draft in drafts]),
                 "confidence": _if_any([draft.confidence and round(draft.confidence, 3) for draft in drafts]),
                 "missRisk": _if_any([draft.miss_risk and round(draft.miss_risk, 3) for draft in drafts]),
@@ -46,6 +51,31 @@ def word_overlap(text: str, reference: str) -> float:
     """The F1 of the two texts' words. It serves to find bad drafts quickly, whichever metrics the experiment has."""
     ours, theirs = (Counter(_WORD.findall(words.lower())) for words in (text, reference))
     return 2 * (ours & theirs).total() / max(1, ours.total() + theirs.total())
+
+
+def wrong_sides(text: str, reference: str) -> set[str]:
+    """The observations that both texts state, but the draft on a side where the reference does not have them.
+
+    A finding is held to the reference's mentions of it, or failing those to its observation's. Where either names no
+    side, none is wrong.
+    """
+    wrong, true = set(), _stated(reference)
+    for claim in _stated(text):
+        alike = [other for other in true if other.observation == claim.observation]
+        same = [other for other in alike if other.finding == claim.finding] or alike
+        sides = set().union(*(_SIDES[other.side] for other in same))
+        if claim.observation and sides and _SIDES[claim.side] - sides:
+            wrong.add(claim.observation)
+    return wrong
+
+
+@lru_cache(maxsize=2**14)
+def _stated(text: str) -> frozenset[Mention]:
+    return frozenset(one._replace(start=0, end=0, sentence=0) for one in find_mentions(text) if one.polarity != DENIED)
+
+
+def _bits(observations: Collection[str]) -> int:
+    return sum(1 << OBSERVATIONS.index(name) for name in observations)
 
 
 def _findings(texts: Sequence[str]) -> list[int]:

@@ -5,15 +5,20 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const VERDICTS = {
   supported: "Supported",
   disputed: "Disputed: more similar cases say the opposite",
-  unsupported: "Unsupported: no similar case or concept says this",
+  unsupported: "Unsupported: no similar case or concept says all of this",
   contradicted: "Contradicted by similar cases",
 };
 // Scores of different kinds cannot be compared, so each has its own name.
 const SCORES = { image: "image cosine", findings: "similarity of predicted findings" };
-const FORECASTS = {
-  confidence: ["confidence", "The score to expect of this draft against the true report, from 0 to 1"],
-  miss_risk: ["miss risk", "The probability that the true report has a finding which this draft leaves out"],
-};
+const FORECASTS = { confidence: "confidence", miss_risk: "miss risk" };
+// Each is a term, the field of a draft that brings it onto the page, and its meaning.
+const GLOSSARY = [
+  ["Confidence", "confidence", "The score to expect of this draft against the true report, from 0 to 1. Normal reports are the easiest to match."],
+  ["Miss risk", "miss_risk", "The probability that the true report has a finding which this draft leaves out."],
+  ["Bars", "findings", "The probability, read from the image, that the true report has each finding. Those that the draft states are bold."],
+  ["Word overlap", "overlap", "The F1 of the draft's words against the reference's, from 0 to 1."],
+  ["Missed, added, wrong side", "errors", "The draft's findings against the reference's, as a labeler reads both. A doubt counts as a finding."],
+];
 // From cold to hot, with steadily rising lightness.
 const COLOURS = [[60, 15, 110], [150, 40, 130], [225, 80, 80], [250, 160, 30], [252, 250, 150]];
 
@@ -43,10 +48,10 @@ async function loadItem(kind, number, perPart) {
 }
 
 function picture(number, alt) {
+  if (number === null) return make("span.missing.none", {}, "No image");
   const image = make("img", { alt });
   const missing = () => image.replaceWith(make("span.missing", {}, "The image could not be read."));
-  const found = number === null ? Promise.resolve(null) : loadItem("images", number, data.imagesPerPart);
-  found.then((url) => (url ? (image.src = url) : missing()), missing);
+  loadItem("images", number, data.imagesPerPart).then((url) => (url ? (image.src = url) : missing()), missing);
   return image;
 }
 
@@ -93,10 +98,12 @@ function imagePanel(item, concepts) {
 
   show(null);
   const unmapped = concepts.filter((concept) => !item.heatmaps.some((map) => map.concept === concept));
-  const chips = [...buttons, ...unmapped.map((concept) => make("span.chip", {}, concept))];
-  const others = item.others.map((number) => make("div.frame.other", {}, picture(number, "Another image of this study")));
+  const others = item.others.map((number) => make("div.frame", {}, picture(number, "Another image of this study")));
   const element = make("div.image", {},
-    frame, chips.length && make("div.chips", {}, chips), buttons.length && caption, others);
+    frame,
+    buttons.length && [make("div.chips", {}, buttons), caption],
+    unmapped.length && make("p.notes.unmapped", {}, `Concepts${buttons.length ? " without a heat map" : ""}: ${unmapped.join(", ")}`),
+    others.length && make("div.others", {}, make("h3", {}, `Other image${others.length > 1 ? "s" : ""} of this study`), others));
   return { element, toggle };
 }
 
@@ -114,6 +121,12 @@ function uses(place, drafts) {
   return lines.length ? lines : ["Retrieved to check the drafts"];
 }
 
+// Where a cited sentence stands in its report. Its words may also end a longer one, as in "No pleural effusion."
+function locate(report, sentence) {
+  const words = sentence.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/\s+/g, "\\s+");
+  return new RegExp(`(?<=(?:^|[.!?…\\n])\\s*)${words}(?!\\w)`).exec(report) ?? new RegExp(words).exec(report);
+}
+
 function neighbourCard(neighbour, lines) {
   const text = make("p.report", {}, neighbour.text);
   const element = make("article.card.neighbour", { tabIndex: -1 },
@@ -126,23 +139,29 @@ function neighbourCard(neighbour, lines) {
       text,
       lines.map((line) => make("p.notes", {}, line))));
 
-  function highlight(support) {
-    const own = (sources) => sources?.find((source) => source.case_id === neighbour.case_id);
-    const source = own(support?.sources) ?? own(support?.against);
-    const plain = neighbour.text.replace(/\s+/g, " ");
-    const start = source ? plain.indexOf(source.sentence) : -1;
-    if (start < 0) return text.replaceChildren(neighbour.text);
-    const mark = make(own(support.sources) ? "mark.source" : "mark.against", {}, source.sentence);
-    text.replaceChildren(plain.slice(0, start), mark, plain.slice(start + source.sentence.length));
+  function highlight({ sources = [], against = [] }) {
+    const marks = Object.entries({ source: sources, against }).flatMap(([kind, cited]) => cited
+      .filter((source) => source.case_id === neighbour.case_id)
+      .map((source) => [kind, locate(neighbour.text, source.sentence)])
+      .filter(([, found]) => found));
+    let done = 0;
+    text.replaceChildren();
+    for (const [kind, { index, 0: words }] of marks.sort(([, one], [, other]) => one.index - other.index)) {
+      if (index < done) continue;
+      text.append(neighbour.text.slice(done, index), make(`mark.${kind}`, {}, words));
+      done = index + words.length;
+    }
+    text.append(neighbour.text.slice(done));
   }
 
   return { element, highlight, id: neighbour.case_id };
 }
 
 function evidenceFor(support, cards) {
-  const quote = (label) => (source) => {
-    const { element } = cards.find(({ id }) => id === source.case_id);
+  const quote = (label, kind) => (source) => {
+    const { element, highlight } = cards.find(({ id }) => id === source.case_id);
     const onclick = () => {
+      highlight({ [kind]: [source] });
       element.scrollIntoView({ block: "center" });
       element.focus({ preventScroll: true });
     };
@@ -151,9 +170,10 @@ function evidenceFor(support, cards) {
   };
   return make(`div.evidence.${support.status}`, {},
     make("strong", {}, VERDICTS[support.status]),
+    support.part && make("p", {}, "The part in question: ", make("q", {}, support.part)),
     make("ul", {},
-      support.sources.map(quote("From")),
-      support.against.map(quote("Against")),
+      support.sources.map(quote("From", "sources")),
+      support.against.map(quote("Against", "against")),
       support.concepts.map((concept) => make("li", {}, make("span.quiet", {}, "Concept"), make("q", {}, concept)))));
 }
 
@@ -180,21 +200,37 @@ function draftCard(draft, { item, panel, explain }) {
   const written = draft.passages.some(({ runs }) => runs.some(([text]) => text.trim()));
   return make("article.card.draft", {},
     make("div.heading", {},
-      make("h4", {}, draft.system || "Draft"),
-      Object.entries(FORECASTS).map(([field, [label, title]]) =>
-        draft[field] !== null && !draft.unlike_archive && make("span.tag", { title }, `${label} ${draft[field].toFixed(2)}`)),
+      draft.letter && make("span.letter", {}, draft.letter),
+      make("h4", {}, draft.title ?? (draft.system || "Draft")),
+      draft.letter && make("span.tag", {}, `overlap ${draft.overlap.toFixed(2)}`),
+      Object.entries(FORECASTS).map(([field, label]) =>
+        draft[field] !== null && !draft.unlike_archive && make("span.tag", {}, `${label} ${draft[field].toFixed(2)}`)),
       draft.unlike_archive && make("span.tag.bad", {}, "unlike the archive"),
       draft.neighbours_disagree && make("span.tag.warn", {}, "similar cases disagree"),
       written && [...new Set([draft.cut_off && "cut off", ...draft.faults])].map((fault) => fault && make("span.tag.warn", {}, fault)),
       draft.neighbour_words_cut && make("span.tag.warn", {}, "given shortened reports")),
     written ? make("p.report", {}, draft.passages.map(passage))
       : make("p.quiet", {}, draft.missing ? "The system gave no draft for this case." : "The draft is empty."),
+    draft.errors && errorList(draft.errors),
     draft.findings.length && make("ul.findings", { ariaLabel: "Probabilities of findings" }, draft.findings.map(finding)));
 }
 
+function errorList(errors) {
+  const kinds = Object.entries(errors).filter(([, names]) => names.length);
+  return make("ul.errors", { ariaLabel: "Findings against the reference" },
+    kinds.length ? kinds.map(([kind, names]) => make("li", {}, make("strong", {}, `${kind}: `), names.join(", ")))
+      : make("li.quiet", {}, "No finding is missed, added or on the wrong side."));
+}
+
+function glossary(drafts) {
+  const used = GLOSSARY.filter(([, field]) => drafts.some((draft) => [draft[field] ?? []].flat().length));
+  return used.length && make("details.glossary", {},
+    make("summary", {}, "What the numbers and bars mean"),
+    make("dl", {}, used.flatMap(([term, , meaning]) => [make("dt", {}, term), make("dd", {}, meaning)])));
+}
+
 function finding([name, probability, stated]) {
-  const title = `The probability that the true report says this. The draft ${stated ? "does" : "does not"}.`;
-  return make(stated ? "li.stated" : "li", { title },
+  return make(stated ? "li.stated" : "li", {},
     make("meter", { value: probability, ariaHidden: true }), `${name} ${probability.toFixed(2)}${stated ? ", stated" : ""}`);
 }
 
@@ -221,9 +257,11 @@ function caseView(item, drafts = item.drafts) {
       sentence.ariaExpanded = true;
       sentence.parentElement.after(evidenceFor(support, cards));
     }
-    cards.forEach((card) => card.highlight(open === sentence ? null : support));
+    cards.forEach((card) => card.highlight(open === sentence ? {} : support));
   }
 
+  const draftCards = drafts.map((draft) => draftCard(draft, { item, panel, explain }));
+  const pair = draftCards.splice(0, drafts.filter((draft) => draft.letter).length);
   const view = make("article.case", {},
     make("h2", {}, item.id),
     panel.element,
@@ -231,7 +269,9 @@ function caseView(item, drafts = item.drafts) {
       item.reference && [make("h3", {}, "Reference"), make("p.card.report.reference", {}, item.reference)],
       item.prior && [make("h3", {}, "The patient's previous report"), make("p.card.report.prior", {}, item.prior)],
       make("div.heading", {}, make("h3", {}, drafts.length > 1 ? "Drafts" : "Draft"), legend(drafts)),
-      drafts.map((draft) => draftCard(draft, { item, panel, explain }))),
+      glossary(drafts),
+      pair.length && [make("div.pair", {}, pair), draftCards.length && make("h3", {}, "Other systems")],
+      draftCards),
     cards.length && make("div.similar", {},
       make("h3", {}, "Cases from the archive"),
       cards.map((card) => card.element),
