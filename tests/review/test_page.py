@@ -263,7 +263,10 @@ def test_a_double_press_settles_one_clash(enter, served, how):
     page = enter(f"clash-{how}", **TABLET if how == "touch" else {})
     page.wait_for_load_state("networkidle")
     rate_all(served[1], f"clash-{how}")
-    page.keyboard.type("12")
+    for digit in "12":
+        # The page asks for the case's answers once it has none left to send.
+        with page.expect_response(lambda reply: reply.request.method == "GET" and "/answers/" in reply.url):
+            page.keyboard.type(digit)
     expect(page.locator("#saved")).to_have_text("Not saved")
     if how == "key":
         page.locator("#replace").focus()
