@@ -170,5 +170,11 @@ def test_a_table_from_before_languages_were_recorded_still_opens(tmp_path):
     assert "Language" not in shown(tmp_path)
 
 
+def test_a_control_is_told_from_its_system(tmp_path):
+    names = ["m/sft/rag@uni", "m/sft/rag@uni+shuffled"]
+    markdown, _ = written(tmp_path, [system(name, COPIED, REFERENCES) for name in names], metrics=["rouge"])
+    assert "| + RAG via uni |" in markdown and "| + RAG via uni+shuffled |" in markdown
+
+
 def test_a_narrow_interval_is_not_rounded_to_nothing():
     assert format_cell({"value": 1, "ci_low": 0.99963, "ci_high": 1}).interval == "[0.9996, 1.0000]"

@@ -26,19 +26,31 @@ def trace(
         Path | None, typer.Option(help="Write its provenance as publishable JSON.", dir_okay=False)
     ] = None,
     with_sources: Annotated[bool, typer.Option("--with-sources", help="Export your plug-ins' source too.")] = False,
+    supplement: Annotated[
+        Path | None, typer.Option(help="Write what others need to check its numbers into this folder.", file_okay=False)
+    ] = None,
     graph: Annotated[Path | None, typer.Option(help="Draw it: .dot, .png, .svg or .pdf.", dir_okay=False)] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of YAML.")] = False,
     results: Results = Path("results"),
 ) -> None:
     if graph and graph.suffix not in (".dot", ".png", ".svg", ".pdf"):
         raise UserError(f"--graph: {graph} must end in .dot, .png, .svg or .pdf.")
+    if supplement and entry is not None:
+        raise UserError("--supplement is of the current table, so it cannot go with --entry.")
     table = Table(results, experiment, entry)
+    if supplement:
+        # Scoring's libraries are slow to import, and no other option needs them.
+        from likecase.provenance.supplement import write_supplement
+
+        write_supplement(table, supplement)
+        print(f"Wrote {supplement}. It has a row for each case, so check that your data's terms let you share that.")
     if export:
         write_json(export, export_table(table, with_sources=with_sources))
     if graph:
         draw_graph(table.lineage(), graph)
-    if not (system or export or graph):
-        raise UserError(f"Name a system ({', '.join(table.rows['system'].unique())}), or give --export or --graph.")
+    if not (system or export or graph or supplement):
+        systems = ", ".join(table.rows["system"].unique())
+        raise UserError(f"Name a system ({systems}), or give --export, --supplement or --graph.")
     if system:
         traced = table.trace_case(system, protocol, case) if case else table.trace_cell(system, protocol, metric)
         if as_json:

@@ -1,5 +1,6 @@
 """A table's provenance in a form that is safe to publish. It lists what may leave, so a new setting stays behind."""
 
+from collections.abc import Collection, Iterator
 from pathlib import PurePath
 from typing import Any
 
@@ -36,6 +37,9 @@ TEXTS = {
     *("name", "entry", "dataset", "archive", "scored", "searched", "system", "systems", "order", "metrics", "rows"),
     *("revision", "sha256", "content", "raw_files"),
 }
+# In an experiment of a config, these hold choices and names too.
+CHOICES = {"encoder", "baselines", "generators", "regimes", "strategies", "controls", "subgroups"}
+CATALOGUES = ("datasets", "encoders", "generators", "strategies", "retrievers", "metrics")
 # These may be paths, so only a hub id or the last name leaves.
 MODELS = ("source", "model")
 # These map a model's or a plug-in's own files to their hashes or, if asked for, their source.
@@ -63,6 +67,24 @@ def export_table(table: Table, *, with_sources: bool = False) -> dict[str, Any]:
     }
 
 
+def export_config(config: dict[str, Any], name: str) -> dict[str, Any]:
+    """One experiment of a resolved config, and the entries of the catalogues that it names."""
+    experiment = config["experiments"][name]
+    named = set(_words(experiment))
+    entries = {kind: {key: own for key, own in config.get(kind, {}).items() if key in named} for kind in CATALOGUES}
+    # Here a `split` is always a file, which a config may name by a relative path.
+    entries["datasets"] = {key: dataset | {"split": None} for key, dataset in entries["datasets"].items()}
+    return {**_public(entries), "experiments": {name: _public(experiment, texts=TEXTS | CHOICES)}}
+
+
+def _words(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _words(item)
+    elif isinstance(value, str):
+        yield value
+
+
 def _without_paths(rows: pd.DataFrame) -> pd.DataFrame:
     """Replaces a swept value that may name a folder by its place in the list, as a point's name does."""
     for key in rows.columns[: list(rows.columns).index("system")]:
@@ -71,17 +93,17 @@ def _without_paths(rows: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
-def _public(value: Any, key: str = "") -> Any:
+def _public(value: Any, key: str = "", texts: Collection[str] = TEXTS) -> Any:
     """A setting as it may leave, with None for each text that may not."""
     if isinstance(value, list):
-        return [_public(item, key) for item in value]
+        return [_public(item, key, texts) for item in value]
     if isinstance(value, dict) and key in ("reads", "where"):
         # Files leave as their hashes, and a choice of rows as its columns, since it may be by patient number.
         return list(value.values() if key == "reads" else value)
     if isinstance(value, dict):
-        return value if key in FILES else {inner: _public(value[inner], inner) for inner in value}
+        return value if key in FILES else {inner: _public(value[inner], inner, texts) for inner in value}
     # A data set's `split` is a file, where a job's is a word.
-    if not isinstance(value, str) or (key in TEXTS and not PurePath(value).is_absolute()):
+    if not isinstance(value, str) or (key in texts and not PurePath(value).is_absolute()):
         return value
     if key == "function":
         return PurePath(value).name

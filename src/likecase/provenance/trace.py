@@ -14,7 +14,7 @@ from likecase.engine.artefacts.record import Record, ancestry, records_in, requi
 from likecase.engine.artefacts.upgrade import read_records
 from likecase.provenance.names import choose, choose_entry, history_of, listed
 from likecase.records import read_drafts
-from likecase.scoring.tables.files import read_metrics
+from likecase.scoring.tables.files import read_contrasts, read_metrics
 
 
 class Table:
@@ -27,15 +27,36 @@ class Table:
         self.results, self.experiment = results, experiment
         name, _, point = experiment.partition("/")
         self._top = require_record(
-            results, _published(results, name) if entry is None else _earlier(results, name, entry)
+            results,
+            publication(results, name).parents["source"].folder if entry is None else _earlier(results, name, entry),
         )
         if point:
             points = {name: folder for name, folder in points_of(self._top).items() if name}
             self._top = require_record(results, points[choose("point", point, points)])
 
+    @property
+    def folder(self) -> Path:
+        return self.results / self._top.folder
+
     @cached_property
     def rows(self) -> pd.DataFrame:
-        return read_metrics(self.results / self._top.folder / "metrics.csv")
+        return read_metrics(self.folder / "metrics.csv")
+
+    @cached_property
+    def points(self) -> dict[str, Record]:
+        """The scores of each point, in the sweep's order. A table that is no sweep has one, without a name."""
+        folders = points_of(self._top)
+        return {point: require_record(self.results, folders[point]) for point in self._top.settings.get("order", [""])}
+
+    def cells(self, point: str) -> dict[str, Any]:
+        """A point's value of each swept key. One that may name a folder stands as it does in the point's name."""
+        words = dict(word.partition("=")[::2] for word in point.split(","))
+        cells = self._top.settings["points"][point] if point else {}
+        return {key: words[key] if "/" in str(cell) else cell for key, cell in cells.items()}
+
+    def tests_between_points(self) -> pd.DataFrame:
+        tests = read_contrasts(self.folder / "contrasts.csv")
+        return tests[tests["system"].str.startswith(tuple(f"{point}/" for point in self.points if point))]
 
     @cached_property
     def scores(self) -> Record:
@@ -93,9 +114,10 @@ def as_cells(rows: pd.DataFrame) -> list[Any]:
     return list(rows.astype(object).where(rows.notna(), None).to_dict("records"))
 
 
-def _published(results: Path, experiment: str) -> str:
+def publication(results: Path, experiment: str) -> Record:
+    """The record of the job that copied the experiment's table to its fixed path."""
     shown = ((experiment_of_table(record), record) for record in records_in(results / "published"))
-    tables = {name: record.parents["source"].folder for name, record in shown if name}
+    tables = {name: record for name, record in shown if name}
     return tables[choose("experiment", experiment, tables)]
 
 

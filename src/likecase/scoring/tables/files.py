@@ -73,6 +73,14 @@ def read_contrasts(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, dtype=names, keep_default_na=False, na_values=missing)
 
 
+def read_subgroups(path: Path) -> pd.DataFrame:
+    """A subgroups.csv or subgroup_tests.csv, with its names and levels kept in the same way."""
+    missing = {column: [""] for column in (*NUMBER_COLUMNS, "lead", "other_lead", "difference", "p", "p_holm")}
+    names = dict.fromkeys(["subgroup", "level", "other_level", "system", "baseline", "protocol", "metric"], str)
+    table = pd.read_csv(path, dtype=names, keep_default_na=False, na_values=missing)
+    return table.replace(r"^'(?=\s*[=+\-@])", "", regex=True)
+
+
 def print_tables(scores: Scores, as_json: bool) -> None:
     if as_json:
         print(scores.metrics.to_json(orient="records", indent=1, double_precision=12))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from likecase.scoring.tables.columns import PUBLISHED, SHARE_TITLES, score_titles, title
 from likecase.scoring.tables.ranking import Mark, Marks, marks, row_numbers
-from likecase.scoring.tables.system_names import parse_system
+from likecase.scoring.tables.system_names import controlled_by, parse_system
 
 SECTIONS = {"": "Baselines", "zero-shot": "Zero-shot", "sft": "Supervised fine-tuning"}
 PUBLISHED_SECTION = "Published, protocol unknown"
@@ -97,4 +97,6 @@ def _labels(name: str, numbers: Mapping[str, int]) -> tuple[str, list[str]]:
         return PUBLISHED_SECTION, ["", source, system]
     model, regime, method, encoder = parse_system(name)
     method = METHODS.get(method, method) + (f" via {encoder}" if encoder else "")
+    if system := controlled_by(name):
+        method += name.removeprefix(system)
     return SECTIONS.get(regime, regime), [str(numbers[name]), model, method]

@@ -77,7 +77,7 @@ def lineage_warnings(ours: pd.DataFrame) -> Iterator[str]:
             f"{', and copy-prior gives the others the constant report' * ('copy-prior' in names)}."
         )
     if imported := ", ".join(ours.loc[ours["imported"].astype(str) == "True", "system"].unique()):
-        yield f"What your own models were trained on is not known, so it was not checked: {imported}."
+        yield f"Systems that rest on a model with unknown training cases were not checked: {imported}."
     yield from on_unlike_images(ours, many=True)
 
 

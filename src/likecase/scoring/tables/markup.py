@@ -18,25 +18,25 @@ def markdown(grids: Sequence[Grid], notes: Sequence[str], further: Sequence[str]
 
 
 def _bullets(notes: Sequence[str]) -> str:
-    return "\n".join(f"- {_markdown_text(note)}" for note in notes)
+    return "\n".join(f"- {markdown_text(note)}" for note in notes)
 
 
 def _markdown_lines(grid: Grid) -> Iterator[str]:
-    rows = [[_markdown_text(title) for title in grid.header], ["---"] * len(grid.header)]
+    rows = [[markdown_text(title) for title in grid.header], ["---"] * len(grid.header)]
     for section, members in grid.sections.items():
         if len(grid.sections) > 1:
-            rows.append(["", f"**{_markdown_text(section)}**", *[""] * (len(grid.header) - 2)])
+            rows.append(["", f"**{markdown_text(section)}**", *[""] * (len(grid.header) - 2)])
         rows += [[_markdown_cell(cell) for cell in row] for row in members]
     return (f"| {' | '.join(row)} |" for row in rows)
 
 
 def _markdown_cell(cell: Cell) -> str:
     mark = f"<sup>{cell.beats}</sup>" if cell.beats else ""
-    value = f"**{cell.value}{mark}**" if cell.best else _markdown_text(cell.value) + mark
-    return " ".join(filter(None, [value, cell.interval, _markdown_text(cell.best)]))
+    value = f"**{cell.value}{mark}**" if cell.best else markdown_text(cell.value) + mark
+    return " ".join(filter(None, [value, cell.interval, markdown_text(cell.best)]))
 
 
-def _markdown_text(text: str) -> str:
+def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", printable(text))
 
 

@@ -56,8 +56,8 @@ def table_notes(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> Notes:
     warnings += filter(None, [first.get("remarks")])
     if len(ours) < len(metrics):
         warnings.append(NOT_LIKE_FOR_LIKE)
-    further = [*_on_tests(ours, contrasts), *_on_intervals(ours, contrasts), *on_references(ours)]
-    return Notes([line for parts in key if (line := " ".join(parts))], warnings, [*further, *on_metrics(ours)])
+    further = [*_on_tests(ours, contrasts), *_on_intervals(ours, contrasts), *_on_references(ours)]
+    return Notes([line for parts in key if (line := " ".join(parts))], warnings, [*further, *_on_metrics(ours)])
 
 
 def notes(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> list[str]:
@@ -65,11 +65,18 @@ def notes(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> list[str]:
     return [note for part in table_notes(metrics, contrasts) for note in part]
 
 
+def further_notes(ours: pd.DataFrame) -> list[str]:
+    """Returns what a paper's table leaves out of its caption. A note that several points share is given once."""
+    parts = (_on_cases, _on_tokenisation, _on_references, _on_metrics)
+    found = [note for _, rows in ours.groupby("point", sort=False) for part in parts for note in part(rows)]
+    return list(dict.fromkeys(found))
+
+
 def on_protocols(ours: pd.DataFrame) -> list[str]:
     return [f"Protocol: {protocol}." for protocol in protocols(ours)]
 
 
-def on_references(ours: pd.DataFrame) -> Iterator[str]:
+def _on_references(ours: pd.DataFrame) -> Iterator[str]:
     first = ours.iloc[0]
     yield from on_unlike_images(ours, many=False)
     if language := first.get("language"):
@@ -167,7 +174,7 @@ def _on_tests(ours: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[str]:
         yield f"Tested: {'; '.join(tests)}. No other pair was tested."
 
 
-def on_metrics(ours: pd.DataFrame) -> Iterator[str]:
+def _on_metrics(ours: pd.DataFrame) -> Iterator[str]:
     each = ours.drop_duplicates("metric").set_index("metric")
     entries = [entry for entry in built_in_metrics().values() if entry.rows[0] in each.index]
     yield from (entry.note.format(each.at[entry.rows[0], "model"]) for entry in entries if entry.note)
