@@ -92,7 +92,7 @@ def test_the_lowest_score_is_bold_where_lower_is_better(run):
 
 def test_a_sweep_marks_what_holds_at_every_seed_and_which_drafts_are_the_same(run):
     shown = as_frame(run, "swept").set_index(["System", "imported.own"])
-    marks = shown["ROUGE-L marks"].str.split(",")
+    marks = shown["ROUGE-L marks"].str.lstrip("'").str.split(",")
     assert "=1" in marks["constant", "(2)"] and shown.at[("own", "(1)"), "#"] in marks["own", "(2)"]
     scores = pd.read_csv(run / "results/metrics/swept.csv").query("metric == 'rouge-l' and system == 'random'")
     assert shown.at[("random", "(1)"), "ROUGE-L interval"] == f"± {scores['value'][:2].std():.3f}"
@@ -145,7 +145,9 @@ def test_a_mistake_is_named(run, words, message):
 @pytest.mark.parametrize("kind", ["pdf", "svg", "png"])
 def test_only_its_owner_can_read_a_figure(run, tmp_path, kind):
     out = tmp_path / f"cases.{kind}"
-    call_here(run, "figure", "mine", "--cases", f"{SECRET}011.png,{SECRET}012.png", "--out", out, *RENAMES[:2])
+    call_here(
+        run, "figure", "mine", "--cases", f"{SECRET}011.png,{SECRET}012.png", "--out", out, "--rename", r"good=$\frac$"
+    )
     assert out.stat().st_mode & 0o777 == 0o600 and f"{SECRET}011".encode() not in out.read_bytes()
     if kind == "png":
         assert Image.open(out).width > 2000
@@ -214,10 +216,15 @@ def test_a_supplement_gives_the_numbers_and_not_who_they_are_of(run, tmp_path):
     assert list(cases["by:age"]) != list(others["by:age"]) and set(cases["group"].value_counts()) == {2}
     # A reader needs none of our code for a mean.
     sums = pd.read_csv(first / "scores.csv").query("system == 'good'")[["rouge-l:1", "rouge-l:2"]].sum()
-    assert sums.iloc[0] / sums.iloc[1] == pytest.approx(both.query("system == 'good' and metric == 'rouge-l'")["value"].item())
+    assert sums.iloc[0] / sums.iloc[1] == pytest.approx(
+        both.query("system == 'good' and metric == 'rouge-l'")["value"].item()
+    )
     assert "60 cases, from 30 patients" in (first / "methods.md").read_text()
     config = yaml.safe_load((first / "config.yaml").read_text())
-    assert list(config["experiments"]) == ["mine"] and config["experiments"]["mine"]["baselines"] == ["constant", "random"]
+    assert list(config["experiments"]) == ["mine"] and config["experiments"]["mine"]["baselines"] == [
+        "constant",
+        "random",
+    ]
 
 
 @pytest.mark.parametrize("experiment", ["mine", "swept"])

@@ -123,7 +123,8 @@ def _check(terms: pd.DataFrame, table: score.Table, shown: pd.DataFrame) -> None
         for metric, value in statistic.values().items()
     }
     for row in shown[shown["protocol"] != PUBLISHED].to_dict("records"):
-        if not np.isclose(values.get((row["system"], row["protocol"], row["metric"]), np.inf), row["value"], atol=1e-9):
+        again = values.get((row["system"], row["protocol"], row["metric"]), np.inf)
+        if not np.isclose(again, row["value"], atol=1e-9, equal_nan=True):
             raise UserError(
                 f"The cases no longer give the table's {row['metric']} for {row['system']}, so the metric has changed "
                 "or does not repeat itself. Bring the table up to date with `likecase run`, and try again."
