@@ -19,6 +19,8 @@ COMMANDS = {
     "draft": "Draft reports for new images, with the evidence.",
     "export": "Write a trained system to a folder that drafts without results/, with a model card.",
     "review": "Serve a blinded comparison of two systems to readers, resume it, or export it.",
+    "table": "Print an experiment's table for a paper, as LaTeX, Markdown or CSV.",
+    "figure": "Draw a paper's figure of cases: each image, its report and the systems' drafts.",
     "audit": "Check every artefact against its record and its parents' records, and recheck the leak rule.",
     "trace": "Explain one number or one draft, or export a table's provenance.",
     "diff": "Say which numbers moved between two runs, and the settings, data, code and drafts behind that.",
