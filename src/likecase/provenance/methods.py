@@ -6,11 +6,10 @@ from typing import Any
 import pandas as pd
 
 from likecase.provenance.trace import Table
-from likecase.scoring.tables.columns import PUBLISHED, descriptive
+from likecase.scoring.tables.columns import PUBLISHED, descriptive, score_titles
 from likecase.scoring.tables.files import read_metrics
-from likecase.scoring.tables.lineage import on_sources, protocols
+from likecase.scoring.tables.lineage import protocols, scored_cases
 from likecase.scoring.tables.notes import further_notes
-from likecase.scoring.tables.paper import spelt_out
 from likecase.scoring.tables.sweep import Sweep
 from likecase.scoring.tables.system_names import controlled_by, parse_system
 
@@ -44,8 +43,7 @@ def describe_methods(table: Table, steps: Steps) -> str:
 
 def _on_cases(ours: pd.DataFrame) -> Iterator[str]:
     cases, groups = (_listed((f"{count:,.0f}" for count in ours[column]), "or") for column in ("n", "groups"))
-    yield f"We scored {cases} cases, from {groups} patients or figures."
-    yield from on_sources(ours)
+    yield f"We scored {scored_cases(ours) or 'the test cases'}: {cases} cases, from {groups} patients or figures."
     yield f"The protocol of retrieval was {_listed(protocols(ours))}."
 
 
@@ -62,13 +60,15 @@ def _on_systems(ours: pd.DataFrame, steps: Steps) -> Iterator[str]:
     if models := [_model(step) for step in steps if step["rule"] == "fetch_model" and step["settings"].get("source")]:
         yield f"The pretrained models were {_listed(models)}."
     if counts := _settings(steps, "retrieval", "k"):
-        yield f"The number of similar cases retrieved was {_listed(sorted(counts), 'or')}."
+        yield f"Similar cases were retrieved with k = {_listed(sorted(counts), 'or')}."
     if limits := _settings(steps, "decoding", "max_new_tokens"):
         yield f"A generated draft had at most {_listed(sorted(limits), 'or')} new tokens."
 
 
 def _on_scores(ours: pd.DataFrame, steps: Steps) -> Iterator[str]:
-    yield f"The metrics were {_listed(spelt_out(metric) for metric in ours['metric'] if metric not in descriptive())}."
+    scored = set(ours["metric"]) - descriptive()
+    titles = score_titles(ours["metric"], spelt_out=True)
+    yield f"The main metrics were {_listed(title for metric, title in titles.items() if metric in scored)}."
     resamples = _listed((f"{count:,}" for count in _settings(steps, "scoring", "resamples")), "or")
     yield (
         f"The 95% intervals come from {resamples} bootstrap resamples of whole patients or figures, and each bound "

@@ -36,7 +36,7 @@ class TableOfTerms(Table):
 
 def recompute(folder: str | Path) -> dict[str, pd.DataFrame]:
     """Returns each table of a supplement by its file's name, such as `metrics.csv` or `POINT/contrasts.csv`."""
-    folder, found = Path(folder), {}
+    folder, found = Path(folder), dict[str, pd.DataFrame]()
     tables = {file.parent: _open(file.parent) for file in sorted(folder.glob("**/scoring.json"))}
     for point, table in tables.items():
         found |= {(point / name).relative_to(folder).as_posix(): rows for name, rows in _tables(point, table)}

@@ -71,7 +71,8 @@ def _config(table: Table) -> str:
     if not frozen.exists():
         return "# The run's config was not kept. provenance.json has the settings of each step.\n"
     config = export_config(yaml.safe_load(frozen.read_bytes()), name)
-    return "# Paths, and any other text that may be private, are null.\n" + yaml.safe_dump(config, sort_keys=False)
+    text = yaml.safe_dump(config, sort_keys=False, default_flow_style=None, width=120)
+    return f"# Paths, and any other text that may be private, are null.\n{text}"
 
 
 def _point(results: Path, record: Record, pseudonyms: Pseudonyms) -> Iterator[tuple[str, str]]:

@@ -37,7 +37,7 @@ def _character(character: str) -> str:
     """A character that the default fonts lack would stop pdflatex, so it stands as its code point."""
     if character in REPLACED or character.isascii():
         return REPLACED.get(character, character)
-    letter, *accents = unicodedata.normalize("NFD", character)
-    if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in ACCENTS:
-        return rf"\{ACCENTS[accents[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", character)
+    if parts[0].isascii() and parts[0].isalpha() and parts[1:] in ACCENTS:
+        return rf"\{ACCENTS[parts[1:]]}{{{parts[0]}}}"
     return f"[U+{ord(character):04X}]"

@@ -77,7 +77,7 @@ def lineage_warnings(ours: pd.DataFrame) -> Iterator[str]:
             f"{', and copy-prior gives the others the constant report' * ('copy-prior' in names)}."
         )
     if imported := ", ".join(ours.loc[ours["imported"].astype(str) == "True", "system"].unique()):
-        yield f"Systems that rest on a model with unknown training cases were not checked: {imported}."
+        yield f"Leaks through a model whose training cases are unknown were not checked: {imported}."
     yield from on_unlike_images(ours, many=True)
 
 

@@ -42,7 +42,7 @@ def markdown_text(text: str) -> str:
 
 def latex(grids: Sequence[Grid], notes: Sequence[str], further: Sequence[str]) -> str:
     lines = [f"% Needs {PACKAGES}.", *comments(further), r"\begin{table*}", r"\centering"]
-    lines.append(rf"\caption{{{latex_text(' '.join(notes))}}}")
+    lines.append(rf"\caption{{{latex_text(' '.join(notes))}}}\medskip")
     for grid in grids:
         lines += [*within_margins(_latex_lines(grid)), r"\par\medskip"]
     return "\n".join([*lines, r"\end{table*}"]) + "\n"
@@ -75,4 +75,4 @@ def _latex_cell(cell: Cell) -> str:
     value = latex_text(cell.value) + (rf"\textsuperscript{{{cell.beats}}}" if cell.beats else "")
     value = rf"\textbf{{{value}}}" if cell.best else value
     below = "".join(rf"\\{{\scriptsize {line}}}" for line in (cell.interval, cell.best) if line)
-    return rf"\shortstack{{{value}{below}}}" if below else value
+    return rf"\begin{{tabular}}[t]{{@{{}}c@{{}}}}{value}{below}\end{{tabular}}" if below else value

@@ -75,9 +75,11 @@ class Layout:
     def by_level(self, scores: pd.DataFrame, tests: pd.DataFrame) -> PaperTable:
         """The table of one subgroup, from its rows of `subgroups.csv` and `subgroup_tests.csv`."""
         sections, several = [], scores["protocol"].nunique() > 1
-        subgroup = self._name(scores["subgroup"].iloc[0])
+        # The levels `normal` and `abnormal` need no "normal:" before them.
+        subgroup = scores["subgroup"].iloc[0]
+        prefix = f"{self._name(subgroup)}: " * (subgroup not in set(scores["level"]))
         for (protocol, level), rows in scores.groupby(["protocol", "level"], sort=False):
-            heading = f"{subgroup}: {self._name(level)} ({rows['n'].iloc[0]:,.0f} cases)"
+            heading = f"{prefix}{self._name(level)} ({rows['n'].iloc[0]:,.0f} cases)"
             sections.append((heading + f", {protocol}" * several, self._lines(rows)))
         tested = tests[tests["metric"].isin(self.metrics) & tests["p_holm"].notna() & (not self.plain)]
         for (protocol, level, other), rows in tested.groupby(["protocol", "level", "other_level"], sort=False):
@@ -213,12 +215,12 @@ class Layout:
             caption += ", with 95% bootstrap intervals where the cases allow one"
         renamed = self.sweep.metrics.assign(system=self.sweep.metrics["system"].map(self._name))
         warnings = list(replace(self.sweep, metrics=renamed).warnings())
-        titles = [self.names.get(m, spelt_out(m)) + " ↓" * (m in self._lower) for m in self.metrics]
+        titles = [self.names.get(m, _spelt_out(m)) + " ↓" * (m in self._lower) for m in self.metrics]
         labels = ["System", *map(self._name, self.sweep.compared)]
         return PaperTable(labels, titles, sections, f"{caption}. {key * (not self.plain)}".strip(), warnings)
 
 
-def spelt_out(metric: str) -> str:
+def _spelt_out(metric: str) -> str:
     return score_titles([], spelt_out=True).get(metric) or re.sub(r"^bleu(?=-\d$)", "BLEU", title(metric))
 
 
