@@ -11,7 +11,7 @@ from likecase.provenance.supplement import _terms
 from likecase.scoring.score import Table, estimate
 from tests.support.drafts import some_reports, system
 
-WIDTHS = {"bleu": 10, "meteor": 23, "findings": 28, "chexbert": 28, "cosine": 64}
+WIDTHS = {"bleu": 10, "meteor": 6, "findings": 28, "chexbert": 28, "cosine": 64}
 
 
 def test_every_built_in_metric_is_rebuilt_from_terms_that_hold_no_embedding():
