@@ -25,7 +25,7 @@ probes = partial(made_by, "import_findings or fit_probes", "faiss")
 neighbours = partial(made_by, "rerank_neighbours or rank_neighbours or find_neighbours", "neighbours")
 DRAFTERS = "import_drafts or request_drafts or gather_drafts or draft_consensus or draft_baseline"
 own_drafts = partial(made_by, DRAFTERS, "drafts")
-drafts = partial(made_by, f"request_control or draft_control_on_gpu or draft_control or {DRAFTERS}", "drafts")
+drafts = partial(made_by, f"draft_control_by_server or draft_control_on_gpu or draft_control or {DRAFTERS}", "drafts")
 
 
 def evidence():

@@ -48,7 +48,7 @@ rule draft_control_on_gpu:
         launch("workflow/scripts/draft_control.py")
 
 
-rule request_control:
+rule draft_control_by_server:
     """Does the same for a system behind a server."""
     input:
         system=own_drafts(of="uncontrolled"),
@@ -56,7 +56,7 @@ rule request_control:
     output:
         drafts="results/drafts/served-controls/{name}-{fingerprint}/drafts.jsonl",
     log:
-        "results/logs/request_control/{name}-{fingerprint}.log",
+        "results/logs/draft_control_by_server/{name}-{fingerprint}.log",
     localrule: True
     conda:
         "../envs/main.yaml"

@@ -64,6 +64,7 @@ rule read_vectors:
     """Reads the vectors that another tool has saved for one shard of a cohort's images."""
     input:
         cohort=whole_cohort(part="images"),
+        archive=whole_cohort(of="archive", part="images"),
     output:
         embeddings="results/shards/saved-features/{name}-{fingerprint}/embeddings.h5",
     log:

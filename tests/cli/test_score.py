@@ -2,7 +2,6 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -160,7 +159,7 @@ def test_bare_texts_in_a_pipe_are_not_taken_for_none(tmp_path):
     with os.fdopen(writer, "w") as pipe:
         pipe.write("No effusion.\n")
     with os.fdopen(reader), pytest.raises(UserError, match="save texts without a header as a file"):
-        score([Path(f"/dev/fd/{reader}")], references=tmp_path / "truth.txt")
+        score([f"/dev/fd/{reader}"], references=tmp_path / "truth.txt")
 
 
 def test_predictions_may_come_through_a_pipe(capsys):
@@ -168,5 +167,5 @@ def test_predictions_may_come_through_a_pipe(capsys):
     with os.fdopen(writer, "w") as pipe:
         TABLE.to_csv(pipe, index=False)
     with os.fdopen(reader):
-        score([Path(f"/dev/fd/{reader}")], as_json=True)
+        score([f"/dev/fd/{reader}"], as_json=True)
     assert json.loads(capsys.readouterr().out)[0]["n"] == len(TABLE)

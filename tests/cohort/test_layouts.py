@@ -196,6 +196,17 @@ def test_a_fault_in_one_of_several_tables_names_its_file(tmp_path):
     assert stops == ["rows 2 of a.csv, 2 of b.csv: a patient is in more than one split, which leaks."]
 
 
+def test_odd_headers_templates_and_lists(tmp_path):
+    drawn(tmp_path, ["new/1.png", "new/2.png"])
+    row = {"image": r"['new\1.png', '.\new\2.png']", "№": "Pat7", "F": "Clear.", "I": "", "date": {"$date": 1}}
+    save(tmp_path / "cases.json", [row])
+    columns = {"patient_id": r"{№:(?i)pat\d}", "text": "{F} {I}"}
+    (case,) = cohort(tmp_path / "cases.json", tmp_path, format="table", columns=columns).cases.itertuples()
+    assert (case.patient_id, case.text, list(case.other_images)) == ("Pat7", "Clear.", [str(tmp_path / "new/2.png")])
+    with pytest.raises(UserError, match="the pattern for `study_id` in `columns` matches nothing"):
+        cohort(tmp_path / "cases.json", tmp_path, format="table", columns=columns | {"study_id": "{F:x}"})
+
+
 def test_attributes_are_stored_apart_from_fields(tmp_path):
     rows = [row | {"Sex": "FM"[n % 2], "History": "Cough"} for n, row in enumerate(table_rows(4))]
     options = {"attributes": {"sex": "sex"}, "fields": {"indication": "History"}}
@@ -206,8 +217,8 @@ def test_attributes_are_stored_apart_from_fields(tmp_path):
 
 
 def test_the_comparison_is_taken_from_a_sectioned_report(tmp_path):
-    rows = [row | {"text": f"COMPARISON: Film of May.\n\nFINDINGS: {row['text']}"} for row in table_rows(2)]
-    folder = cohort(write_table(tmp_path, rows), tmp_path, format="table", section="findings").folder
+    rows = [row | {"text": f"COMPARISON: Film of May.\n{row['text']}\nIMPRESSION: As above."} for row in table_rows(2)]
+    folder = cohort(write_table(tmp_path, rows), tmp_path, format="table", section="impression").folder
     assert set(read_field(folder, "comparison").values()) == {"Film of May."}
 
 
@@ -215,8 +226,8 @@ def test_the_comparison_is_taken_from_a_sectioned_report(tmp_path):
     "tags", [{"PatientID": "ANONYMOUS"}, {"PatientID": "X1"}, {"PatientID": "X1", "StudyInstanceUID": "1.2.3"}]
 )
 def test_an_anonymisers_one_id_counts_as_none(tmp_path, tags):
-    rows = [{"image": f"{n}.dcm", "text": TEXTS[n]} for n in range(4)]
-    for row in rows:
+    rows = [*({"image": f"{n}.dcm", "text": TEXTS[n]} for n in range(4)), {"image": "", "text": "A note."}]
+    for row in rows[:4]:
         write_dicom(
             tmp_path / row["image"],
             np.random.default_rng(int(row["image"][0])).integers(0, 4095, (16, 16), np.uint16),

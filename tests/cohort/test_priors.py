@@ -47,6 +47,7 @@ def expected_prior(row, rows):
         return other["start"] + timedelta(hours=23.9 if other["start"].hour == 0 else 0)
 
     dated = [other for other in rows if other["start"] and row["start"] and other["film"] != row["film"]]
+    dated = [other for other in dated if not (other["lost"] and other["text"] == row["text"])]
     earlier = [o for o in dated if int(o["patient_id"]) == int(row["patient_id"]) and end(o) < row["start"]]
     return max(earlier, key=lambda other: (other["start"], other["study_id"]), default={"text": ""})["text"]
 
@@ -97,6 +98,24 @@ def test_without_study_ids_an_image_of_the_same_day_is_no_prior(tmp_path):
     assert read_field(built.folder, PRIOR_CASE)["side.png"] == "old.png"
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"view": "LL", "study_id": "a"}, {"study_id": "b"}),
+        ({"study_id": "0012"}, {"study_id": "12.0"}),
+        ({"patient_id": "UNKNOWN", "text": "A stranger's."}, {"patient_id": "UNKNOWN"}),
+    ],
+    ids=["left out by its view", "spelt in two ways", "of no known patient"],
+)
+def test_a_study_that_may_be_the_case_itself_or_a_strangers_is_no_prior(tmp_path, first, second):
+    row = {"text": "Clear.", "patient_id": 1, "view": "PA"}
+    rows = [
+        row | {"image": "a.png", "study_id": "a", "date": "2020-01-01 10:00"} | first,
+        row | {"image": "b.png", "study_id": "b", "date": "2020-01-01 10:01"} | second,
+    ]
+    assert priors(cohort(write_table(tmp_path, rows), tmp_path, format="table", views=["frontal"]))["b.png"] == ""
+
+
 def test_dicom_gives_the_dates_and_a_short_time_is_of_hours(tmp_path):
     for n, time in enumerate(["0930", "10", "094500.5"]):
         pixels = np.random.default_rng(n).integers(0, 4095, (16, 16), np.uint16)
@@ -133,6 +152,8 @@ def test_in_mimic_a_study_of_laterals_is_a_prior_too(tmp_path, monkeypatch):
         ),
         (["2020-03-04 00:00:00", "4 Mar 2020", "March 4, 2020", "2020/3/4"], ["2020-03-04"] * 4),
         (["2020-03-04T01:00:00+02:00", ""], ["2020-03-03T23:00:00", ""]),
+        (["2020-03-04T01:00+02:00", "2020-03-04", "1900-01-01"], ["2020-03-04T01:00:00", "2020-03-04", ""]),
+        (["202003041400", "20200304 1400", "20200304 093015,5"], [*["2020-03-04T14:00:00"] * 2, "2020-03-04T09:30:15"]),
         (["04.03.2020", "13.03.2020"], ["2020-03-04", "2020-03-13"]),
         (["3/4/2020", "2020", "March 2020", "43894", "3/4/20", "2020-13-01", "20201301", "today"], [None] * 8),
         (["13/3/2020", "3/13/2020"], [None] * 2),

@@ -64,10 +64,15 @@ def test_r2gens_split_gives_every_layout_the_same_studies(tmp_path):
     assert fewer.left_out["CXR6_IM-0006"] == "report without an image"
 
 
-def test_a_study_with_two_reports_is_refused(tmp_path):
+def test_a_study_with_two_reports_or_patients_is_refused(tmp_path):
     rows = [row | {"study_id": "s"} for row in table_rows(1, each=2)]
-    with pytest.raises(UserError, match="the images of s have different texts"):
-        cohort(write_table(tmp_path, rows), tmp_path, format="table", unit="study")
+    strangers = [
+        rows[0] | {"case_id": "a"},
+        rows[1] | {"case_id": "s", "study_id": "", "patient_id": 2, "text": TEXTS[0]},
+    ]
+    for mixed in rows, strangers:
+        with pytest.raises(UserError, match="the images of s have different texts or patients"):
+            cohort(write_table(tmp_path, mixed), tmp_path, format="table", unit="study")
 
 
 def test_the_leak_rule_and_the_recipes_know_a_studys_other_images(tmp_path):

@@ -190,7 +190,8 @@ def test_the_hashes_are_the_same_under_another_python(python, tmp_path):
 def test_each_rule_has_the_script_of_its_name():
     working = {name: stage for name, stage in stages().items() if stage.script}
     assert {path.stem for path in (HOME / "workflow/scripts").glob("*.py")} == {s.script for s in working.values()}
-    assert all(stage.script == name.removesuffix("_on_gpu") for name, stage in working.items() if not stage.publishes)
+    plain = {name: name.removesuffix("_on_gpu").removesuffix("_by_server") for name in working}
+    assert all(stage.script == plain[name] for name, stage in working.items() if not stage.publishes)
 
 
 def test_planning_and_light_scripts_import_no_torch():

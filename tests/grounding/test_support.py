@@ -60,6 +60,7 @@ def cited(sources):
 def test_a_verdict_cites_only_the_claim_that_decides_it():
     text = "No pneumothorax, but a rib fracture. No pneumothorax or effusion. Cardiomegaly without pneumothorax."
     fracture, effusion, heart = check_sentences(text, neighbours(CHEST))
+    assert [fracture.part, effusion.part, heart.part] == ["fracture", "effusion", "Cardiomegaly"]
     assert (fracture.status, fracture.sources, fracture.against) == ("unsupported", [], [])
     assert (effusion.status, effusion.sources, cited(effusion.against)) == (
         "contradicted",

@@ -30,7 +30,7 @@ def assert_reports_do_not_matter(mix):
         for name, rows in mix.rows.items()
     }
     assert "collect_systems" in mix.run(["generations"])
-    assert all(draft["findings"] and draft["miss_risk"] for own in before.values() for draft in own[:1])
+    assert all(own[0]["findings"] and own[0]["miss_risk"] for name, own in before.items() if "+" not in name)
     assert drafts(mix) == before
 
 

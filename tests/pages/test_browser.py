@@ -95,6 +95,7 @@ def test_a_sentence_leads_to_its_source(page, site):
     expect(page.locator(".neighbour mark.source")).to_have_text("A left pleural effusion.")
     page.get_by_role("button", name="A rib is broken.").click()
     expect(page.locator(".evidence")).to_contain_text("Unsupported")
+    expect(page.locator(".evidence q")).to_have_text("broken")
     expect(page.locator(".neighbour mark")).to_have_count(0)
     expect(page.locator(".neighbour img")).to_have_js_property("naturalWidth", 224)
 

@@ -37,7 +37,7 @@ def checked_draft(image, **fields):
         neighbours=[Neighbour(case_id="old", score=0.9, text="Low volumes. A left\npleural effusion.")],
         support=[
             Support(sentence="Small pleural effusions.", status="supported", sources=[source]),
-            Support(sentence="A rib is broken.", status="unsupported"),
+            Support(sentence="A rib is broken.", status="unsupported", part="broken"),
         ],
         confidence=0.25,
         miss_risk=0.4,

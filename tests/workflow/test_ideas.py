@@ -117,7 +117,7 @@ def test_the_audit_checks_a_retrievers_neighbours_for_leaks(project, tmp_path):
 def test_a_retriever_sees_no_report_of_the_query_and_no_case_of_its_patient(project):
     patients = project[3]["patient_id"]
     for seen in map(json.loads, (project[0] / "seen.jsonl").read_text().splitlines()):
-        assert seen["query"] == ["case_id", "embedding", "image", "indication"]
+        assert seen["query"] == ["case_id", "embedding", "image", "images", "indication"]
         assert len(seen["pool"]) > 40 and patients[seen["of"]] not in set(patients[seen["pool"]])
 
 

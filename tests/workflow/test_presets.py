@@ -36,6 +36,7 @@ def on(trees, preset):
 def test_a_preset_is_planned_with_no_network(trees, preset, tmp_path, monkeypatch):
     stages()
     monkeypatch.delattr(socket, "socket")
+    iu_tree(tmp_path, "r2gen")
     with dry(tmp_path, on(trees, preset)) as run:
         rules = {run.planner.plan.jobs[job].rule for job in run.planner.ancestry(run.planner.jobs_of(["all"]))}
     assert {"build_cohort", "extract_features", "score_systems"} <= rules

@@ -87,6 +87,23 @@ def test_draft_takes_a_prior_as_a_field(ward, tmp_path):
     assert "Draft: As before." in call_here(ward[0], *words).stdout
 
 
+def test_draft_joins_no_two_known_patients(ward, tmp_path):
+    for patient, view in (5, "front"), (6, "side"):
+        shutil.copyfile(ward[0] / f"clinic/{patient}/1/{view}.png", tmp_path / f"{view}.png")
+    with pytest.raises(UserError, match="may be of several"):
+        Drafter("mine", "copy", ward[0] / "results")(tmp_path)
+
+
+def test_an_archives_image_gets_no_prior_of_the_scored_case_with_its_id(ward, tmp_path):
+    folder, config = ward
+    rows = [{"image": f"other{n}.png", "text": TEXTS[n % 4], "patient_id": n, "case_id": f"s{n}-2"} for n in range(16)]
+    datasets = config["datasets"] | {"other": {"format": "table", "path": str(write_table(tmp_path, rows))}}
+    experiment = config["experiments"]["mine"] | {"archive": "other", "baselines": ["copy-prior"]}
+    run_here(folder, config | {"datasets": datasets, "experiments": {"external": experiment}}, ["metrics"])
+    (draft,) = Drafter("external", results=folder / "results")(tmp_path / "other0.png")
+    assert draft.fields == {"prior_report": ""}
+
+
 def test_priors_without_dates_are_refused(tmp_path):
     config = changed(write_light_project(tmp_path), baselines=["copy-prior"])
     with pytest.raises(UserError, match=r"has no `prior_report`\. It needs dates"):

@@ -12,7 +12,7 @@ from likecase.engine.planning.sources import digest_vectors
 
 def main(job: Job) -> None:
     cases, path = job.cases(), Path(job.context["path"]).expanduser()
-    rows = read_vectors(path, cases, job.shard)
+    rows = read_vectors(path, cases, job.shard, job.cases("archive"))
     if digest_vectors(job.context["path"]) != job.settings["content"]:
         raise UserError(f"{path} has changed since the run looked at it. Run the same command again.")
     write_embeddings(job.out, cases["case_id"].tolist()[job.shard], rows)

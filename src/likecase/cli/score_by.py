@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 from rich import box
 from rich.console import Group
 from rich.table import Column, Table
 from rich.text import Text
 
-from likecase.cohort.formats.table_rows import BLANKS
 from likecase.config.datasets import Declared
 from likecase.core.errors import UserError
 from likecase.core.terminal import printable
@@ -20,11 +20,13 @@ from likecase.scoring.tables.columns import headline, title
 
 def parse_by(options: Sequence[str]) -> dict[str, list[float]]:
     """The cuts of each column, from words such as `sex` and `age=40,65`."""
-    try:
-        pairs = (option.partition("=")[::2] for option in options)
-        return {name.strip(): sorted({float(cut) for cut in cuts.split(",") if cut.strip()}) for name, cuts in pairs}
-    except ValueError:
-        raise UserError("Write --by as COLUMN, or as COLUMN=40,65 to cut its numbers into ranges.") from None
+    by = {}
+    for name, _, cuts in (option.partition("=") for option in options):
+        numbers = pd.to_numeric(pd.Series(cuts.split(",") if cuts else [], dtype=str), errors="coerce")
+        if name.strip() in by or not np.isfinite(numbers).all():
+            raise UserError("Write --by once for each column: as COLUMN, or as COLUMN=40,65 to cut it into ranges.")
+        by[name.strip()] = sorted(set(map(float, numbers)))
+    return by
 
 
 def read_levels(systems: Sequence[list[Draft]], by: Mapping[str, list[float]], declared: Declared) -> pd.DataFrame:
@@ -34,7 +36,7 @@ def read_levels(systems: Sequence[list[Draft]], by: Mapping[str, list[float]], d
         if len(given) > 1:
             raise UserError(f"The files give some cases different values of `{name}`. Make them the same.")
         if given:
-            values = pd.Series(given.pop(), ids).replace(BLANKS, "")
+            values = pd.Series(given.pop(), ids)
         elif name == "normal":
             values = normal_levels(pd.Series([draft.reference for draft in systems[0]], ids), declared)
         else:
@@ -46,7 +48,9 @@ def read_levels(systems: Sequence[list[Draft]], by: Mapping[str, list[float]], d
 def subgroup_table(subgroups: pd.DataFrame, subgroup_tests: pd.DataFrame) -> Group:
     """The main metrics in each level, and the leads that differ between levels."""
     metrics = [metric for metric in headline(subgroups["metric"]) if metric in set(subgroups["metric"])]
-    table = Table("Subgroup", "Cases", "System", *(Column(Text(title(metric))) for metric in metrics), box=box.SIMPLE_HEAD)
+    table = Table(
+        "Subgroup", "Cases", "System", *(Column(Text(title(metric))) for metric in metrics), box=box.SIMPLE_HEAD
+    )
     for (subgroup, level, count, system, _), rows in subgroups.groupby(
         ["subgroup", "level", "n", "system", "protocol"], sort=False
     ):

@@ -22,7 +22,7 @@ from likecase.cohort.splits import (
     text_key,
 )
 from likecase.cohort.store import HEADER_IDS, write_cases, write_signatures
-from likecase.cohort.studies import join_studies, refuse_several_reports, with_inferred_views
+from likecase.cohort.studies import join_studies, refuse_mixed_studies, with_inferred_views
 from likecase.config.datasets import Dataset
 from likecase.config.strategies import PRIOR, PRIOR_CASE
 from likecase.core.errors import UserError
@@ -45,7 +45,7 @@ def build_cohort(
     candidates.leave_out(candidates.kept["text"].str.len() > LONGEST_TEXT, f"text over {LONGEST_TEXT:,} characters")
     refuse_split_patients(candidates.kept)
     if candidates.unit == "study":
-        refuse_several_reports(candidates.kept)
+        refuse_mixed_studies(candidates.kept)
     if dataset.images:
         screen_images(candidates, dataset.max_bad_images, memo, workers)
     else:
@@ -63,7 +63,7 @@ def build_cohort(
     views = ["view", "view_inferred"] * bool((cases["view"] != "").any())
     write_cases(out, cases.filter([*COLUMNS, *STUDY_COLUMNS, *views, *["date"] * bool((cases["date"] != "").any())]))
     write_signatures(out, cases)
-    write_fields(out, cases)
+    write_fields(out, cases, dataset.fields or dataset.field_names)
     write_flow(candidates, cases, out)
     leaks = check_leaks(candidates.kept) | {"copies_left_out": 0 if dataset.keep_copies else len(copies)}
     write_json(out / "leaks.json", {"format_version": FORMAT_VERSION, **leaks})
@@ -96,12 +96,12 @@ def _with_prefix(cases: pd.DataFrame, prefix: str) -> pd.DataFrame:
 
 
 def _leave_out_repeats(candidates: Candidates, root: Path) -> None:
-    candidates.leave_out(candidates.frame.duplicated(), "repeated row")
+    candidates.leave_out(candidates.frame.drop(columns="date").duplicated(), "repeated row")
     ids = candidates.kept["case_id"]
     if ids.duplicated().any():
         raise UserError(
             f"{root} has different rows for one case: {(shown := first_few(ids[ids.duplicated()]))}. "
-            "Remove the wrong ones, or give every row its own `case_id`.",
+            "Remove the wrong ones, or give every row its own `case_id`. An image can be in one study only.",
             private=[shown],
         )
 

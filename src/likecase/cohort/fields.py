@@ -5,6 +5,7 @@ Attributes lie in a file of their own, which nothing that writes a prompt reads.
 
 import logging
 import re
+from collections.abc import Collection
 from itertools import chain
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from likecase.config.strategies import PRIOR, PRIOR_CASE
 from likecase.core.errors import UserError
 from likecase.core.hashing import digest
 from likecase.text.markup import strip_markup
+from likecase.text.sentences import split_sentences
 
 log = logging.getLogger(__name__)
 FILE, ATTRIBUTES = "fields.parquet", "attributes.parquet"
@@ -41,14 +43,16 @@ def read_fields(report: str) -> dict[str, str]:
         (report[header.start : header.end], re.split(r"\n\s*\n", report[header.end : end].strip())[0])
         for header, end in zip(headers, ends, strict=False)
     ]
-    return {
+    fields = {
         name: " ".join(dict.fromkeys(filter(None, (tidy(text) for title, text in sections if wanted.search(title)))))
         for name, wanted in _HEADERS.items()
     }
+    # The comparison is the last section before the findings, so those may follow it even without a blank line.
+    return fields | {"comparison": "".join(split_sentences(fields["comparison"])[:1])}
 
 
-def write_fields(folder: Path, cases: pd.DataFrame) -> None:
-    """Blanks a value that gives away most of its case's text, and refuses a field that mostly does.
+def write_fields(folder: Path, cases: pd.DataFrame, named: Collection[str]) -> None:
+    """Blanks a value that gives away most of its case's text, and refuses a `named` field that mostly does.
 
     A prior report stays as it is, since radiologists do copy one forward.
     """
@@ -57,18 +61,18 @@ def write_fields(folder: Path, cases: pd.DataFrame) -> None:
         cases.filter(regex=f"^{start}").rename(columns=lambda column: column.partition(" ")[2])
         for start in (FIELD, ATTRIBUTE)
     )
-    if PRIOR in fields and fields[PRIOR].equals(cases["text"]):
+    if PRIOR in named and fields[PRIOR].equals(cases["text"]):
         raise UserError(f"The field `{PRIOR}` is the text that is to be drafted. Take it out of `fields`.")
     for name in fields.columns.drop([PRIOR, PRIOR_CASE], errors="ignore"):
         pairs = list(zip(cases["text"], fields[name], strict=True))
         answers = pd.Series([_share_quoted(text, value) > MOSTLY for text, value in pairs], fields.index)
         many = MOSTLY * (fields[name] != "").sum()
-        if answers.sum() > many:
+        if name in named and answers.sum() > many:
             raise UserError(
                 f"The field `{name}` holds the text that is to be drafted, or most of it. Take it out of `fields`."
             )
         long = ((text, value) for text, value in pairs if len(value.split()) >= FEWEST_QUOTED_WORDS)
-        if (quoted := sum(_share_quoted(value, text) > MOSTLY for text, value in long)) > many:
+        if name in named and (quoted := sum(_share_quoted(value, text) > MOSTLY for text, value in long)) > many:
             log.warning(
                 "The field `%s` is a part of the text to be drafted in %d cases, so a system that reads it can score "
                 "by copying it. Take that part out of the text, or the field out of `fields`.",

@@ -9,6 +9,7 @@ WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]00?)?")
 DICOM_UID = r"[12]\.\d+(\.\d+)+"
 # An id that more patients share is a placeholder, as anonymisers write one, and names nobody.
 MOST_ALIASES = 3
+PLACEHOLDER = re.compile(r"anon(ymous|ymi[sz]ed)?|unknown|none|removed|de-?identified|[x*_?-]+", re.IGNORECASE)
 
 
 def id_key(typed: str) -> str:

@@ -13,7 +13,7 @@ import pandas as pd
 from likecase.cohort.candidates import LONGEST_TEXT, NOT_CHOSEN, SEVERAL_PATIENTS
 from likecase.cohort.copies import lie_alike
 from likecase.cohort.dates import is_earlier
-from likecase.cohort.ids import id_key
+from likecase.cohort.ids import PLACEHOLDER, id_key
 from likecase.cohort.splits import text_key
 from likecase.cohort.studies import view_ranks
 
@@ -28,11 +28,14 @@ class Study:
     text: str = ""
 
     def is_copy_of(self, other: "Study") -> bool:
-        """A new film of an unchanged patient can pass for a moved copy, so that counts only with the same report."""
+        """A new film of an unchanged patient can pass for a moved copy, so that counts only with the same report.
+
+        So does a study whose images were not looked at, since nothing then shows that it is no copy.
+        """
         shared = [(own, theirs) for a, own in self.films for b, theirs in other.films if a == b]
-        if shared and (text_key(self.text) == text_key(other.text) or any(lie_alike(*pair) for pair in shared)):
+        if (shared or not (self.films and other.films)) and text_key(self.text) == text_key(other.text):
             return True
-        return not self.uids.isdisjoint(other.uids)
+        return any(lie_alike(*pair) for pair in shared) or not self.uids.isdisjoint(other.uids)
 
 
 def find_priors(images: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
@@ -68,12 +71,12 @@ def _histories(images: pd.DataFrame) -> dict[str, list[Study]]:
             study.text = text
     histories = defaultdict(list)
     for (patient, _), study in studies.items():
-        histories[patient].append(study)
+        histories[patient] += [] if PLACEHOLDER.fullmatch(patient) else [study]
     return histories
 
 
 def _keys(rows: pd.DataFrame) -> list[tuple[str, str]]:
-    return list(zip(map(id_key, rows["patient_id"].tolist()), rows["study_id"].tolist(), strict=True))
+    return list(zip(map(id_key, rows["patient_id"].tolist()), map(id_key, rows["study_id"].tolist()), strict=True))
 
 
 def _end(study: Study) -> tuple[str, str]:

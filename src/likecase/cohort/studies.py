@@ -2,14 +2,19 @@
 
 import pandas as pd
 
+from likecase.cohort.ids import DICOM_UID, id_key
 from likecase.cohort.people import OTHERS
-from likecase.cohort.view_names import FRONTAL, view_keys
+from likecase.cohort.view_names import FAMILIES, view_keys
 from likecase.cohort.views import frontality, name_views
 from likecase.core.errors import UserError
 from likecase.core.wording import first_few
 
 # Any other view, such as an oblique, ranks between an unknown one and a lateral.
-RANKS = {**{view: place for place, view in enumerate(FRONTAL)}, "": 3, "LATERAL": 5}
+RANKS = {
+    **{view: place for place, view in enumerate(FAMILIES["FRONTAL"])},
+    "": 3,
+    **dict.fromkeys(FAMILIES["LATERAL"], 5),
+}
 OTHER_VIEW = 4
 
 
@@ -45,11 +50,13 @@ def join_studies(images: pd.DataFrame) -> pd.DataFrame:
     return studies
 
 
-def refuse_several_reports(images: pd.DataFrame) -> None:
-    several = images["study_id"][images.groupby("study_id")["text"].transform("nunique") > 1]
-    if len(several):
+def refuse_mixed_studies(images: pd.DataFrame) -> None:
+    """A DICOM UID shows that two patient ids are one person's, and any other study id does not."""
+    studies = images["study_id"]
+    told = images[["text"]].assign(patient=images["patient_id"].map(id_key).mask(studies.str.fullmatch(DICOM_UID), ""))
+    if len(mixed := studies[(told.groupby(studies).transform("nunique") > 1).any(axis=1)]):
         raise UserError(
-            f"A study has one report, but the images of {(ids := first_few(several))} have different texts. "
-            "Correct their `study_id`, or set `unit: image`.",
+            f"A study has one patient and one report, but the images of {(ids := first_few(mixed))} have different "
+            "texts or patients. Give every row its right `study_id`, or set `unit: image`.",
             private=[ids],
         )

@@ -9,16 +9,18 @@ _SPELLINGS = {
     "PA": "PA POSTEROANTERIOR POSTERIORANTERIOR PAERECT PAUPRIGHT",
     "AP": "AP ANTEROPOSTERIOR ANTERIORPOSTERIOR APHORIZONTAL APSUPINE APERECT APUPRIGHT APPORTABLE PORTABLEAP",
     "FRONTAL": "FRONTAL FRONT",
-    "LATERAL": "L LL RL LAT LATERAL LEFTLATERAL RIGHTLATERAL",
+    "LATERAL": "L LAT LATERAL",
+    "LL": "LEFTLATERAL",
+    "RL": "RIGHTLATERAL",
     "": "UNK UNKNOWN NA NONE NULL NAN",
 }
 VIEWS = {spelling: view for view, spellings in _SPELLINGS.items() for spelling in spellings.split()}
-FRONTAL = ("PA", "AP", "FRONTAL")
-"""From the best to the worst for reading a film."""
+FAMILIES = {"FRONTAL": ("PA", "AP", "FRONTAL"), "LATERAL": ("LL", "RL", "LATERAL")}
+"""The views that a general name takes in, from the best to the worst for reading a film."""
 
 
 def view_key(typed: str) -> str:
-    """`PA`, `AP`, `FRONTAL`, `LATERAL`, a blank for an unknown view, or else the name without its case and spaces."""
+    """A view's usual name, such as `PA`, or a blank for an unknown one. Any other loses its case and spaces."""
     key = re.sub(r"[\W_]", "", typed.upper())
     return VIEWS.get(key, key)
 
@@ -28,5 +30,4 @@ def view_keys(views: pd.Series) -> pd.Series:
 
 
 def has_view(views: pd.Series, wanted: Iterable[str]) -> pd.Series:
-    keys = set(map(view_key, wanted))
-    return view_keys(views).isin([*keys, *(FRONTAL if "FRONTAL" in keys else ())])
+    return view_keys(views).isin([view for key in map(view_key, wanted) for view in FAMILIES.get(key, [key])])

@@ -117,7 +117,7 @@ class Dataset(Declared):
     views: list[str] | None = Field(None, min_length=1)
     """The views to keep; by default PA and AP, but all of a table's or a study's.
 
-    They are matched by their usual spellings, and `frontal` takes in both. `AP AXIAL` is not `AP`.
+    They are matched by their usual spellings, and `frontal` and `lateral` take in their kinds. `AP AXIAL` is not `AP`.
     """
     reports: str | None = None
     """The reports' zip, folder or sectioned CSV; by default looked for.
@@ -200,6 +200,17 @@ class Dataset(Declared):
     @property
     def attribute_names(self) -> list[str]:
         return {"mimic": ["procedure", "posture"], "iu": ["mesh"]}.get(self.format, list(self.attributes or {}))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _usable_shapes(cls, given: Any) -> Any:
+        """Words two usual slips, which pydantic would report in terms of types."""
+        path, columns = (given.get(key) if isinstance(given, dict) else None for key in ("path", "columns"))
+        if isinstance(path, dict) and path.keys() - {"train", "val", "test"}:
+            raise ValueError("`path` may give a table for `train`, `val` and `test`, under just those names")
+        if isinstance(columns, dict) and any(isinstance(theirs, dict) for theirs in columns.values()):
+            raise ValueError('put a template in `columns` in quotes, as in "{Name}.png"')
+        return given
 
     @field_validator("columns")
     @classmethod

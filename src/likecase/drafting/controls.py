@@ -2,6 +2,7 @@
 
 The system's own jobs are replayed, as for `likecase draft`. So nothing is trained again, and the neighbours, concepts
 and findings are those of the image shown. The case keeps its own fields, such as its indication and its prior.
+Under either leak rule, its own patient and the patient shown are both kept out of the evidence.
 """
 
 from pathlib import Path
@@ -40,14 +41,15 @@ def shuffled(cases: pd.DataFrame, seed: int) -> pd.DataFrame:
     donors = cases.iloc[np.roll(order, largest)[np.argsort(order)]].set_axis(cases.index)
     people = [Person() for _ in groups]
     for person, own, other in zip(people, cases["person"], donors["person"], strict=True):
-        # The leak rule keeps out both: the reports that are scored against, and those of the image shown.
         person.include(own)
         person.include(other)
-    return cases.assign(**donors.filter(IMAGE_COLUMNS), shown=donors["case_id"], person=people)
+    return cases.assign(**donors.filter(IMAGE_COLUMNS), shown=donors["case_id"], person=people, patient_named=True)
 
 
 def blank(cases: pd.DataFrame, folder: Path) -> pd.DataFrame:
-    """Gives every case one black image, which is written into `folder`."""
-    Image.new("L", (BLANK_SIDE, BLANK_SIDE)).save(path := folder.absolute() / "blank.png")
+    """Gives every case one grey image, which is written into `folder`."""
+    # A faint ramp keeps an encoder that subtracts the mean from giving a vector of zeros.
+    ramp = np.linspace(124, 132, BLANK_SIDE).astype(np.uint8)
+    Image.fromarray(np.tile(ramp, (BLANK_SIDE, 1))).save(path := folder.absolute() / "blank.png")
     alone = cases.drop(columns=list(OTHERS.values()), errors="ignore")
-    return alone.assign(image=str(path), image_hash=hash_file(path), signature=[BLANK] * len(cases))
+    return alone.assign(image=str(path), image_hash=hash_file(path), signature=[BLANK] * len(cases), patient_named=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from likecase.bundles.bundle import Bundle
 from likecase.config.datasets import Unit
+from likecase.config.strategies import PRIOR
 from likecase.core.errors import UserError
 from likecase.drafting.finished import Finished, Stale
 from likecase.drafting.images import find_images
@@ -61,6 +62,10 @@ class Drafter:
         queries = read_queries(find_images([paths] if isinstance(paths, str | Path) else paths), patient)
         if (unit or source.unit) == "study":
             queries = as_studies(queries, source.known, is_certain=bool(unit))
+        if fields.get(PRIOR) and len(queries) > 1:
+            raise UserError(
+                f"A `{PRIOR}` belongs to one case, and these files make {len(queries):,}. Draft them in turn."
+            )
         source.recognise(queries, patient)
         queries["fields"] = [fields] * len(queries)
         # Two copies of a known image share its case id, which the stages take to be unique.

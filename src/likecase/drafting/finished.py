@@ -8,9 +8,10 @@ import pandas as pd
 
 from likecase.cohort.people import OTHERS
 from likecase.config.datasets import Unit
+from likecase.config.strategies import PRIOR_CASE
 from likecase.core.errors import UserError
 from likecase.drafting.currency import Currency
-from likecase.drafting.queries import recognise
+from likecase.drafting.queries import recognise, take_ids
 from likecase.drafting.replay import Replay
 from likecase.engine.artefacts.locks import take_results
 from likecase.engine.artefacts.record import RECORD_FORMAT
@@ -44,7 +45,9 @@ class Finished:
         self.system = system or next((name for name in names if name.startswith("consensus")), names[-1])
         safest = "exclude-patient" if any(key.startswith("exclude-patient/") for key in keys) else None
         self.key = table.key(self.system, safest)
-        self.fields = sorted({role for job in self.collected.opened.values() for role in job.parents("field")})
+        self.fields = sorted(
+            {role for job in self.collected.opened.values() for role in job.parents("field")} - {PRIOR_CASE}
+        )
 
     @property
     def job(self) -> Replay:
@@ -59,6 +62,7 @@ class Finished:
         """Adds to `queries` whom the leak rule is to keep out of their evidence."""
         cohorts = (self.collected.made_by(role).record.settings["dataset"] for role in ("cohort", "archive"))
         recognise(queries, self.known, [entry.get("id_prefix", "") for entry in cohorts])
+        take_ids(queries, self._cohorts[0])
         if patient:
             queries["patient_named"] = True
 

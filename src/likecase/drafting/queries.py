@@ -43,12 +43,14 @@ def recognise(queries: pd.DataFrame, known: pd.DataFrame, prefixes: Sequence[str
         for person, rows in zip(queries["person"], rule.linked(queries), strict=True):
             for other in set(known["person"].iloc[rows]):
                 person.include(other)
-    queries["searched"] = [frozenset(each_image(known, "image_hash").tolist() if "signature" in known else ())] * len(
-        queries
-    )
-    # The very file of a known case is that case, so it gets the draft that the workflow gave it.
+    searched = frozenset(each_image(known, "image_hash").tolist() if "signature" in known else ())
+    queries["searched"] = [searched] * len(queries)
+
+
+def take_ids(queries: pd.DataFrame, scored: pd.DataFrame) -> None:
+    """The very file of a case of the `scored` data set is that case, with its fields, and gets the workflow's draft."""
     ids = ["case_id", "patient_id", "study_id", "group_id"]
-    same = known.drop_duplicates("image_hash").set_index("image_hash")[ids]
+    same = scored.drop_duplicates("image_hash").set_index("image_hash")[ids]
     rows = queries["image_hash"].isin(same.index)
     queries.loc[rows, ids] = same.loc[queries["image_hash"][rows]].to_numpy()
 

@@ -13,7 +13,7 @@ MOST_WIDTH = 65_536
 
 def usable_rows(names: Sequence[str], vectors: Sequence[np.ndarray | None], source: str, remedy: str) -> np.ndarray:
     """The vectors as one array of float32. None stands for one that is missing."""
-    shapes = Counter(vector.shape for vector in vectors if vector is not None and vector.ndim == 1 and vector.size)
+    shapes = Counter(vector.shape for vector in vectors if vector is not None and vector.ndim == 1 and vector.size > 1)
     usual, faults = max(shapes, key=shapes.__getitem__, default=(0,)), defaultdict(list)
     for name, vector in zip(names, vectors, strict=True):
         if fault := _fault(vector, usual):

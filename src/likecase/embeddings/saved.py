@@ -24,39 +24,40 @@ REMEDY = (
 )
 
 
-def read_vectors(path: Path, cases: pd.DataFrame, shard: slice) -> np.ndarray:
-    """A row for each of the shard's cases. Only one image's patches are in memory at a time."""
-    if path.is_dir():
-        files = [file for file in sorted(path.glob("[!.]*")) if file.suffix.lower() in VECTOR_SUFFIXES]
-        rows, progress = (
-            _rows([file.stem for file in files], cases, path)[shard],
-            Progress("reading", len(cases[shard])),
-        )
-        vectors = []
-        for row in rows:
-            vectors.append(None if row is None else _mean_of_patches(files[row]))
-            progress.advance()
-    else:
-        ids, array = _one_array(path)
-        vectors = [None if row is None else array[row] for row in _rows(ids, cases, path)[shard]]
+def read_vectors(path: Path, cases: pd.DataFrame, shard: slice, archive: pd.DataFrame | None = None) -> np.ndarray:
+    """A row for each of the shard's cases. Only one image's patches are in memory at a time.
+
+    The `archive` that the cases will search takes its vectors from the same place, so no name may serve both.
+    """
+    files = sorted(file for file in path.glob("[!.]*") if file.suffix.lower() in VECTOR_SUFFIXES)
+    saved, array = ([file.stem for file in files], None) if path.is_dir() else _one_array(path)
+    cohorts = [own.assign(name=_names(saved, own, path)) for own in (cases, archive) if own is not None]
+    _refuse_shared_names(saved, pd.concat(cohorts), path)
+    row_of, vectors = {name: row for row, name in enumerate(saved)}, []
+    progress = Progress("reading vectors", len(cases[shard]))
+    for row in map(row_of.get, cohorts[0]["name"].tolist()[shard]):
+        vectors.append(None if row is None else _mean_of_patches(files[row]) if array is None else array[row])
+        progress.advance()
     return usable_rows(cases["case_id"].tolist()[shard], vectors, str(path), REMEDY)
 
 
-def _rows(saved: list[str], cases: pd.DataFrame, path: Path) -> list[int | None]:
-    """Each case's place among the `saved` names. All cases go by one kind of name: the kind that finds the most."""
-    files, known = cases["image"].map(Path), pd.Series(range(len(saved)), saved)
+def _names(saved: list[str], cases: pd.DataFrame, path: Path) -> pd.Series:
+    """All cases of a cohort go by one kind of name: the kind that finds the most."""
+    files = cases["image"].map(Path)
     kinds = [files.map(lambda file: file.stem), files.map(lambda file: file.name)]
     kinds.insert(len(kinds) if path.is_dir() else 0, cases["case_id"])
-    names = max(kinds, key=lambda names: names[names.isin(saved)].nunique())
-    shared = names[cases["image_hash"].groupby(names).transform("nunique") > 1]
-    if len(twice := [*shared, *known.index[known.index.duplicated() & known.index.isin(names)]]):
+    return max(kinds, key=lambda names: names[names.isin(saved)].nunique())
+
+
+def _refuse_shared_names(saved: list[str], cases: pd.DataFrame, path: Path) -> None:
+    images, vectors = cases.groupby("name")["image_hash"].nunique(), pd.Series(saved).value_counts()
+    if len(twice := images.index[(images > 1) | (vectors.reindex(images.index) > 1)]):
         shown = first_few(twice)
         raise UserError(
             f"{path} does not tell which vector is whose: two images, or two vectors, go by {shown}. "
-            "Keep one vector for each case, and name it by the `case_id`.",
+            "Keep one vector for each case, and name it by a `case_id` that no other data set uses.",
             private=[shown],
         )
-    return list(map(known.to_dict().get, names))
 
 
 def _one_array(path: Path) -> tuple[list[str], np.ndarray]:

@@ -77,14 +77,17 @@ class GivenFindings:
         return list(dict.fromkeys([*self.given.columns, *OBSERVATIONS]))
 
     def as_given(self, queries: pd.DataFrame) -> pd.DataFrame:
-        return _rows(self.given, queries)
+        """The rows to rank by. A cosine sees only their proportions, so they need both findings and their absence."""
+        rows = _rows(self.given, queries)
+        is_whole = NO_FINDING in rows and len(rows.columns) > 1
+        return rows if is_whole else rows.assign(none=(1 - rows).prod(axis=1))
 
     def predict(self, queries: pd.DataFrame, embeddings: np.ndarray | None = None) -> pd.DataFrame:
         return pd.DataFrame(expit(apply_platt(self._scores(queries), self.platt)), columns=self.targets)
 
     def _scores(self, queries: pd.DataFrame) -> np.ndarray:
         """Each target's own standardised logit, and beside it how abnormal all of them call the image."""
-        own = (_logits(self.as_given(queries)) - self.centre) / self.spread
+        own = (_logits(_rows(self.given, queries)) - self.centre) / self.spread
         signs = np.where(self.given.columns == NO_FINDING, -1, 1)
         family = np.repeat((own @ signs)[:, None] / np.sqrt(len(signs)), len(self.targets), axis=1)
         return np.hstack([np.pad(own, [(0, 0), (0, len(self.targets) - len(signs))]), family])

@@ -56,6 +56,8 @@ class Support(BaseModel):
     sources: list[Source] = []
     against: list[Source] = []
     concepts: list[str] = []
+    part: str = ""
+    """The words that the status is about, where the sentence's other claims fare better."""
 
     @property
     def flagged(self) -> bool:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from likecase.cohort.store import blank_evidence
 from likecase.config.retrieval import Exclude
 from likecase.core.errors import UserError
 from likecase.core.progress import Progress
@@ -38,14 +37,15 @@ class Reranker:
     ) -> list[list[Neighbour]]:
         """Each query's k best. Equal scores keep the search's order, and a neighbour keeps the search's score."""
         progress, best = Progress("ranking", len(queries)), []
-        cases = zip(blank_evidence(queries), embeddings, fields, strict=True)
+        others = queries.get("other_images", [[]] * len(queries))
+        cases = zip(queries["case_id"], queries["image"], others, embeddings, fields, strict=True)
         pools = self._index.pools(queries, embeddings, k, exclude, up_to=self._pool)
-        for (case, embedding, own), pool in zip(cases, pools, strict=True):
+        for (case_id, image, other, embedding, own), pool in zip(cases, pools, strict=True):
             rows = [self._row_of[neighbour.case_id] for neighbour in pool]
             candidates = self._archive.iloc[rows].reset_index(drop=True)
             candidates = candidates.assign(score=[n.score for n in pool], embedding=list(self._embeddings[rows]))
-            query = {**own, "case_id": case.case_id, "image": case.image, "images": case.images, "embedding": embedding}
-            leave_out([*case.images, *candidates["image"]])
+            query = {**own, "case_id": case_id, "image": image, "images": [image, *other], "embedding": embedding}
+            leave_out([image, *other, *candidates["image"]])
             scores = _as_scores(self._function(query, candidates), len(pool))
             best.append([pool[place] for place in np.argsort(-scores, kind="stable")[:k]])
             progress.advance()

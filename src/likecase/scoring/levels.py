@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from likecase.cohort.formats.table_rows import BLANKS
 from likecase.config.datasets import Declared
 from likecase.core.errors import UserError
 from likecase.findings.chest import DETECT, are_chest_reports
@@ -14,7 +15,8 @@ from likecase.findings.labeler import present
 MOST_LEVELS = 50
 UNKNOWN = "unknown"
 # DICOM writes an age as 045Y, and de-identified tables write the highest ones as 90+ or >89.
-NUMBER = r"^[>≥]?=?\s*(-?\d+(?:[.,]\d+)?)\s*(?:\+|[Yy]\w*)?$"
+# 1,200 could be either of two numbers, and is none.
+NUMBER = r"^[>≥]?=?\s*(-?\d+(?:\.\d+|,\d\d?)?)\s*(?:\+|[Yy]\w*)?$"
 
 
 def normal_levels(references: pd.Series, declared: Declared = DETECT) -> pd.Series:
@@ -26,19 +28,23 @@ def normal_levels(references: pd.Series, declared: Declared = DETECT) -> pd.Seri
 
 def as_levels(name: str, values: pd.Series, cuts: Sequence[float] = ()) -> pd.Series:
     """Categories in the order of a table. Values that differ only in case are one level, and a blank is unknown."""
-    known = values[values != ""]
+    # Among words, `None` may be a level like any other.
+    known = values[~values.isin(["", *(BLANKS if cuts else ())])]
     if known.empty:
         raise UserError(f"No scored case has a `{name}`, so there are no subgroups by it.")
     if cuts:
         numbers = pd.to_numeric(known.str.extract(NUMBER)[0].str.replace(",", "."))
         if odd := int(numbers.isna().sum()):
             raise UserError(f"`{name}` is to be cut into ranges, but it is no number for {odd:,} cases.")
-        order = [f"under {cuts[0]:g}", *(f"{a:g} to under {b:g}" for a, b in pairwise(cuts)), f"{cuts[-1]:g} or over"]
+        at = [np.format_float_positional(cut, trim="-") for cut in map(float, cuts)]
+        order = [f"under {at[0]}", *(f"{low} to under {high}" for low, high in pairwise(at)), f"{at[-1]} or over"]
         levels = pd.cut(numbers, [-np.inf, *cuts, np.inf], right=False, labels=order).astype(str)
     else:
         levels = known.groupby(known.str.casefold()).transform(lambda spellings: spellings.mode()[0])
         levels = levels.mask(levels.str.casefold() == UNKNOWN, UNKNOWN)
-        order = sorted(set(levels) - {UNKNOWN}, key=str.casefold)
+        order = sorted(
+            set(levels) - {UNKNOWN}, key=lambda level: level.zfill(12) if level.isdigit() else level.casefold()
+        )
     if len(order) > MOST_LEVELS:
         raise UserError(
             f"`{name}` has {len(order):,} levels, and the limit is {MOST_LEVELS}. If they are numbers, give the "

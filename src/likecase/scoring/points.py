@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 
+import numpy as np
 import pandas as pd
 
 from likecase.config.scoring import Contrast
@@ -32,13 +33,14 @@ def compare_points(cells: Cells, read: Callable[[str], Table]) -> pd.DataFrame:
         (ours, statistics, estimates), (theirs, other_statistics, other_estimates) = measured(point), measured(first)
         if _scoring(ours) != _scoring(theirs):
             continue
-        contrasts = [Contrast(system=f"{point}/{name}", baseline=f"{first}/{name}") for name in ours.names]
+        rivals = _rivals(ours.names, theirs.names)
+        contrasts = [Contrast(system=f"{point}/{name}", baseline=f"{first}/{other}") for name, other in rivals]
         rows = compare(
             statistics | other_statistics, estimates | other_estimates, contrasts, ours.groups, ours.settings
         )
         texts = _texts(point, ours) | _texts(first, theirs)
         same = [texts[row.system, row.protocol] == texts[row.baseline, row.protocol] for row in rows.itertuples()]
-        parts.append(rows.assign(**cells[point], same_drafts=same, p=rows["p"].mask(same)))
+        parts.append(rows.assign(**cells[point], same_drafts=same, p=np.where(same, np.nan, rows["p"])))
     if not (parts := [part for part in parts if len(part)]):
         return pd.DataFrame()
     seeds = [key for key in next(iter(cells.values())) if key.endswith("seed")]
@@ -53,6 +55,14 @@ def _pairs(cells: Cells) -> Iterator[tuple[str, str]]:
         for key, first in firsts.items():
             if own[key] != first and not key.endswith("seed"):
                 yield point, named[tuple({**own, key: first}.items())]
+
+
+def _rivals(ours: list[str], theirs: list[str]) -> list[tuple[str, str]]:
+    """A system meets its namesake. Where a sweep swaps generators or strategies, it meets the one in its place."""
+    new, old = ([name for name in one if name not in other] for one, other in ((ours, theirs), (theirs, ours)))
+    return [(name, name) for name in ours if name in theirs] + list(zip(new, old, strict=False)) * (
+        len(new) == len(old)
+    )
 
 
 def _scoring(table: Table) -> tuple[object, ...]:

@@ -52,10 +52,12 @@ def score_subgroups(table: Table, levels: pd.DataFrame) -> dict[str, pd.DataFram
 
 
 def _contrasts(table: Table) -> Sequence[Contrast]:
-    """The table's own. By default each system also meets `constant`, whose score hangs most on the kind of case."""
+    """The table's own. By default each system also meets `constant`, or else the first one."""
     names, declared = table.names, table.settings.contrasts
-    more = [Contrast(system=name, baseline="constant") for name in names if name != "constant"]
-    return list(dict.fromkeys([*plan_contrasts(names, declared), *more * (declared is None and "constant" in names)]))
+    planned, first = plan_contrasts(names, declared), "constant" if "constant" in names else names[0]
+    met = {first, *(contrast.baseline for contrast in planned if contrast.system == first)}
+    more = [Contrast(system=name, baseline=first) for name in names if name not in met and declared is None]
+    return list(dict.fromkeys([*planned, *more]))
 
 
 def _differences(leads: Leads, others: Leads) -> Iterator[tuple[Any, ...]]:

@@ -20,7 +20,7 @@ def check_table(dataset: Dataset, path: Path) -> tuple[list[str], list[str]]:
     """Returns what would stop a run, and what a run would leave out or lack."""
     rows, stops = table.scan_dated_rows(dataset, path.expanduser().absolute())
     candidates = table.choose_cases(dataset, rows)
-    candidates.leave_out(candidates.frame.duplicated(), "repeated row")
+    candidates.leave_out(candidates.frame.drop(columns="date").duplicated(), "repeated row")
     candidates.leave_out(candidates.kept["text"].str.len() > LONGEST_TEXT, f"text over {LONGEST_TEXT:,} characters")
     frame = candidates.frame.set_axis(rows.index)
     kept = frame[frame["reason"] == ""]

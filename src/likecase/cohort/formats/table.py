@@ -1,7 +1,6 @@
 """A user's own archive: a row for each image, or for each study with a list of its images."""
 
 import logging
-import re
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +10,7 @@ from likecase.cohort.dates import ADVICE, read_dates
 from likecase.cohort.fields import read_fields
 from likecase.cohort.formats.table_images import EMBEDDED
 from likecase.cohort.formats.table_rows import scan_rows, table_files
-from likecase.cohort.ids import DICOM_UID, MOST_ALIASES, id_key
+from likecase.cohort.ids import DICOM_UID, MOST_ALIASES, PLACEHOLDER, id_key
 from likecase.cohort.sections import read_section
 from likecase.config.datasets import Dataset
 from likecase.core.errors import UserError
@@ -25,7 +24,6 @@ DICOM_TAGS = {
     **{"patient_id": "PatientID", "study_id": "StudyInstanceUID", "view": "ViewPosition"},
     **{"date": "StudyDate", "time": "StudyTime"},
 }
-PLACEHOLDER = re.compile(r"anon(ymous|ymi[sz]ed)?|unknown|none|removed|de-?identified|[0x*_?-]+", re.IGNORECASE)
 
 
 def raw_files(dataset: Dataset, root: Path, cache: Path) -> list[Path]:
@@ -44,6 +42,10 @@ def read(dataset: Dataset, root: Path, cache: Path, workers: int) -> Candidates:
         candidates.frame["split"] = name_splits(kept["split"], kept["case_id"], root)
     if not dataset.independent_cases:
         _require_patients(kept, root, dataset.images)
+    if candidates.unit == "study":
+        studies = candidates.frame["study_id"]
+        spellings = studies.groupby([candidates.frame["patient_id"].map(id_key), studies.map(id_key)])
+        candidates.frame["study_id"] = spellings.transform("first")
     _complete_ids(candidates.frame)
     return candidates
 
@@ -100,14 +102,10 @@ def _fill_from_dicom(rows: pd.DataFrame) -> None:
     for column in "patient_id", "study_id":
         # An anonymiser writes one id into every file, or a word such as ANONYMOUS.
         given = tags[column] != ""
-        is_shared = tags[column][given].nunique() == 1 and lacking["text"][given].nunique() > MOST_ALIASES
-        is_placeholder = tags[column].map(PLACEHOLDER.fullmatch).astype(bool) | (
-            is_shared and len(lacking) == len(rows)
-        )
-        tags[column] = tags[column].mask(is_placeholder, "")
-    # DICOM may end a time after the hour or the minute.
-    times = tags["time"].str.replace(":", "").str.ljust(6, "0")
-    tags["date"] = as_text(read_dates((tags["date"] + " " + times).mask(tags["date"] == "", "")))
+        is_alone = (rows[column] == "").all() and tags[column][given].nunique() == 1
+        is_shared = is_alone and lacking["text"][given].nunique() > MOST_ALIASES
+        tags[column] = tags[column].mask(tags[column].map(PLACEHOLDER.fullmatch).astype(bool) | is_shared, "")
+    tags["date"] = as_text(read_dates((tags["date"] + tags["time"].str.replace(":", "")).mask(tags["date"] == "", "")))
     for column in columns:
         rows[column] = rows[column].where(rows[column] != "", as_text(tags[column].reindex(rows.index)))
 

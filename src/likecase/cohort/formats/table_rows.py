@@ -1,6 +1,5 @@
 """From a user's tables to a row for each image, in our columns."""
 
-import ast
 import re
 from pathlib import Path
 from typing import Any, get_args
@@ -19,6 +18,8 @@ from likecase.readers.tables import name_rows, scan_table
 BLANKS = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", "\\N"]
 # A list in a cell, as JSON, Python or NumPy print it.
 _ITEM = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|None|null|nan|NaN""")
+# Any other backslash is part of a Windows path that somebody typed.
+_ESCAPE = re.compile(r"""\\(?:([\\/'"])|u((?!d[89a-f])[0-9a-f]{4}))""")
 _LIST = re.compile(rf"\[(?:[\s,]*(?:{_ITEM.pattern}))*\s*\]")
 
 
@@ -71,18 +72,22 @@ def _our_columns(dataset: Dataset, file: Path, images: ImageCells) -> tuple[pd.D
         if column_key(required[FIELD + field]) == column_key(required["text"]):
             raise UserError(f"The field `{field}` is the text that is to be drafted. Take it out of `fields`.")
 
-    names = {column_key(n): n for theirs in required.values() for _, n, _ in template_parts(theirs) if n is not None}
-    flatten = {
-        column_key(required.get("image", "image")): images.flatten,
-        column_key(required.get("view", "view")): _listed,
+    names = {
+        _key(name): name for theirs in required.values() for _, name, _ in template_parts(theirs) if name is not None
     }
-    keys = [column_key(ours) for ours in optional]
-    table, problems = scan_table(file, [], names, keys, encoding=dataset.encoding, flatten=flatten)
-    table = table.reindex(columns=list({*names, *keys}), fill_value="")
+    image, view = (required.get(ours, ours) for ours in ("image", "view"))
+    flatten = {_key(image): images.flatten, _key(view): _listed, "view": _listed, "image": images.flatten}
+    # A column that is only called `date` may hold anything, so it is taken from the spare ones, which nothing checks.
+    checked = [ours for ours in optional if ours != "date" and _key(ours) not in names]
+    table, problems = scan_table(file, [], names, checked, encoding=dataset.encoding, flatten=flatten)
+    table = table.assign(**{_key(ours): table.get(ours, "") for ours in optional if _key(ours) not in names})
+    table = table.filter(like="column ")
     filled = table.mask(table.isin(BLANKS), "")
     rows = pd.DataFrame(dict.fromkeys([*get_args(Column), "reason"], ""), table.index, dtype=str)
     for ours, theirs in ({ours: ours for ours in optional} | required).items():
-        rows[ours] = _fill(theirs, table if ours.startswith("where ") else filled, needs_all=ours != "date")
+        rows[ours] = _fill(theirs, table if ours.startswith(("where ", ATTRIBUTE)) else filled, ours)
+        if len(rows) and (rows[ours] == "").all() and any(pattern for *_, pattern in template_parts(theirs)):
+            problems.append(f"every row: the pattern for `{ours}` in `columns` matches nothing.")
     for name, values in where.items():
         allowed = [id_key(str(value)) for value in (values if isinstance(values, list) else [values])]
         rows.loc[~rows.pop(f"where {name}").map(id_key).isin(allowed), "reason"] = NOT_CHOSEN
@@ -93,24 +98,30 @@ def _our_columns(dataset: Dataset, file: Path, images: ImageCells) -> tuple[pd.D
                 f"{name_rows(rows.index[rounded])}: a spreadsheet has rounded ids in `{column}`. "
                 "Export the table again with that column as text."
             )
-    return rows if dataset.images else rows.assign(
-        image=rows["image"].mask(rows["image"] == "", rows["case_id"])
-    ), problems
+    if not dataset.images:
+        rows["image"] = rows["image"].mask(rows["image"] == "", rows["case_id"])
+    return rows, problems
 
 
-def _fill(template: str, table: pd.DataFrame, *, needs_all: bool) -> pd.Series:
-    """A template's value in each row. It is blank if its first column is, or with `needs_all` if any is."""
-    value, blanks = pd.Series("", table.index, dtype=str), []
-    for text, name, pattern in template_parts(template):
+def _key(column: str) -> str:
+    return f"column {column_key(column)}"
+
+
+def _fill(template: str, table: pd.DataFrame, ours: str) -> pd.Series:
+    """A template's value in each row. A blank column makes it blank, but a date may lack its time and a text a part."""
+    value, blanks = pd.Series("", table.index, dtype=str), pd.DataFrame(index=table.index)
+    for place, (text, name, pattern) in enumerate(template_parts(template)):
         value += text
         if name is not None:
-            cells = table[column_key(name)]
-            value += (cells := cells.str.extract(f"({pattern})")[0].fillna("") if pattern else cells)
-            blanks.append(cells == "")
-    return (
-        value.str.strip().mask(pd.concat(blanks if needs_all else blanks[:1], axis=1).any(axis=1), "")
-        if blanks
-        else value
+            cells = _matches(table[_key(name)], pattern) if pattern else table[_key(name)]
+            value, blanks[place] = value + cells, cells == ""
+    needed = blanks.iloc[:, :1] if ours == "date" else blanks
+    return value.str.strip().mask(needed.all(axis=1) if ours == "text" else needed.any(axis=1), "")
+
+
+def _matches(cells: pd.Series, pattern: str) -> pd.Series:
+    return pd.Series(
+        [found[0] if found else "" for found in map(re.compile(pattern).search, cells.tolist())], cells.index, str
     )
 
 
@@ -121,7 +132,8 @@ def _listed(cell: Any) -> Any:
 def _items(cell: str) -> list[str]:
     if not (cell.startswith("[") and _LIST.fullmatch(cell)):
         return [cell]
-    items = (ast.literal_eval(item.replace("\\/", "/")) if item[0] in "'\"" else "" for item in _ITEM.findall(cell))
+    quoted = (item[1:-1] if item[0] in "'\"" else "" for item in _ITEM.findall(cell))
+    items = (_ESCAPE.sub(lambda escape: escape[1] or chr(int(escape[2], 16)), item) for item in quoted)
     return ["" if item in BLANKS else cell_text(item) for item in items] or [""]
 
 
