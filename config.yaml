@@ -20,7 +20,7 @@ experiments:
     baselines: [constant, random, copy, copy-prior, consensus]
     generators: [smolvlm] # [] runs the baselines alone
     strategies: [image-only, concepts, rag, cemrag]
-    decoding: {max_new_tokens: 64}
+    decoding: {max_new_tokens: 256}
     metrics: [bleu, rouge, findings]
     limit: {test: 14} # a seeded pilot
 
@@ -45,6 +45,6 @@ experiments:
     retrieval: {k: 3, exclude: [patient, image]}
     generators: [smolvlm, smollm2]
     strategies: [caption, summarise]
-    decoding: {max_new_tokens: 40}
+    decoding: {max_new_tokens: 128}
     metrics: [cosine]
     limit: {test: 14}

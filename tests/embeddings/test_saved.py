@@ -71,6 +71,10 @@ def test_a_name_that_two_images_or_two_files_share_is_refused(tmp_path):
     save(tmp_path / "a.npy", [1.0])
     with pytest.raises(UserError, match="go by a"):
         read_vectors(tmp_path, cases(["x/a", "y/a"]), ALL)
+    with pytest.raises(UserError, match="go by a"):
+        read_vectors(tmp_path, cases(["x/a"]), ALL, archive=cases(["y/a"]))
+    with pytest.raises(UserError, match=r"its shape is \[1\], not \[width\]"):
+        read_vectors(tmp_path, cases(["a"]), ALL)
     save(tmp_path / "a.h5", [2.0])
     with pytest.raises(UserError, match="go by a"):
         read_vectors(tmp_path, cases(["a"]), ALL)

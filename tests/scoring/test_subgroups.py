@@ -102,6 +102,10 @@ def test_points_are_tested_against_the_first_value_on_the_same_cases():
     expected = score_systems(renamed, SETTINGS).contrasts.query("metric == 'rouge-l'").iloc[0]
     columns = ["difference", "ci_low", "ci_high", "p", "p_holm"]
     assert list(tests.loc["k=3,seed=0/mine", columns]) == pytest.approx(list(expected[columns]))
+    swapped = {f"g={k}": Table([own], SETTINGS) for k, own in zip("ab", renamed, strict=True)}
+    assert set(compare_points({name: {"g": name} for name in swapped}, swapped.get)["baseline"]) == {"g=a/3"}
+    apart = swapped | {"g=b": Table([[d.model_copy(update={"protocol": "other"}) for d in renamed[0]]], SETTINGS)}
+    assert compare_points({name: {"g": name} for name in apart}, apart.get).empty
     other_cases = {"d=a": tables["k=1,seed=0"], "d=b": tables["k=1,seed=1"]}
     assert compare_points({name: {"d": name} for name in other_cases}, other_cases.get).empty
 
@@ -121,9 +125,9 @@ def test_a_labels_interval_is_close_to_clopper_and_pearsons():
 def test_values_become_levels():
     ages = as_levels("age", pd.Series(["39.9", "040Y", "64,5", "90+", ">89", ""]), [40, 65])
     assert list(ages) == ["under 40", *["40 to under 65"] * 2, *["65 or over"] * 2, "unknown"]
-    assert list(as_levels("sex", pd.Series(["F", "f", "F", "M", "Unknown"]))) == ["F", "F", "F", "M", "unknown"]
+    assert list(as_levels("sex", pd.Series(["F", "f", "F", "None", "Unknown"]))) == ["F", "F", "F", "None", "unknown"]
     for values, cuts, cause in (
-        (["old"], [40], "no number"),
+        (["1,200"], [40], "no number"),
         (map(str, range(51)), [], "51 levels"),
         ([""], [], "No scored"),
     ):
@@ -146,4 +150,6 @@ def test_score_names_a_file_and_scores_by_a_column_of_the_references(tmp_path):
     assert sizes.sum().to_dict() == {(by, name): 60 for by in ("age", "normal") for name in ("constant", "k=1")}
     rows = json.loads(call_here(tmp_path, *words, "--json").stdout)
     assert {row["level"] for row in rows} == {None, "under 65", "65 or over", "normal", "abnormal"}
+    call_here(tmp_path, *words[:5], "--out", "out")
+    assert not (tmp_path / "out/subgroups.csv").exists()
     assert "no file has such a column" in call_here(tmp_path, *words, "--by", "sex", check=False).stderr

@@ -60,7 +60,8 @@ def test_the_table_pairs_each_system_with_its_controls_and_has_the_subgroups(con
         (name, f"{name}+{kind}") for name in ("copy", "consensus", TUNED) for kind in ("shuffled", "blank")
     } <= pairs
     shares = pd.read_csv(tables.with_suffix(".csv")).query("metric == 'unsupported-share'")
-    assert {"copy", TUNED} <= set(shares["system"])
+    assert set(shares["system"]) == {"constant", "copy", "consensus", TUNED}
+    assert "shuffled" in tables.with_suffix(".md").read_text()
     sizes = pd.read_csv(tables / "subgroups.csv").groupby(["subgroup", "level"])["n"].first()
     assert (
         sizes["age"].to_dict() == {"under 30": 6, "30 or over": 6}
@@ -75,6 +76,17 @@ def test_a_sweep_tests_its_points(controlled):
     tests = pd.read_csv(folder / "results/metrics/swept/contrasts.csv").set_index(["system", "baseline", "metric"])
     assert tests.loc[("retrieval.rank=findings/constant", "retrieval.rank=image/constant", "rouge-l"), "same_drafts"]
     assert set(pd.read_csv(folder / "results/metrics/swept/subgroups.csv")["retrieval.rank"]) == {"image", "findings"}
+
+
+def test_under_the_papers_leak_rule_a_control_gets_neither_its_own_report_nor_the_one_shown(controlled):
+    folder, config, _ = controlled
+    loose = {"generators": [], "queries": "all", "baselines": ["copy"], "retrieval": {"exclude": "image"}}
+    experiment = changed(config, grounding=None, subgroups=[], encoder="tower", **loose)["experiments"]["mine"]
+    encoders = {"tower": config["encoders"]["tiny"]["vision"]}
+    run_here(folder, config | {"encoders": encoders, "experiments": {"loose": experiment}}, ["metrics"])
+    for kind in "shuffled", "blank":
+        written = read_drafts(folder / f"results/generations/loose/exclude-image/copy+{kind}.jsonl")
+        assert all(draft.text != draft.reference and not draft.neighbours[0].leaked for draft in written)
 
 
 @given(st.lists(st.integers(0, 5), min_size=2, max_size=20), st.integers(0, 9))

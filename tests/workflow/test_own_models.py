@@ -37,7 +37,7 @@ def write(cases):
     if pathlib.Path("stop").exists() and len(LOADED) > 1:
         raise RuntimeError
     LOADED.append(1)
-    return [case["prompt"][-20:] + LOADED[0] for case in cases]
+    return ["<think>Hm.</think>" + case["prompt"][-20:] + LOADED[0] for case in cases]
 """
 
 
@@ -126,6 +126,9 @@ def test_a_classifiers_file_takes_the_probes_place(own):
         assert (draft.findings["Cardiomegaly"] > 0.5) == is_enlarged
         assert "ardiomegaly" in draft.text or not is_enlarged
         assert 0.05 < draft.findings["Pleural Effusion"] < 0.7
+    assert all(
+        ("Cardiomegaly" in draft.text) == ("Cardiomegaly" in draft.reference) for draft in drafts(folder, "copy")
+    )
 
     faults = {"has no row for 1 cases": table[1:], "no probability": table.assign(cardiomegaly=55)}
     for cause, faulty in (faults | {"several rows": pd.concat([table, table[:1]])}).items():
@@ -169,7 +172,7 @@ def test_a_function_drafts_in_batches_with_the_evidence_that_its_strategy_names(
     run_here(folder, config)
     assert calls()[0] == ["loaded", 8, 5]
     written = drafts(folder, "writer/zero-shot/all")
-    assert len(written) == 21 and all(draft.text.endswith("Second.") for draft in written)
+    assert len(written) == 21 and all(draft.text.endswith("Second.") and "Hm" not in draft.text for draft in written)
     assert written[0].reference not in json.dumps(case)
     assert (
         "gives only vectors, so its concepts have no heat maps"

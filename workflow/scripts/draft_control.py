@@ -31,8 +31,10 @@ def main(job: Job) -> None:
     )
     system = ControlReplay.at(job.results, job.record.parents["system"].folder, reconnect)
     drafts = draft_resumably(shown, lambda left: resumed.noting(batches(left)), resumed.folder)
-    # Each draft is still that of its own case, on the page and in the review.
-    own = (case.model_dump(include={"image_hash", "other_hashes"}) for case in blank_evidence(cases))
+    # Each draft is still that of its own case, on the page and in the review. No control's sentences are checked.
+    own = (
+        case.model_dump(include={"image_hash", "other_hashes"}) | {"support": None} for case in blank_evidence(cases)
+    )
     write_drafts(job.out / DRAFTS, [draft.model_copy(update=hashes) for draft, hashes in zip(drafts, own, strict=True)])
     shown.filter(["case_id", "shown"]).to_parquet(job.out / "shown.parquet", index=False)
 

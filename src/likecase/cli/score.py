@@ -29,6 +29,7 @@ from likecase.scoring.subgroups import score_subgroups
 from likecase.scoring.tables.files import WRITTEN, print_tables, write_tables
 
 Model = partial(Option, rich_help_panel="Models")
+SUBGROUP_FILES = ("subgroups.csv", "subgroup_tests.csv")
 OURS = ", ".join(built_in_metrics())
 
 
@@ -64,9 +65,7 @@ def score(
     for path in filter(None, [*(path for _, path in files), references]):
         if not path.exists() or path.is_dir():
             raise UserError(f"There is no file {path}. Check its name, and the folder that you are in.")
-        if out and path.resolve() in [
-            out.resolve() / name for name in (*WRITTEN, "subgroups.csv", "subgroup_tests.csv")
-        ]:
+        if out and path.resolve() in [out.resolve() / name for name in (*WRITTEN, *SUBGROUP_FILES)]:
             raise UserError(f"The tables could replace your {path}. Give --out another folder.")
     if out:
         check_writable(out)
@@ -101,8 +100,12 @@ def score(
         Console().print(subgroup_table(**parts))
     if out:
         write_tables(scores, out)
-        for name, rows in parts.items():
-            write_csv(out / f"{name}.csv", rows)
+        for file in (out / name for name in SUBGROUP_FILES):
+            if parts:
+                write_csv(file, parts[file.stem])
+            elif file.exists() and file.read_bytes().startswith(b"subgroup,level,"):
+                # It belongs to the tables that have just been replaced.
+                file.unlink()
 
 
 def _named_file(word: str) -> tuple[str, Path]:

@@ -9,6 +9,7 @@ from likecase.core.hashing import require_content
 from likecase.core.progress import Progress
 from likecase.findings.observations import OBSERVATIONS
 from likecase.generation.drafts import as_draft
+from likecase.generation.thoughts import THOUGHTS, without_thoughts
 from likecase.models.prompts import Prompt, build_prompt
 from likecase.plugins.returned import text_for_each
 from likecase.plugins.tracking import leave_out
@@ -32,7 +33,8 @@ def call_generator(
         for case, told in zip(batch, cases, strict=True):
             told |= _shown(case, images) if images is not None and strategy.image else {}
         texts = text_for_each(function(cases), len(cases), "The generator", "cases")
-        yield [as_draft(prompt, text.strip(), cut_off=False) for prompt, text in zip(prompts, texts, strict=True)]
+        spoken = (without_thoughts(text, THOUGHTS).strip() for text in texts)
+        yield [as_draft(prompt, text, cut_off=False) for prompt, text in zip(prompts, spoken, strict=True)]
         progress.advance(len(batch))
 
 

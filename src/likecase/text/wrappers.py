@@ -9,7 +9,7 @@ from collections.abc import Sequence
 # "<unk>" is not among these, since it stands for a word.
 _MARK = re.compile(
     r" ?(?:\b(?:start|end)_?seq\b|</?(?:s|start|end|[bse]os|pad|image|answer|end_of_(?:turn|utterance|text))>"
-    r"|\[(?:cls|sep|pad|[bse]os|start|end)\]|<[|\uff5c][\w\u2581]{1,30}[|\uff5c]>) ?",
+    r"|\[(?:cls|sep|pad|[bse]os|start|end)\]|<[|\uff5c][\w\u2581]{1,30}[|\uff5c]>|```(?:\w+(?=\r?\n))?) ?",
     re.IGNORECASE,
 )
 # Chat templates open the model's turn with one of these.
@@ -40,7 +40,7 @@ def printed_list(text: str) -> list[str] | None:
 
 
 def without_marks(text: str) -> str:
-    """The text without a tokenizer's start, end and padding marks."""
+    """The text without a tokenizer's start, end and padding marks, and without Markdown's code fences."""
     return _MARK.sub(" ", text).strip()
 
 

@@ -2,13 +2,21 @@
 
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 
 class Message(BaseModel):
     content: str | None = None
     reasoning: Any = None
     reasoning_content: Any = None
+
+    @field_validator("content", mode="before")
+    @classmethod
+    def _text_parts(cls, content: Any) -> Any:
+        """Mistral's API answers with a list of parts, of which some are thoughts."""
+        if isinstance(content, list) and all(isinstance(part, dict) for part in content):
+            return "".join(str(part.get("text", "")) for part in content if part.get("type") == "text")
+        return content
 
 
 class Choice(BaseModel):

@@ -150,6 +150,8 @@ def _on_intervals(ours: pd.DataFrame, contrasts: pd.DataFrame) -> Iterator[str]:
             return f"micro-F1 needs its labels in {FEWEST_POSITIVE} groups' references, and in a draft"
         if metric == "unsupported-share":
             return f"Unsupported needs {FEWEST_FLAGGED} groups with a flagged sentence and as many with another"
+        if metric == "radcliq-v1-inverse":
+            return "1/RadCliQ-v1 needs a mean well away from 0"
         if metric == "distinct-share":
             return "Distinct changes with the number of cases"
         return NO_SPREAD
