@@ -66,6 +66,7 @@ def test_requests_are_greedy_and_concurrent_and_each_case_gets_its_own_draft(ser
     [
         (completion(" Clear.\n", reasoning_content="Hm."), "Clear.", False),
         (completion("The lungs", "length"), "The lungs", True),
+        (completion([{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": "Clear."}]), "Clear.", False),
         (completion("<think>Hm.</think>\nClear."), "Clear.", False),
         (completion("<|channel|>analysis<|message|>Hm.<|end|><|channel|>final<|message|>Clear."), "Clear.", False),
         (completion("<think>Hm.</think>The lungs", "length"), "The lungs", True),

@@ -221,7 +221,13 @@ def test_ids_of_another_name_are_no_obstacle_where_they_stand_in_the_same_order(
 
 
 WRAPPERS = {
-    "start or end marks": ["startseq {} endseq", "<s> {}</s><pad><pad>", "[CLS] {} [SEP]", "<START> {}<|im_end|>"],
+    "start or end marks": [
+        "```markdown\n{}\n```",
+        "startseq {} endseq",
+        "<s> {}</s><pad><pad>",
+        "[CLS] {} [SEP]",
+        "<START> {}<|im_end|>",
+    ],
     "a Python list's brackets": ["[{!r}]", "({!r},)"],
     "an echoed prompt": [
         "<s>[INST] Any pneumothorax? [/INST] {}",

@@ -11,7 +11,7 @@ from likecase.config.experiment import Baseline
 from likecase.scoring.tables.columns import PUBLISHED, headline, score_titles
 from likecase.scoring.tables.files import read_contrasts, read_metrics
 from likecase.scoring.tables.layout import Cell, grids, marked_cell
-from likecase.scoring.tables.notes import notes
+from likecase.scoring.tables.notes import table_notes
 from likecase.scoring.tables.ranking import marks, row_numbers
 from likecase.scoring.tables.system_names import parse_system
 
@@ -22,7 +22,8 @@ def describe_scores(folder: Path) -> dict[str, Any]:
     plots, main = list(interval_plots(metrics, contrasts)), headline(metrics["metric"])
     return {
         "tables": grids(metrics, contrasts),
-        "notes": list(notes(metrics, contrasts)),
+        "notes": (notes := table_notes(metrics, contrasts)).in_view,
+        "further": notes.further,
         "headline": [plot for plot in plots if plot["metric"] in main],
         "others": [plot for plot in plots if plot["metric"] not in main],
     }

@@ -32,6 +32,6 @@ def write_sweep_page(name: str, datasets: list[str], folder: Path, points: Mappi
         synthetic=summary["synthetic"],
         summary=summary,
         grid=sweep.grid(),
-        notes=list(sweep.notes()),
+        notes=sweep.table_notes(),
         points={point: describe_scores(tables) for point, tables in points.items()},
     )

@@ -11,6 +11,7 @@ from likecase.scoring.contrasts import plan_contrasts, with_holm
 from likecase.scoring.levels import UNKNOWN
 from likecase.scoring.score import DECIMALS, Table, estimate, leads_of
 from likecase.scoring.statistics.intervals import Estimate
+from likecase.scoring.tables.system_names import controlled_by
 
 SCORE_COLUMNS = ["subgroup", "level", "system", "protocol", "metric", "value", "ci_low", "ci_high", "n", "groups"]
 TEST_COLUMNS = [
@@ -56,7 +57,8 @@ def _contrasts(table: Table) -> Sequence[Contrast]:
     names, declared = table.names, table.settings.contrasts
     planned, first = plan_contrasts(names, declared), "constant" if "constant" in names else names[0]
     met = {first, *(contrast.baseline for contrast in planned if contrast.system == first)}
-    more = [Contrast(system=name, baseline=first) for name in names if name not in met and declared is None]
+    others = (name for name in names if name not in met and not controlled_by(name))
+    more = [Contrast(system=name, baseline=first) for name in others if declared is None]
     return list(dict.fromkeys([*planned, *more]))
 
 

@@ -25,9 +25,7 @@ LEADS = {
     UNTESTED: "not tested against the second",
 }
 SYNTHETIC = "Synthetic data: these scores say nothing about real patients."
-NOT_LIKE_FOR_LIKE = (
-    "Published figures come from other test cases and an unknown protocol, so they are not like for like."
-)
+NOT_LIKE_FOR_LIKE = "Published figures were not scored here, and their cases and protocol may differ from ours."
 NO_SPREAD = "a share or score that is the same in every case has no spread"
 DRAFT_COUNTS = {
     "missing-share": "Missing drafts, which are scored as wrong",
