@@ -126,9 +126,9 @@ def test_a_classifiers_file_takes_the_probes_place(own):
         assert (draft.findings["Cardiomegaly"] > 0.5) == is_enlarged
         assert "ardiomegaly" in draft.text or not is_enlarged
         assert 0.05 < draft.findings["Pleural Effusion"] < 0.7
-    assert all(
-        ("Cardiomegaly" in draft.text) == ("Cardiomegaly" in draft.reference) for draft in drafts(folder, "copy")
-    )
+    ranked = max(records(folder, "rank_neighbours"), key=lambda one: one.started)
+    found = pd.read_parquet(folder / "results" / ranked.folder / "neighbours.parquet")
+    assert list(found["text"].str.contains("Cardiomegaly")) == list(found["case_id"].isin(cases["case_id"][enlarged]))
 
     faults = {"has no row for 1 cases": table[1:], "no probability": table.assign(cardiomegaly=55)}
     for cause, faulty in (faults | {"several rows": pd.concat([table, table[:1]])}).items():

@@ -69,7 +69,7 @@ def _histories(images: pd.DataFrame) -> dict[str, list[Study]]:
         study.films += [(picture, signature)] if picture else []
         if not study.text and len(text) <= LONGEST_TEXT and any(map(str.isalnum, text)):
             study.text = text
-    histories = defaultdict(list)
+    histories = defaultdict[str, list[Study]](list)
     for (patient, _), study in studies.items():
         histories[patient] += [] if PLACEHOLDER.fullmatch(patient) else [study]
     return histories
