@@ -23,12 +23,13 @@ from likecase.config.metrics import find_metrics
 from likecase.config.scoring import Contrast, Scoring
 from likecase.findings.labeler import present
 from likecase.records import Draft
+from likecase.scoring.differences import Statistics, compare
 from likecase.scoring.metrics import cosine
 from likecase.scoring.metrics.scorer import scorer_of
 from likecase.scoring.metrics.shares import unsupported_share
 from likecase.scoring.metrics.summaries import Scored
 from likecase.scoring.metrics.tokens import is_empty
-from likecase.scoring.score import Statistics, compare, estimate, measure
+from likecase.scoring.score import estimate, measure
 from likecase.scoring.statistics.statistic import Statistic, mean
 from likecase.scoring.statistics.thresholds import TIE
 

@@ -18,11 +18,11 @@ from sklearn.feature_extraction.text import CountVectorizer
 from benchmarks.intervals import SIZES, SYSTEMS, Population, draft_population, simulate, worst_cases
 from likecase.config.metrics import Metric
 from likecase.findings.labeler import present
+from likecase.scoring.differences import Statistics
 from likecase.scoring.metrics.meteor import align_pairs, meteor
 from likecase.scoring.metrics.overlap import MOST_CIDER, cider, mean_cider
 from likecase.scoring.metrics.summaries import mean_of
 from likecase.scoring.metrics.tokens import tokenise
-from likecase.scoring.score import Statistics
 
 REPORTS = 1000
 UNBOUNDED = Metric(function="ideas.py:score")

@@ -46,7 +46,7 @@ def test_a_study_has_one_draft_and_the_table_names_who_had_a_prior(ward):
     expected = {f"s{p}-{visit}": text(p, 1) if visit == 2 else constant for p in range(4) for visit in (1, 2)}
     assert {case_id: draft.text for case_id, draft in drafts(folder, "copy-prior").items()} == expected
     table = " ".join((folder / "results/metrics/mine.md").read_text().split())
-    assert "of clinic, by study" in table and "previous report: copy-prior. There was one for up to 4 of 8" in table
+    assert "of clinic, by study" in table and "previous report: copy-prior. There was one for 4 of 8" in table
     given = pd.read_csv(folder / "results/metrics/mine.csv").groupby("system")["cases_given_prior"].max()
     assert given.dropna().to_dict() == {"copy-prior": 4}
 

@@ -13,9 +13,10 @@ from likecase.core.files import read_json
 from likecase.findings.observations import OBSERVATIONS
 from likecase.records import Draft
 from likecase.scoring.contrasts import with_holm
+from likecase.scoring.differences import Statistics, compare
 from likecase.scoring.metrics.shares import shares, unsupported_share
 from likecase.scoring.metrics.summaries import Scored, mean_of, summarise
-from likecase.scoring.score import Statistics, Table, compare, estimate
+from likecase.scoring.score import Table, estimate
 from likecase.scoring.statistics.statistic import Statistic, mean
 from likecase.scoring.subgroups import score_subgroups
 from likecase.scoring.tables.files import read_contrasts

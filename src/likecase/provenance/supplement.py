@@ -26,6 +26,7 @@ from likecase.provenance.methods import describe_methods
 from likecase.provenance.recompute import rebuild
 from likecase.provenance.trace import Table, publication
 from likecase.scoring import score
+from likecase.scoring.differences import CONTRAST_COLUMNS
 from likecase.scoring.subgroups import SCORE_COLUMNS, TEST_COLUMNS
 from likecase.scoring.tables.columns import PUBLISHED
 from likecase.scoring.tables.files import read_metrics
@@ -34,7 +35,7 @@ VERDICT = ["p_holm", "significant", "gain"]
 # The tables that leave, and their columns that do.
 TABLES = {
     "metrics.csv": [*score.METRIC_COLUMNS, "lower_is_better", "synthetic"],
-    "contrasts.csv": [*score.CONTRAST_COLUMNS, *VERDICT],
+    "contrasts.csv": [*CONTRAST_COLUMNS, *VERDICT],
     "subgroups.csv": SCORE_COLUMNS,
     "subgroup_tests.csv": [*TEST_COLUMNS, *VERDICT],
 }

@@ -9,7 +9,8 @@ import pandas as pd
 from likecase.config.scoring import Contrast
 from likecase.config.sweep import Cell
 from likecase.scoring.contrasts import with_holm
-from likecase.scoring.score import DECIMALS, Estimates, Statistics, Table, compare, estimate
+from likecase.scoring.differences import DECIMALS, Estimates, Statistics, compare
+from likecase.scoring.score import Table, estimate
 
 POINTS_KEPT = 8
 Cells = Mapping[str, Mapping[str, Cell]]

@@ -8,8 +8,9 @@ import pandas as pd
 
 from likecase.config.scoring import Contrast
 from likecase.scoring.contrasts import plan_contrasts, with_holm
+from likecase.scoring.differences import DECIMALS, leads_of
 from likecase.scoring.levels import UNKNOWN
-from likecase.scoring.score import DECIMALS, Table, estimate, leads_of
+from likecase.scoring.score import Table, estimate
 from likecase.scoring.statistics.intervals import Estimate
 from likecase.scoring.tables.system_names import controlled_by
 

@@ -70,10 +70,10 @@ def lineage_warnings(ours: pd.DataFrame) -> Iterator[str]:
     if "cases_fitted_on" not in ours:
         return
     if len(given := ours[pd.to_numeric(ours["cases_given_prior"], errors="coerce").notna()]):
-        names = given["system"].unique()
+        names, count = given["system"].unique(), _most(given, "cases_given_prior") or "no case"
         yield (
             f"As an exception, these systems were given the patient's previous report: {', '.join(names)}. "
-            f"There was one for {_most(given, 'cases_given_prior') or 'no case'}"
+            f"There was one for {count if given['cases_given_prior'].nunique() > 1 else count.removeprefix('up to ')}"
             f"{', and copy-prior gives the others the constant report' * ('copy-prior' in names)}."
         )
     if imported := ", ".join(ours.loc[ours["imported"].astype(str) == "True", "system"].unique()):
