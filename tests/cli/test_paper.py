@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import json
 import re
 import shutil
 import subprocess
@@ -14,6 +15,8 @@ from PIL import Image
 
 from likecase.pages.figure import marked, wrap
 from likecase.provenance.recompute import recompute
+from likecase.scoring.tables.paper import Entry, Line, PaperTable
+from likecase.scoring.tables.paper_markup import as_latex
 from tests.support.drafts import some_reports
 from tests.support.project import call_here, run_here
 from tests.support.trees import write_table
@@ -96,6 +99,7 @@ def test_a_sweep_marks_what_holds_at_every_seed_and_which_drafts_are_the_same(ru
     assert "=1" in marks["constant", "(2)"] and shown.at[("own", "(1)"), "#"] in marks["own", "(2)"]
     scores = pd.read_csv(run / "results/metrics/swept.csv").query("metric == 'rouge-l' and system == 'random'")
     assert shown.at[("random", "(1)"), "ROUGE-L interval"] == f"± {scores['value'][:2].std():.3f}"
+    assert "worse" in set(as_frame(run, "swept", "--rename", "imported.own=(1)=worse")["imported.own"])
     assert "at every seed" in table(run, "swept") and SECRET not in table(run, "swept")
 
 
@@ -162,7 +166,26 @@ def test_a_figure_marks_findings_that_are_right_wrong_on_the_wrong_side_and_miss
         *[("Cardiomegaly", "right"), ("effusion", "wrong"), ("Pneumothorax", "wrong")],
         (" [missed: fracture]", "aside"),
     ]
+    for draft in "Right effusion.", "Left pacemaker. Right PICC.":
+        assert marked(draft, "Left effusion. Right effusion. Left pacemaker.", chest=True)[1][1] == "right"
     assert marked("Cardiomegaly.", reference, chest=False) == [("Cardiomegaly.", "")]
+
+
+@needs_latex
+def test_a_long_table_loses_no_row(tmp_path):
+    lines = [Line(str(n), [f"system{n}x"], [Entry("0.500")]) for n in range(130)]
+    long = PaperTable(["System"], ["Score"], [("First", lines[:100]), ("Second", lines[100:])], "Caption.", ["Beware."])
+    (tmp_path / "long.tex").write_text(as_latex(long, "long", []))
+    subprocess.run(["pdflatex", "-halt-on-error", "long"], cwd=tmp_path, check=True, capture_output=True)
+    text = subprocess.check_output(["pdftotext", "long.pdf", "-"], cwd=tmp_path, text=True)
+    assert all(word in text for word in ["Beware.", *(line.labels[0] for line in lines)]) and "Table 2" not in text
+
+
+def test_a_figure_refuses_an_image_that_has_changed(run, tmp_path):
+    first = json.loads((run / "results/generations/mine/exclude-patient/constant.jsonl").read_text().splitlines()[0])
+    with mock.patch("likecase.core.hashing._hash_if_readable", return_value="other"):
+        said = call_here(run, "figure", "mine", "--cases", first["case_id"], "--out", tmp_path / "f.png", check=False)
+    assert "has changed" in said.stderr
 
 
 def test_wrapping_loses_no_word_and_breaks_a_long_one():

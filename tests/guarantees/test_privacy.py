@@ -18,7 +18,7 @@ FAILING = "\ndef length(texts, references):\n    return [float(reference) for re
 TOUCH = Path.touch
 SWITCHED_OFF = {
     "case.html": mock.patch.object(Path, "touch", lambda path, **_: TOUCH(path)),
-    "provenance.json": mock.patch("likecase.provenance.export._public", lambda settings: settings),
+    "provenance.json": mock.patch("likecase.provenance.export._public", lambda settings, **_: settings),
     "results/cohorts/clinic/cases.parquet": mock.patch("likecase.engine.planning.run.restrict"),
 }
 NOT_EXPORTED = {
@@ -51,7 +51,16 @@ def where_markers_show(mix):
     mix.run()
     call_here(mix.folder, "draft", "new.png", "--experiment", point, "--page", "case.html", "--stale", "keep")
     call_here(mix.folder, "trace", "mine", "--export", "provenance.json", "--graph", "lineage.dot")
-    commands = [["audit"], ["status"], ["diff", "mine", "--list"], ["trace", point, "copy"], ["run", "cohorts"]]
+    call_here(mix.folder, "trace", "mine", "--supplement", "supplement")
+    call_here(mix.folder, "figure", point, "--cases", min(mix.scored), "--out", "cases.svg")
+    commands = [
+        ["table", "mine"],
+        ["audit"],
+        ["status"],
+        ["diff", "mine", "--list"],
+        ["trace", point, "copy"],
+        ["run", "cohorts"],
+    ]
     printed = {" ".join(words): call_here(mix.folder, *words).said for words in commands}
     if "plugins" in mix.features:
         (mix.private / "ideas.py").write_text((mix.private / "ideas.py").read_text() + FAILING)
@@ -63,6 +72,7 @@ def where_markers_show(mix):
     (mix.folder / "config.yaml").unlink()
     uploaded = [p for r in records(mix.folder, "finetune_generator") for p in (mix.results / r.folder).iterdir()]
     files = [*uploaded, mix.folder / "provenance.json", *readable_by_others(mix.folder)]
+    files += [path for path in (mix.folder / "supplement").rglob("*") if path.is_file()]
     markers = [marker.encode() for marker in (NAME, ID, PATH, str(mix.folder))]
     shown = {str(path.relative_to(mix.folder)) for path in files if any(map(path.read_bytes().__contains__, markers))}
     return shown | {place for place, text in printed.items() if NAME in text or ID in text}

@@ -44,6 +44,9 @@ def test_an_empty_draft_earns_no_temporal_f1():
         "Compared with yesterday, the lungs are better aerated.",
         "Stable nodule, follow-up is recommended.",
         "No prior CT; the effusion has resolved.",
+        "Follow-up radiograph shows the nodule is unchanged from the prior study.",
+        "On follow-up the effusion has resolved.",
+        "Compared to 01/02/2020, the effusion is larger.",
     ],
 )
 def test_these_compare(text):
@@ -61,6 +64,9 @@ def test_these_compare(text):
         "Recommend a repeat film to document resolution of the opacity.",
         "Comparison with earlier films would be helpful to show stability.",
         "If symptoms persist, consider CT.",
+        "Prior studies were not provided. I do not have access to previous images.",
+        "Comparison with prior studies is suggested. Please compare with previous films. Short-interval CT is advised.",
+        "I cannot interpret this image, try again. Now let me describe it. The diagnosis remains uncertain.",
         "The right effusion is larger than the left. The remaining lungs are clear.",
     ],
 )

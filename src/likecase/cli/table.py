@@ -73,5 +73,6 @@ def _names(sweep: Sweep) -> list[str]:
     """Returns all that can be renamed. A published row is called SOURCE: SYSTEM, and each part can be."""
     published = sweep.metrics.loc[sweep.metrics["protocol"] == PUBLISHED, "system"].unique()
     swept = [str(name) for key in sweep.compared for name in (key, *sweep.ours[key].unique())]
-    parts = [part for name in published for part in (*name.split(": ", 1), name)]
+    swept += [f"{key}={value}" for key in sweep.compared for value in sweep.ours[key].unique()]
+    parts = [part for name in published for part in (*name.rsplit(": ", 1), name)]
     return [*sweep.ours["system"].unique(), *swept, *sweep.ours["metric"].unique(), *parts]

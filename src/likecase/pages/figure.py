@@ -14,10 +14,12 @@ from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
 
 from likecase.core.files import atomic_write
+from likecase.core.hashing import require_content
 from likecase.core.terminal import printable
+from likecase.findings.agreement import counterparts, is_on_wrong_side
 from likecase.findings.clauses import DENIED
 from likecase.findings.mentions import SIZE_NOT_GIVEN, Mention, find_mentions
-from likecase.findings.targets import read_claims, target_of
+from likecase.findings.targets import target_of
 from likecase.readers.images.load import load_image
 from likecase.records import Evidence
 
@@ -68,6 +70,7 @@ def draw_cases(cases: Sequence[Case], path: Path, *, chest: bool, synthetic: boo
     images = []
     for number, (case, drafts) in enumerate(cases, 1):
         image = load_image(case.image, at_least=PIXELS).convert("RGB")
+        require_content(case.image, case.image_hash)
         image.thumbnail((PIXELS, PIXELS))
         width, height = (IMAGE * side / max(image.size) for side in image.size)
         bottom = write([(f"Case {number}", "bold")], 0, top, IMAGE) + 2 + height
@@ -91,15 +94,11 @@ def draw_cases(cases: Sequence[Case], path: Path, *, chest: bool, synthetic: boo
 
 def marked(text: str, reference: str | None, chest: bool) -> list[Run]:
     """Styles the findings of a draft by its `reference`, and adds those that it missed. A reference has none."""
-    styles, true = [""] * len(text), read_claims(reference) if chest and reference else None
-    stated = {target_of(finding) for finding, _ in true.findings} if true else set()
-    mentions = list(_affirmed(text)) if chest else []
+    styles, true = [""] * len(text), list(_affirmed(reference)) if chest and reference else []
+    stated, mentions = {target_of(one.finding) for one in true}, list(_affirmed(text)) if chest else []
     for mention in mentions:
-        target, style = target_of(mention.finding), "bold"
-        if true:
-            side = true.sides.get(target)
-            agrees = not (side and mention.side) or side == read_claims(text).sides.get(target)
-            style = "right" if target in stated and agrees else "wrong"
+        agrees = counterparts(mention, true) and not is_on_wrong_side(mention, true)
+        style = "bold" if not reference else "right" if agrees else "wrong"
         styles[mention.start : mention.end] = [style] * (mention.end - mention.start)
     runs = _joined(list(zip(printable(text[:LONGEST]), styles, strict=False)))
     asides = [" [shortened]"] * (len(text) > LONGEST) + [" [empty]"] * (not text.strip())

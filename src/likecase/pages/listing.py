@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from likecase.findings.agreement import is_on_wrong_side
 from likecase.findings.clauses import DENIED
 from likecase.findings.labeler import present
 from likecase.findings.mentions import Mention, find_mentions
@@ -15,7 +16,6 @@ from likecase.findings.observations import OBSERVATIONS
 from likecase.records import Draft
 
 _WORD = re.compile(r"\w+")
-_SIDES = {None: set[str](), "left": {"left"}, "right": {"right"}, "both": {"left", "right"}}
 
 
 def list_cases(cases: Mapping[str, Sequence[Draft]], mapped: Collection[str], *, chest: bool) -> dict[str, Any]:
@@ -54,19 +54,8 @@ def word_overlap(text: str, reference: str) -> float:
 
 
 def wrong_sides(text: str, reference: str) -> set[str]:
-    """The observations that both texts state, but the draft on a side where the reference does not have them.
-
-    A finding is held to the reference's mentions of it, or failing those to its observation's. Where either names no
-    side, none is wrong.
-    """
-    wrong, true = set(), _stated(reference)
-    for claim in _stated(text):
-        alike = [other for other in true if other.observation == claim.observation]
-        same = [other for other in alike if other.finding == claim.finding] or alike
-        sides = set().union(*(_SIDES[other.side] for other in same))
-        if claim.observation and sides and _SIDES[claim.side] - sides:
-            wrong.add(claim.observation)
-    return wrong
+    """The observations that both texts state, but the draft on a side where the reference does not have them."""
+    return {one.observation for one in _stated(text) if one.observation and is_on_wrong_side(one, _stated(reference))}
 
 
 @lru_cache(maxsize=2**14)

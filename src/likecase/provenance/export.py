@@ -20,25 +20,14 @@ MACHINE = ("python", "packages", "platform", "cpu", "threads", "memory_gb", "gpu
 # Numbers and flags always leave. Text leaves only under these keys: choices, the config's own names, and hashes.
 TEXTS = {
     *("kind", "precision", "architecture", "tower", "pooling", "text_pooling", "fit", "interpolation", "crop_offset"),
-    *(
-        "format",
-        "unit",
-        "section",
-        "views",
-        "sets",
-        "domain",
-        "language",
-        "split",
-        "archive_split",
-        "queries",
-        "mentions",
-    ),
+    *("format", "unit", "section", "views", "sets", "domain", "language"),
+    *("split", "archive_split", "queries", "mentions"),
     *("exclude", "rank", "search", "prompt", "listing", "baseline", "tokenisation", "model_type", "repo_type"),
     *("name", "entry", "dataset", "archive", "scored", "searched", "system", "systems", "order", "metrics", "rows"),
     *("revision", "sha256", "content", "raw_files"),
 }
 # In an experiment of a config, these hold choices and names too.
-CHOICES = {"encoder", "baselines", "generators", "regimes", "strategies", "controls", "subgroups"}
+CHOICES = {"encoder", "baselines", "generators", "regimes", "strategies", "controls", "subgroups", "method"}
 CATALOGUES = ("datasets", "encoders", "generators", "strategies", "retrievers", "metrics")
 # These may be paths, so only a hub id or the last name leaves.
 MODELS = ("source", "model")
@@ -101,7 +90,11 @@ def _public(value: Any, key: str = "", texts: Collection[str] = TEXTS) -> Any:
         # Files leave as their hashes, and a choice of rows as its columns, since it may be by patient number.
         return list(value.values() if key == "reads" else value)
     if isinstance(value, dict):
-        return value if key in FILES else {inner: _public(value[inner], inner, texts) for inner in value}
+        return (
+            value
+            if key in FILES
+            else {inner: _public(value[inner], inner.rpartition(".")[2], texts) for inner in value}
+        )
     # A data set's `split` is a file, where a job's is a word.
     if not isinstance(value, str) or (key in texts and not PurePath(value).is_absolute()):
         return value

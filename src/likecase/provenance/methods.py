@@ -44,7 +44,8 @@ def describe_methods(table: Table, steps: Steps) -> str:
 def _on_cases(ours: pd.DataFrame) -> Iterator[str]:
     cases, groups = (_listed((f"{count:,.0f}" for count in ours[column]), "or") for column in ("n", "groups"))
     yield f"We scored {scored_cases(ours) or 'the test cases'}: {cases} cases, from {groups} patients or figures."
-    yield f"The protocol of retrieval was {_listed(protocols(ours))}."
+    found = (f"{name} ({leaks})" for name, _, leaks in (one.partition("; ") for one in protocols(ours)))
+    yield f"The protocol of retrieval was {_listed(one.removesuffix(' ()') for one in found)}."
 
 
 def _on_systems(ours: pd.DataFrame, steps: Steps) -> Iterator[str]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from likecase.config.metrics import BuiltInMetric, Metric
 from likecase.config.scoring import Scoring
+from likecase.core.errors import UserError
 from likecase.core.files import read_json
 from likecase.findings.observations import OBSERVATIONS
 from likecase.records import Draft
@@ -39,6 +40,8 @@ def recompute(folder: str | Path) -> dict[str, pd.DataFrame]:
     """Returns each table of a supplement by its file's name, such as `metrics.csv` or `POINT/contrasts.csv`."""
     folder, found = Path(folder), dict[str, pd.DataFrame]()
     tables = {file.parent: _open(file.parent) for file in sorted(folder.glob("**/scoring.json"))}
+    if not tables:
+        raise UserError(f"{folder} is no supplement: it holds no scoring.json.")
     for point, table in tables.items():
         found |= {(point / name).relative_to(folder).as_posix(): rows for name, rows in _tables(point, table)}
     if folder not in tables and (folder / "contrasts.csv").exists():

@@ -111,14 +111,19 @@ function chooseFrom(name, table, system) {
   return table[choose(name, offered.map(([value, [label]]) => [value, label]))]?.[2];
 }
 
+const CONTROL = /\+(shuffled|blank)\b/;
+
 function filtered() {
   const { systems } = listing;
   const options = titles.map((title) => [title, title]);
-  const first = choose("system", options, titles[systems.findLastIndex(({ protocol }) => protocol === systems[0].protocol)]);
+  const first = choose("system", options, titles[systems.findLastIndex(
+    ({ protocol }, place) => protocol === systems[0].protocol && !CONTROL.test(titles[place]))]);
   const second = choose("versus", [["", "No other"], ...options.filter(([title]) => title !== first)]);
   const [system, versus] = [first, second].map((title) => systems[titles.indexOf(title)]);
   const [order, only, place] = [["order", { ...ORDERS, ...(versus && LEADS) }], ["only", SUBSETS], ["place", PLACES]].map(
     ([name, table]) => chooseFrom(name, table, system));
+  // An order by the lead lapses with the second system, which is no mistake in the address.
+  if (!versus && asked().get("order") in LEADS) unknown.delete("order");
   const bit = listing.observations.indexOf(choose("finding", [["", "Any"], ...listing.observations.map((name) => [name, name])]));
   controls.place.disabled = bit < 0;
   controls.text.value = asked().get("text") ?? "";

@@ -12,25 +12,29 @@ _EARLIER = r"(?:priors?|previous|earlier|preceding|last|yesterday)"
 # "Increased markings" and "prior sternotomy" need no earlier study, so those words count only with others.
 COMPARES = re.compile(
     rf"""\b(?:
-    stabl[ey]|stability|unchanged|unaltered|again|re-?demonstrat\w+|reidentified|previously|interim|interval
-    |persist(?:s|ed|ent|ently|ing)?|continue[sd]|remains?|no[ ]longer|as[ ]before|new|newly|now|changed|cleared
+    stabl[ey]|stability|unchanged|unaltered|(?<!try[ ])again|re-?demonstrat\w+|reidentified|previously|interim
+    |(?<!short-)interval|now(?![,]?[ ](?:let|i|we)\b)|remains?(?![ ](?:uncertain|unclear|possible|a[ ]possibility))
+    |persist(?:s|ed|ent|ently|ing)?|continue[sd]|no[ ]longer|as[ ]before|new|newly|changed|cleared
     |improv(?:ed|ing|ement)|worsen\w*|resol(?:ved|ving)|resolution[ ]of|progress(?:ed|ion)|(?:in|de)creasing
     |(?:no|without|little|minimal)[ ](?:(?:significant|relevant|appreciable|substantial|definite|major)[ ])?change
     |similar[ ](?:(?:in[ ])?appearance|{_STUDY})|(?:been|was|were)[ ](?:removed|extubated|advanced|withdrawn)
     |(?:has|have)[ ](?:\w+ly[ ])?(?:increased|decreased|enlarged|grown|developed)|(?:in|de)creased?[ ]in[ ]size
     |(?:from|similar[ ]to|on)[ ](?:{_EARLIER}(?=[.,]|$)|the[ ](?:prior|previous|comparison))
-    |(?:since|than|(?:compared|in[ ]comparison)[ ](?:to|with))[ ](?:\w+[ ]){{0,2}}(?:{_EARLIER}|{_STUDY})
+    |(?:since|than|(?:compared|in[ ]comparison)[ ](?:to|with))[ ](?:\w+[ ]){{0,2}}(?:{_EARLIER}|{_STUDY}|\d+[/-]\d+)
     |{_EARLIER}[ ](?:\w+[ ]){{0,2}}{_STUDY}
     )\b""",
     re.VERBOSE,
 )
 # These give advice, or say that there is nothing to compare with: the first kind from there on, the second throughout.
 NO_CLAIM = re.compile(
-    rf"""\b(?:if|recommend\w*|consider|correlate|follow-?[ ]?up|to[ ](?:document|ensure|assess|confirm|establish)
+    rf"""\b(?:if|recommend\w*|consider|correlate|please
+    |(?:not|n't)[ ](?:have|been[ ]given)[ ](?:access|any|the|{_EARLIER})
+    |(?<!on[ ])follow-?[ ]?up(?![ ]{_STUDY}[ ](?:show|demonstrate|reveal))
+    |to[ ](?:document|ensure|assess|confirm|establish)
     |(?:no|without|absence[ ]of|lack[ ]of)[ ](?:(?:{_EARLIER}|old|recent|available|chest)[ ])*(?:{_STUDY}|priors?)
     )\b[^;]*
-    |(?:^|[;,])[^;,]*\b(?:(?:would|may|could)[ ]be[ ](?:helpful|useful|of[ ]benefit)|recommended|advised
-    |(?:un|not[ ](?:\w+ly[ ])?)available)\b[^;,]*""",
+    |(?:^|[;,])[^;,]*\b(?:(?:would|may|could)[ ]be[ ](?:helpful|useful|of[ ]benefit)|recommended|advised|suggested
+    |(?:un|not[ ](?:\w+ly[ ])?)available|not[ ](?:provided|given|supplied|shown))\b[^;,]*""",
     re.VERBOSE,
 )
 NAMES_NONE = re.compile(r"\b(?:none|no|n/?a|nil|unavailable|not)\b")

@@ -23,7 +23,9 @@ def score_titles(metrics: Iterable[str], spelt_out: bool = False) -> dict[str, s
 
 
 def title(metric: str) -> str:
-    return (score_titles([]) | SHARE_TITLES | {"leaked-share": "Sibling retrieved"}).get(metric, metric)
+    titles = score_titles([]) | SHARE_TITLES | {"leaked-share": "Sibling retrieved"}
+    usual = metric.removesuffix("-uncertain-negative")
+    return titles.get(metric, f"{titles[usual]} U-neg" if usual in titles else metric)
 
 
 def headline(metrics: Iterable[str]) -> list[str]:

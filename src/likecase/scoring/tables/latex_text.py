@@ -9,18 +9,19 @@ GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu x
 MATHS = {
     **{unicodedata.lookup(f"greek small letter {name.replace('mbd', 'md')}"): name for name in GREEK.split()},
     **{"Δ": "Delta", "±": "pm", "≤": "leq", "≥": "geq", "→": "rightarrow", "↓": "downarrow"},
-    "\N{MULTIPLICATION SIGN}": "times",
+    **{"\N{MULTIPLICATION SIGN}": "times", "\N{MICRO SIGN}": "mu", "†": "dagger", "‡": "ddagger"},
 }
 COMMANDS = {
     **{"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "`": "textasciigrave"},
     **{"<": "textless", ">": "textgreater", "|": "textbar", "\N{EN DASH}": "textendash", "—": "textemdash"},
     **{"ß": "ss", "æ": "ae", "Æ": "AE", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L"},
+    **{"“": "textquotedblleft", "”": "textquotedblright", "\N{LEFT SINGLE QUOTATION MARK}": "textquoteleft"},
 }
 REPLACED = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{character: rf"\{name}{{}}" for character, name in COMMANDS.items()},
     **{character: rf"$\{name}$" for character, name in MATHS.items()},
-    **{'"': r"\texttt{\char34}", "\N{RIGHT SINGLE QUOTATION MARK}": "'"},
+    **{"°": r"$^\circ$", '"': r"\texttt{\char34}", "\N{RIGHT SINGLE QUOTATION MARK}": "'"},
 }
 ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)

@@ -93,7 +93,7 @@ def _against_captions(differences: pd.DataFrame, numbers: Mapping[str, int]) -> 
 
 def _labels(name: str, numbers: Mapping[str, int]) -> tuple[str, list[str]]:
     if name not in numbers:
-        source, _, system = name.partition(": ")
+        source, _, system = name.rpartition(": ")
         return PUBLISHED_SECTION, ["", source, system]
     model, regime, method, encoder = parse_system(name)
     method = METHODS.get(method, method) + (f" via {encoder}" if encoder else "")

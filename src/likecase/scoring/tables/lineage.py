@@ -24,7 +24,7 @@ def with_lineage(
 ) -> "Scores":
     """Adds columns to the metrics. `about` names the split and both data sets, and `leaks` goes with `systems`."""
     rows = [
-        {"system": drafts[0].system, "protocol": drafts[0].protocol, **about, "imported": found.imported}
+        {"system": drafts[0].system, "protocol": drafts[0].protocol, **about, "own_model": found.imported}
         | {"cases_fitted_on": found.fitted_on, "cases_retrieved": found.retrieved}
         | {"cases_unlike_archive": sum(bool(draft.unlike_archive) for draft in drafts)}
         | {"unit": "image" if drafts[0].other_images is None else "study", "cases_given_prior": _with_prior(drafts)}
@@ -76,7 +76,7 @@ def lineage_warnings(ours: pd.DataFrame) -> Iterator[str]:
             f"There was one for {count if given['cases_given_prior'].nunique() > 1 else count.removeprefix('up to ')}"
             f"{', and copy-prior gives the others the constant report' * ('copy-prior' in names)}."
         )
-    if imported := ", ".join(ours.loc[ours["imported"].astype(str) == "True", "system"].unique()):
+    if imported := ", ".join(ours.loc[ours["own_model"].astype(str) == "True", "system"].unique()):
         yield f"Leaks through a model whose training cases are unknown were not checked: {imported}."
     yield from on_unlike_images(ours, many=True)
 

@@ -118,6 +118,11 @@ class Layout:
         system = controlled_by(name)
         return self.names.get(name, self._name(system) + name.removeprefix(system) if system else name)
 
+    def _labels(self, row: Row) -> list[str]:
+        """KEY=VALUE renames a value of one swept key alone."""
+        values = zip(self.sweep.compared, row[1:], strict=True)
+        return [self._name(row[0]), *(self.names.get(f"{key}={value}", self._name(value)) for key, value in values)]
+
     def _lines(self, scores: pd.DataFrame, marks: Mapping[tuple[Row, str], str] | None = None) -> list[Line]:
         """Without `marks` the rows were not compared, and none is called the best."""
         repeats: dict[tuple[Row, str], list[Mapping[Any, Any]]] = {}
@@ -139,7 +144,7 @@ class Layout:
 
         is_numbered, scored = marks is not None and len(self._pairs) > 0, {row for row, _ in repeats}
         return [
-            Line(str(number) * is_numbered, list(map(self._name, row)), [entry(row, m) for m in self.metrics])
+            Line(str(number) * is_numbered, self._labels(row), [entry(row, m) for m in self.metrics])
             for row, number in self._numbers.items()
             if row in scored
         ]
@@ -186,7 +191,7 @@ class Layout:
         scores = self.sweep.metrics
         scores = scores[(scores["protocol"] == PUBLISHED) & scores["metric"].isin(self.metrics)]
         for name, rows in scores.groupby("system", sort=False):
-            source, _, system = str(name).partition(": ")
+            source, _, system = str(name).rpartition(": ")
             label = self.names.get(str(name), f"{self._name(system)} ({self._name(source)})")
             values = {row["metric"]: Entry(f"{row['value']:.3f}") for row in rows.to_dict("records")}
             yield Line("", [label, *[""] * len(self.sweep.compared)], [values.get(m, Entry()) for m in self.metrics])

@@ -17,24 +17,43 @@ ALONE = (
     r"\begin{document}\def\likecaseend{\end{document}}\fi"
 )
 END_ALONE = r"\csname likecaseend\endcsname"
+LINES_ON_PAGE, HEADING_LINES = 40, 2
+Section = tuple[str, list[Line]]
 
 
 def as_latex(table: PaperTable, label: str, notes: Sequence[str]) -> str:
     lines = [f"% Needs {PACKAGES}. The next line and the last only let this file compile alone.", ALONE]
-    lines += [r"\begin{table*}", r"\centering\small", rf"\caption{{{latex_text(table.caption)}}}"]
-    lines += [rf"\label{{tab:{re.sub(r'[^A-Za-z0-9.-]+', '-', label).strip('-')}}}", r"\medskip"]
-    lines += within_margins(_tabular(table))
-    if table.warnings:
-        lines.append(rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {latex_text(' '.join(table.warnings))}}}")
-    return "\n".join([*lines, *comments(notes), r"\end{table*}", END_ALONE]) + "\n"
+    name, parts = re.sub(r"[^A-Za-z0-9.-]+", "-", label).strip("-"), _pages(table.sections)
+    for number, sections in enumerate(parts, 1):
+        lines += [r"\begin{table*}", r"\centering\small"]
+        caption = [rf"\caption{{{latex_text(table.caption)}}}", rf"\label{{tab:{name}}}"]
+        lines += caption if number == 1 else [r"\addtocounter{table}{-1}\caption{Continued.}"]
+        lines += [r"\medskip", *within_margins(_tabular(table, sections))]
+        if table.warnings and number == len(parts):
+            warnings = latex_text(" ".join(table.warnings))
+            lines.append(rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {warnings}}}")
+        lines.append(r"\end{table*}")
+    return "\n".join([*lines, *comments(notes), END_ALONE]) + "\n"
 
 
-def _tabular(table: PaperTable) -> Iterator[str]:
+def _pages(sections: Sequence[Section]) -> list[list[Section]]:
+    """Cuts a long table into floats that each fit a page, since LaTeX would drop the rows that do not."""
+    pages: list[list[Section]] = [[]]
+    for heading, lines in sections:
+        for start in range(0, len(lines), LINES_ON_PAGE):
+            part = lines[start : start + LINES_ON_PAGE]
+            if pages[-1] and sum(len(own) + HEADING_LINES for _, own in pages[-1]) + len(part) > LINES_ON_PAGE:
+                pages.append([])
+            pages[-1].append((heading, part))
+    return pages
+
+
+def _tabular(table: PaperTable, sections: Sequence[Section]) -> Iterator[str]:
     header = _header(table)
     yield rf"\begin{{tabular}}{{{'r' * _is_numbered(table)}{'l' * (len(table.labels) + len(table.titles))}}}"
     yield r"\toprule"
     yield " & ".join(map(latex_text, header)) + r" \\"
-    for heading, lines in table.sections:
+    for heading, lines in sections:
         yield r"\midrule"
         if heading:
             yield rf"\multicolumn{{{len(header)}}}{{l}}{{\textit{{{latex_text(heading)}}}}} \\"
