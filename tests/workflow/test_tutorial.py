@@ -42,7 +42,7 @@ def test_the_tutorial(tmp_path):
     systems = {"copy", "theirs", "smollm2/zero-shot/rag", "smollm2/zero-shot/informed"}
     assert table.groupby("retrieval.rank")["system"].agg(set).to_dict() == {"image": systems, "typical": systems}
     made = {rule: len(records(folder, rule)) for rule in ("extract_features", "find_neighbours", "rerank_neighbours")}
-    assert made == {"extract_features": 1, "find_neighbours": 1, "rerank_neighbours": 2}
+    assert made == {"extract_features": 1, "find_neighbours": 3, "rerank_neighbours": 2}
     assert "consensus@coarse" in (folder / "results/metrics/readers.md").read_text()
     assert "Draft: " in done.stdout
     assert "ideas.py" in done.stdout.partition("DIFF")[2]
