@@ -41,7 +41,9 @@ def printed_list(text: str) -> list[str] | None:
 
 def without_marks(text: str) -> str:
     """The text without a tokenizer's start, end and padding marks, and without Markdown's code fences."""
-    return _MARK.sub(" ", text).strip()
+    # Few texts have any, and looking for these is many times quicker than the pattern.
+    may_have_one = "<" in text or "[" in text or "`" in text or "seq" in text.lower()
+    return (_MARK.sub(" ", text) if may_have_one else text).strip()
 
 
 def without_prompt(text: str, prompt: str = "") -> str:

@@ -47,6 +47,9 @@ def cites_unseen_prior(draft: Draft) -> bool:
 @lru_cache(maxsize=2**16)
 def compares(text: str) -> bool:
     """Whether an English report says something that only an earlier study could show."""
+    # Most reports have no such word, and need not be cut into sentences.
+    if not COMPARES.search(" ".join(text.lower().split())):
+        return False
     return any(COMPARES.search(NO_CLAIM.sub("", sentence.lower())) for sentence in split_sentences(text))
 
 
