@@ -13,7 +13,7 @@ from likecase.core.errors import UserError
 from likecase.core.home import HOME
 from likecase.scoring.metrics.bertscore import score
 from likecase.scoring.score import score_systems
-from likecase.scoring.tables.notes import notes
+from likecase.scoring.tables.notes import table_notes
 from tests.support.drafts import REPORTS, system, values
 from tests.support.project import changed, run_here, write_light_project
 from tests.support.tiny_encoders import tiny_bert
@@ -51,7 +51,8 @@ def test_the_table_names_the_model_and_gives_an_empty_text_nothing(bert, caplog)
     scores = score_systems([system("a", [long, ""], [long, long])], settings)
     assert "read only the first" in caplog.text
     assert values(scores, "a")["bertscore"] == pytest.approx(0.5)
-    assert "BERTScore is F1, not rescaled, by my-bert, last layer." in notes(scores.metrics, scores.contrasts)
+    notes = table_notes(scores.metrics, scores.contrasts)
+    assert "BERTScore is F1, not rescaled, by my-bert, last layer." in notes.further
 
 
 @pytest.mark.slow

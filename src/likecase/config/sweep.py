@@ -14,6 +14,11 @@ MOST_POINTS = 500
 Cell = str | int | float
 
 
+def is_seed(key: str) -> bool:
+    """Whether a swept key's values are repeats of one experiment, and not settings to compare."""
+    return key.endswith("seed")
+
+
 class Point(NamedTuple):
     name: str
     """Such as `retrieval.k=3,split_seed=0`. It is a folder's name, so a long or odd value stands as its place."""
@@ -24,7 +29,7 @@ class Point(NamedTuple):
     @property
     def split_cells(self) -> dict[str, Cell]:
         """Those of the seeds, and of the keys that decide which cases are scored."""
-        return {key: cell for key, cell in self.cells.items() if key.endswith("seed") or key in ("dataset", "queries")}
+        return {key: cell for key, cell in self.cells.items() if is_seed(key) or key in ("dataset", "queries")}
 
 
 def list_points(sweep: dict[str, list[Any]]) -> Iterator[Point]:

@@ -12,5 +12,9 @@ def escape_formulas(table: pd.DataFrame) -> pd.DataFrame:
     return table.replace(r"^(\s*[=+\-@])", r"'\1", regex=True)
 
 
+def csv_text(table: pd.DataFrame, float_format: str | None = None) -> str:
+    return escape_formulas(table).to_csv(index=False, lineterminator="\n", float_format=float_format)
+
+
 def write_csv(path: Path, table: pd.DataFrame) -> None:
-    write_text(path, escape_formulas(table).to_csv(index=False, lineterminator="\n"))
+    write_text(path, csv_text(table))

@@ -53,7 +53,7 @@ def _told(prompt: Prompt, strategy: Strategy) -> dict[str, Any]:
 
 
 def _shown(case: Evidence, images: Mapping[str, str]) -> dict[str, Any]:
-    for path, image_hash in zip(case.images, [case.image_hash, *(case.other_hashes or [])], strict=True):
+    for path, image_hash in case.hashed_images:
         require_content(path, image_hash)
     prior = images.get(case.fields.get(PRIOR_CASE, ""))
     leave_out(filter(None, [*case.images, prior]))

@@ -15,9 +15,10 @@ import numpy as np
 import pandas as pd
 import yaml
 
+from likecase.config.sweep import is_seed
 from likecase.core.errors import UserError
 from likecase.core.files import FORMAT_VERSION, check_writable, write_text
-from likecase.core.spreadsheets import escape_formulas
+from likecase.core.spreadsheets import csv_text
 from likecase.engine.artefacts.record import Record
 from likecase.engine.jobs.job import Job
 from likecase.engine.jobs.table_inputs import read_table
@@ -60,7 +61,7 @@ def write_supplement(table: Table, out: Path) -> None:
     for point, record in table.points.items():
         files |= {str(PurePath(point, name)): text for name, text in _point(table.results, record, pseudonyms)}
     if len(between := table.tests_between_points()):
-        seeds = [key for key in table.cells(next(iter(table.points))) if key.endswith("seed")]
+        seeds = [key for key in table.cells(next(iter(table.points))) if is_seed(key)]
         files["contrasts.csv"] = _csv(between[[*seeds, *TABLES["contrasts.csv"], "same_drafts"]])
     for name, text in files.items():
         write_text(out / name, text)
@@ -144,7 +145,7 @@ def _scoring(table: score.Table) -> dict[str, Any]:
 
 
 def _csv(table: pd.DataFrame) -> str:
-    return escape_formulas(table).to_csv(index=False, lineterminator="\n", float_format="%.15g")
+    return csv_text(table, float_format="%.15g")
 
 
 def _json(value: Any) -> str:

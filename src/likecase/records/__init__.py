@@ -41,6 +41,11 @@ class Evidence(BaseModel):
         """All its images, the key image first."""
         return [self.image, *(self.other_images or [])]
 
+    @property
+    def hashed_images(self) -> list[tuple[str, str]]:
+        """The path and the hash of each of its `images`."""
+        return list(zip(self.images, [self.image_hash, *(self.other_hashes or [])], strict=True))
+
 
 class Source(BaseModel):
     case_id: str

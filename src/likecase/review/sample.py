@@ -55,7 +55,7 @@ def sample_pairs(pairs: Sequence[Pair], count: int, seed: int) -> list[Pair]:
 
 def display_copy(draft: Draft) -> bytes:
     """A PNG of a case's images side by side, and of their pixels alone: a file's headers can name the diagnosis."""
-    images = [_shown(*pair) for pair in zip(draft.images, [draft.image_hash, *(draft.other_hashes or [])], strict=True)]
+    images = [_shown(*pair) for pair in draft.hashed_images]
     height = images[0].height
     images = [image.resize((max(1, image.width * height // image.height), height)) for image in images]
     mode = "L" if all(image.mode == "L" for image in images) else "RGB"

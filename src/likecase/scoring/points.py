@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from likecase.config.scoring import Contrast
-from likecase.config.sweep import Cell
+from likecase.config.sweep import Cell, is_seed
 from likecase.scoring.contrasts import with_holm
 from likecase.scoring.differences import DECIMALS, Estimates, Statistics, compare
 from likecase.scoring.score import Table, estimate
@@ -44,7 +44,7 @@ def compare_points(cells: Cells, read: Callable[[str], Table]) -> pd.DataFrame:
         parts.append(rows.assign(**cells[point], same_drafts=same, p=np.where(same, np.nan, rows["p"])))
     if not (parts := [part for part in parts if len(part)]):
         return pd.DataFrame()
-    seeds = [key for key in next(iter(cells.values())) if key.endswith("seed")]
+    seeds = [key for key in next(iter(cells.values())) if is_seed(key)]
     tests = with_holm(pd.concat(parts, ignore_index=True), [*seeds, "metric"])
     return tests.assign(gain=tests["gain"] & tests["significant"]).round(DECIMALS)
 
@@ -54,7 +54,7 @@ def _pairs(cells: Cells) -> Iterator[tuple[str, str]]:
     named, firsts = {tuple(own.items()): point for point, own in cells.items()}, next(iter(cells.values()))
     for point, own in cells.items():
         for key, first in firsts.items():
-            if own[key] != first and not key.endswith("seed"):
+            if own[key] != first and not is_seed(key):
                 yield point, named[tuple({**own, key: first}.items())]
 
 

@@ -54,9 +54,7 @@ def request_drafts(
 
     def images_of(prompt: Prompt) -> list[tuple[str, str]]:
         """The path and hash of each image to send, the key image first."""
-        case = prompt.given
-        images = [(case.image, case.image_hash), *zip(case.other_images or [], case.other_hashes or [], strict=True)]
-        return images[: served.max_images] if served.images and strategy.image else []
+        return prompt.given.hashed_images[: served.max_images] if served.images and strategy.image else []
 
     def answer(prompt: Prompt) -> Answer:
         question = Question(prompt.text, tuple(_data_url(*image, served.image_size) for image in images_of(prompt)))

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from likecase import NOTICE
 from likecase.core.files import atomic_write
-from likecase.core.spreadsheets import escape_formulas
+from likecase.core.spreadsheets import csv_text
 from likecase.core.terminal import printable
 from likecase.scoring.tables.columns import descriptive, headline, score_titles, spares, title
 from likecase.scoring.tables.layout import Cell, Grid, format_cell, grids, marked_cell
@@ -51,7 +51,7 @@ def write_files(tables: Mapping[str, pd.DataFrame], laid_out: Sequence[Grid], no
         "metrics.tex": latex(laid_out, in_view, notes.further),
     }
     for name, table in tables.items():
-        texts[f"{name}.csv"] = escape_formulas(table).to_csv(index=False, lineterminator="\n")
+        texts[f"{name}.csv"] = csv_text(table)
     for name, text in texts.items():
         with atomic_write(out / name) as temporary:
             temporary.write_text(text, encoding="utf-8")

@@ -58,11 +58,6 @@ def table_notes(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> Notes:
     return Notes([line for parts in key if (line := " ".join(parts))], warnings, [*further, *_on_metrics(ours)])
 
 
-def notes(metrics: pd.DataFrame, contrasts: pd.DataFrame) -> list[str]:
-    """Returns all the notes, with those first that every reader needs."""
-    return [note for part in table_notes(metrics, contrasts) for note in part]
-
-
 def further_notes(ours: pd.DataFrame) -> list[str]:
     """Returns what a paper's table leaves out of its caption. A note that several points share is given once."""
     parts = (_on_cases, _on_tokenisation, _on_references, _on_metrics)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from likecase.config.sweep import Cell as Value
+from likecase.config.sweep import is_seed
 from likecase.core.files import FORMAT_VERSION
 from likecase.scoring.tables.columns import PUBLISHED, headline, title
 from likecase.scoring.tables.files import read_contrasts, read_metrics, write_files
@@ -30,7 +31,7 @@ class Sweep:
     @cached_property
     def seeds(self) -> list[str]:
         """The keys whose values are repeats of one experiment."""
-        return [key for key in self.keys if key.endswith("seed")]
+        return [key for key in self.keys if is_seed(key)]
 
     @cached_property
     def compared(self) -> list[str]:
@@ -86,10 +87,6 @@ class Sweep:
         if lower := [m for m in self.ours.loc[self.ours["lower_is_better"], "metric"].unique() if m in self.shown]:
             key.append(f"Lower is better for {', '.join(lower)}.")
         return Notes(key, list(self.warnings()), [*further, *on_unlike_images(self.ours, many=False)])
-
-    def notes(self) -> list[str]:
-        """Returns all the notes, with those first that every reader needs."""
-        return [note for part in self.table_notes() for note in part]
 
     def warnings(self) -> Iterator[str]:
         if self.ours["synthetic"].any():
